@@ -1,0 +1,151 @@
+// Package callconv describes targets as data, and assigns a signature's arguments to their locations.
+package callconv
+
+import (
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+// Sizes in bytes that all targets share.
+const (
+	PageSize         = 4096
+	StackAlignment   = 16
+	ObjectAlignment  = 8
+	StringBufferSize = 256 // what get_utf may fill, its closing zero included
+)
+
+// MaxShadowPages bounds the stack that a verifier must lay out.
+const MaxShadowPages = 256
+
+// Convention says where a caller puts arguments.
+type Convention struct {
+	Ints   []Reg // for integers and references that fit a word, in order
+	Floats []Reg // for floats and doubles, in order
+
+	// DoublesOnStack keeps doubles out of Floats.
+	DoublesOnStack bool
+	// WideFirst gives 8-byte values the first pick of registers and of the stack, wherever they stand.
+	WideFirst bool
+	// HomeArea is how many bytes below the stack arguments belong to the callee.
+	HomeArea int
+}
+
+// SSE is HotSpot's UseSSE setting, which only x86-32 lets one lower.
+type SSE int
+
+// The SSE levels: no xmm arguments, floats only, or floats and doubles.
+const (
+	SSE0 SSE = iota
+	SSE1
+	SSE2
+)
+
+// Target is an instruction set, two conventions and the VM settings that shape a wrapper.
+// Treat its slices as read-only: copies share them.
+type Target struct {
+	Name string
+	ISA  ISA
+
+	Java Convention // at SSE2; see JavaConvention
+	C    Convention
+
+	CalleeSaved RegSet // outlive a C call, besides SP
+	// HalfSaved are the vector registers of which only the low 8 bytes outlive a C call.
+	HalfSaved RegSet
+
+	ExpectedClass Reg // holds the inline cache's class at the unverified entry
+	Thread        Reg // or NoReg
+	HeapBase      Reg // holds 0 under compressed oops; NoReg if the target has none
+
+	RedZone int // bytes usable below SP, between calls
+
+	// The VM settings.
+	ShadowPages    int // 0 means that no stack bang is owed
+	SSE            SSE
+	CompressedOops bool
+}
+
+// WordSize returns the size of a pointer in bytes.
+func (t Target) WordSize() int { return t.ISA.WordSize() }
+
+// ShadowSize returns how far below its entry SP a wrapper must bang, in bytes.
+func (t Target) ShadowSize() int { return t.ShadowPages * PageSize }
+
+// HasSSELevels reports whether the SSE setting may be lowered.
+func (t Target) HasSSELevels() bool { return t.ISA == I386 }
+
+// CanCompressOops reports whether the CompressedOops setting applies.
+func (t Target) CanCompressOops() bool { return t.HeapBase != NoReg }
+
+// Preserved returns every register that must outlive the wrapper.
+func (t Target) Preserved() RegSet {
+	set := SetOf(t.ISA.SP(), t.ISA.FP(), t.Thread)
+	if t.CompressedOops {
+		set |= SetOf(t.HeapBase)
+	}
+	return set
+}
+
+// JavaConvention returns the Java convention at the target's SSE level.
+func (t Target) JavaConvention() Convention {
+	c := t.Java
+	if t.SSE < SSE2 {
+		c.DoublesOnStack = true
+	}
+	if t.SSE < SSE1 {
+		c.Floats = nil
+	}
+	return c
+}
+
+// Validate reports a setting that the target cannot have.
+func (t Target) Validate() error {
+	switch {
+	case t.ISA == 0 || int(t.ISA) >= len(isas):
+		return fmt.Errorf("the target has no instruction set; start from one of %s", targetNames())
+	case t.SSE < SSE0 || t.SSE > SSE2:
+		return fmt.Errorf("sse is %d, but must be 0, 1 or 2", t.SSE)
+	case t.SSE != SSE2 && !t.HasSSELevels():
+		return fmt.Errorf("sse %d does not apply to %s", t.SSE, t.Name)
+	case t.CompressedOops && !t.CanCompressOops():
+		return fmt.Errorf("compressed oops do not apply to %s", t.Name)
+	case t.ShadowPages < 0 || t.ShadowPages > MaxShadowPages:
+		return fmt.Errorf("shadow pages are %d, but must be 0 to %d", t.ShadowPages, MaxShadowPages)
+	}
+	return nil
+}
+
+// ObjectLayout says where the fields that a wrapper reads lie in an object.
+type ObjectLayout struct {
+	ClassOffset int
+	ClassSize   int
+	ClassShift  int // the field holds the class's address shifted right by this
+}
+
+// Objects returns the object layout under the target's settings.
+func (t Target) Objects() ObjectLayout {
+	if t.CompressedOops {
+		return ObjectLayout{ClassOffset: t.WordSize(), ClassSize: 4, ClassShift: 3}
+	}
+	return ObjectLayout{ClassOffset: t.WordSize(), ClassSize: t.WordSize()}
+}
+
+// HeaderSize returns the offset at which an object's own fields start.
+func (l ObjectLayout) HeaderSize() int { return l.ClassOffset + l.ClassSize }
+
+// ValueOffset returns where a box keeps its primitive.
+func (l ObjectLayout) ValueOffset(box signature.Kind) int {
+	return AlignUp(l.HeaderSize(), box.Unboxed().Size())
+}
+
+// Size returns the size of the smallest object of kind k.
+func (l ObjectLayout) Size(k signature.Kind) int {
+	if k.IsBox() {
+		return AlignUp(l.ValueOffset(k)+k.Unboxed().Size(), ObjectAlignment)
+	}
+	return AlignUp(l.HeaderSize(), ObjectAlignment)
+}
+
+// AlignUp rounds n up to a multiple of the power of two align.
+func AlignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }

@@ -1,0 +1,132 @@
+// Package stub holds the value that passes from a generator to the verifier, and its file forms.
+package stub
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+// MaxCodeSize is the most code that a stub may have, in bytes.
+const MaxCodeSize = 1 << 20
+
+// Kind says which contract a stub must keep.
+type Kind string
+
+// The kinds of stub.
+const (
+	DTrace Kind = "dtrace" // a probe wrapper
+	JNI    Kind = "jni"    // a JVM's wrapper for a native method
+)
+
+// Symbol names a runtime routine.
+type Symbol string
+
+// The routines that a probe wrapper may reach.
+const (
+	GetUTF Symbol = "get_utf"
+	ICMiss Symbol = "ic_miss"
+)
+
+// Where code and routines go when nothing says otherwise. A Linux process can map all three.
+const (
+	DefaultBase   = 0x1000_0000
+	DefaultGetUTF = 0x2000_0000
+	DefaultICMiss = 0x2000_0100
+)
+
+// DefaultSymbols returns the probe routines at their default addresses.
+func DefaultSymbols() map[Symbol]uint64 {
+	return map[Symbol]uint64{GetUTF: DefaultGetUTF, ICMiss: DefaultICMiss}
+}
+
+// Stub is machine code, and what one must know to call it.
+// Offsets count from the start of Code, which is the unverified entry.
+type Stub struct {
+	Kind      Kind
+	Target    callconv.Target
+	Signature signature.Signature
+
+	Base    uint64 // the address of Code
+	Code    []byte
+	Symbols map[Symbol]uint64
+
+	VerifiedEntry int
+	PatchOffset   int  // of the probe's nop
+	FrameComplete *int // from here on the frame can be walked; nil if not declared
+	FrameWords    *int // from the caller's SP to SP at the probe; nil if not declared
+
+	// Notes comment on the code, in order. Listings show them; no verdict depends on them.
+	Notes []Note
+}
+
+// NoArg stands for an argument's number where no declared parameter is meant.
+const NoArg = -1
+
+// Note says what the instructions from Offset up to the next note are for.
+type Note struct {
+	Offset int
+	Arg    int // the declared parameter that they serve, or NoArg
+	Text   string
+}
+
+// Validate reports what makes s bad input, as opposed to a stub that misbehaves.
+func (s *Stub) Validate() error {
+	if err := s.Target.Validate(); err != nil {
+		return err
+	}
+	limit := AddressLimit(s.Target)
+	switch {
+	case s.Kind != DTrace && s.Kind != JNI:
+		return fmt.Errorf("unknown kind %.200q; the kinds are %s and %s", s.Kind, DTrace, JNI)
+	case s.Signature.Slots() > signature.MaxSlots:
+		return fmt.Errorf("the signature has %d parameter slots; the limit is %d", s.Signature.Slots(), signature.MaxSlots)
+	case len(s.Code) == 0:
+		return errors.New("there is no code")
+	case len(s.Code) > MaxCodeSize:
+		return fmt.Errorf("the code has %d bytes; the limit is %d (1 MiB)", len(s.Code), MaxCodeSize)
+	case s.Base > limit-uint64(len(s.Code)):
+		return fmt.Errorf("code at base %#x does not fit below %#x, where addresses end on %s", s.Base, limit, s.Target.Name)
+	case s.FrameWords != nil && *s.FrameWords < 0:
+		return fmt.Errorf("frame_words is negative (%d)", *s.FrameWords)
+	}
+	for _, field := range []struct {
+		name   string
+		offset *int
+	}{{"verified_entry", &s.VerifiedEntry}, {"patch_offset", &s.PatchOffset}, {"frame_complete", s.FrameComplete}} {
+		if field.offset != nil && (*field.offset < 0 || *field.offset >= len(s.Code)) {
+			return fmt.Errorf("%s %d is outside the code, which has %d bytes", field.name, *field.offset, len(s.Code))
+		}
+	}
+	return s.validateSymbols(limit)
+}
+
+func (s *Stub) validateSymbols(limit uint64) error {
+	owners := make(map[uint64]Symbol, len(s.Symbols))
+	for _, name := range slices.Sorted(maps.Keys(s.Symbols)) {
+		address := s.Symbols[name]
+		other, taken := owners[address]
+		switch {
+		case address >= limit:
+			return fmt.Errorf("symbol %.200q at %#x is not below %#x, where addresses end on %s", name, address, limit, s.Target.Name)
+		case s.Contains(address):
+			return fmt.Errorf("symbol %.200q at %#x lies inside the code", name, address)
+		case taken:
+			return fmt.Errorf("symbols %.200q and %.200q share the address %#x", other, name, address)
+		}
+		owners[address] = name
+	}
+	return nil
+}
+
+// Contains reports whether address lies in the code.
+func (s *Stub) Contains(address uint64) bool { return address-s.Base < uint64(len(s.Code)) }
+
+// AddressLimit returns the end of a process's address space on t.
+func AddressLimit(t callconv.Target) uint64 {
+	return 1 << min(8*t.WordSize(), 48)
+}

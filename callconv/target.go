@@ -102,7 +102,7 @@ func (t Target) JavaConvention() Convention {
 // Validate reports a setting that the target cannot have.
 func (t Target) Validate() error {
 	switch {
-	case t.ISA == 0 || int(t.ISA) >= len(isas):
+	case !t.ISA.IsValid():
 		return fmt.Errorf("the target has no instruction set; start from one of %s", targetNames())
 	case t.SSE < SSE0 || t.SSE > SSE2:
 		return fmt.Errorf("sse is %d, but must be 0, 1 or 2", t.SSE)

@@ -60,6 +60,8 @@ type Stub struct {
 	FrameComplete *int // from here on the frame can be walked; nil if not declared
 	FrameWords    *int // from the caller's SP to SP at the probe; nil if not declared
 
+	JNI *JNIData // for kind jni, and no other
+
 	// Notes comment on the code, in order. Listings show them; no verdict depends on them.
 	Notes []Note
 }
@@ -101,6 +103,9 @@ func (s *Stub) Validate() error {
 		if field.offset != nil && (*field.offset < 0 || *field.offset >= len(s.Code)) {
 			return fmt.Errorf("%s %d is outside the code, which has %d bytes", field.name, *field.offset, len(s.Code))
 		}
+	}
+	if err := s.validateJNI(); err != nil {
+		return err
 	}
 	return s.validateSymbols(limit)
 }

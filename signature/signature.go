@@ -2,10 +2,7 @@
 // and reads them from text and class files.
 package signature
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // MaxSlots is the JVM's limit on a method's parameter slots, receiver included.
 const MaxSlots = 255
@@ -48,36 +45,15 @@ func (s Signature) Slots() int {
 }
 
 // Descriptor spells the parameter and return types as class files do.
-func (s Signature) Descriptor() string {
+func (s Signature) Descriptor() string { return s.joinTypes(Type.Descriptor) }
+
+func (s Signature) joinTypes(spell func(Type) string) string {
 	var b strings.Builder
 	b.WriteByte('(')
 	for _, p := range s.Params {
-		b.WriteString(p.Descriptor())
+		b.WriteString(spell(p.Type))
 	}
 	b.WriteByte(')')
-	b.WriteString(s.Return.Descriptor())
-	return b.String()
-}
-
-// String spells the signature as a line of a signature file.
-func (s Signature) String() string {
-	var b strings.Builder
-	if s.Static {
-		b.WriteString("static ")
-	}
-	if s.Synchronized {
-		b.WriteString("synchronized ")
-	}
-	b.WriteString(s.Return.String() + " " + cmp.Or(s.Name, "f") + "(")
-	for i, p := range s.Params {
-		if i > 0 {
-			b.WriteString(", ")
-		}
-		b.WriteString(p.Type.String())
-		if p.Name != "" {
-			b.WriteString(" " + p.Name)
-		}
-	}
-	b.WriteByte(')')
+	b.WriteString(spell(s.Return))
 	return b.String()
 }

@@ -134,13 +134,14 @@ func (t Type) Descriptor() string {
 	return t.descriptor
 }
 
-// String spells the type as Java does.
+// String spells the type as Java does, with escapes for any characters that Java's names cannot hold.
 func (t Type) String() string {
 	switch {
 	case t.descriptor == "":
 		return t.kind.String()
 	case t.kind == Array:
-		return typeOf(t.descriptor[1:]).String() + "[]"
+		element := strings.TrimLeft(t.descriptor, "[")
+		return typeOf(element).String() + strings.Repeat("[]", len(t.descriptor)-len(element))
 	}
-	return strings.ReplaceAll(t.descriptor[1:len(t.descriptor)-1], "/", ".")
+	return escape(strings.ReplaceAll(t.descriptor[1:len(t.descriptor)-1], "/", "."), isBinaryNamePart)
 }

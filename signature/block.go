@@ -1,0 +1,102 @@
+package signature
+
+import "strings"
+
+// maxClassDepth bounds the nesting of class blocks, and with it the search for a type variable.
+const maxClassDepth = 64
+
+// class is the header of a class block. Its methods take nil for no block.
+type class struct {
+	name      string // with its package, if the header gave one
+	variables typeVariables
+	outer     *class // the enclosing class, whose variables are in scope
+	within    *class // the block that resumes at this one's end; javap does not nest them
+	depth     int
+	isModule  bool
+}
+
+func (c *class) variable(name string) (Type, bool) {
+	for ; c != nil; c = c.outer {
+		if t, ok := c.variables[name]; ok {
+			return t, true
+		}
+	}
+	return Type{}, false
+}
+
+// mayInherit reports whether name looks like a type variable of an enclosing class that javap did not show.
+func (c *class) mayInherit(name string) bool {
+	return c != nil && c.within == nil && strings.Contains(c.name, "$") &&
+		!strings.ContainsAny(name, ".$") && name == strings.ToUpper(name)
+}
+
+// isNamed reports whether a constructor of c could bear the name.
+func (c *class) isNamed(name string) bool {
+	return c != nil && (c.name == name || strings.HasSuffix(c.name, "."+name) || strings.HasSuffix(c.name, "$"+name))
+}
+
+// enclosing returns the innermost of c and its outer classes in which the class of that binary name is declared.
+func (c *class) enclosing(name string) *class {
+	for c != nil && !strings.HasPrefix(name, c.name+"$") {
+		c = c.outer
+	}
+	return c
+}
+
+// acceptClassKeyword passes the words that start a header, if they come next.
+func (p *parser) acceptClassKeyword() bool {
+	if p.accept("@") { // annotations are behind, so "interface" follows
+		return p.acceptWord("interface")
+	}
+	switch word := p.peekWord(); word {
+	case "class", "interface", "enum", "record", "sealed", "non":
+		if p.atDescriptor() {
+			return false
+		}
+		if p.acceptWord("sealed") || p.accept("non-sealed") {
+			p.modifiers()
+			word = p.peekWord()
+		}
+		return word != "non" && p.acceptWord(word)
+	}
+	return false
+}
+
+// header reads the rest of a class's header. Previous is the last class that was opened.
+func (p *parser) header(previous *class) *class {
+	start := p.pos
+	c := &class{name: p.memberName()}
+	if p.class != nil && !strings.Contains(c.name, ".") {
+		c.name, c.outer, c.within = p.class.name+"$"+c.name, p.class, p.class
+	} else {
+		c.outer = previous.enclosing(c.name)
+	}
+	if c.outer != nil {
+		c.depth = c.outer.depth + 1
+	}
+	if c.depth >= maxClassDepth {
+		p.failAt(start, "classes nest deeper than the limit of %d", maxClassDepth)
+		return nil
+	}
+	p.class = c
+	p.typeParameters()
+	c.variables = p.variables
+	return c
+}
+
+// headerEnd reads the supertypes, and reports whether the block also closes on this line.
+func (p *parser) headerEnd() (closed bool) {
+	p.typeList("extends")
+	p.typeList("implements")
+	p.typeList("permits")
+	braces := p.peek() == '{'
+	p.lineEnd()
+	return braces && !p.opensBody
+}
+
+// acceptModuleHeader passes the first line of what javap prints for a module-info.class.
+func (p *parser) acceptModuleHeader() bool {
+	rest := p.rest()
+	return strings.HasPrefix(strings.TrimPrefix(rest, "open "), "module ") && strings.HasSuffix(rest, "{") &&
+		!strings.Contains(rest, "(") && p.accept(rest)
+}

@@ -1,0 +1,76 @@
+package emitter
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// registers are the roles that a wrapper gives to a target's registers.
+type registers struct {
+	scratch cpu.Reg // carries no argument on either side
+	spare   cpu.Reg // carries no Java argument; not used once the stack arguments are stored
+
+	text, buffer cpu.Reg // get_utf's arguments are made ready here
+
+	lasting  cpu.RegSet // keep their value through the calls of get_utf
+	shelters cpu.RegSet // the general ones among those in which no argument arrives
+}
+
+// chooseRegisters gives each role the lowest register that can play it, or says why the target is impossible.
+func chooseRegisters(t *callconv.Target) (registers, error) {
+	usable := t.ISA.General() &^ t.Preserved() &^ cpu.SetOf(t.ISA.Link())
+	if err := checkConventions(t, usable); err != nil {
+		return registers{}, err
+	}
+	free := usable &^ cpu.SetOf(t.Java.Ints...)
+
+	var r registers
+	r.scratch = lowest(free &^ cpu.SetOf(t.C.Ints...))
+	r.spare = lowest(free &^ cpu.SetOf(r.scratch))
+	if r.scratch == cpu.NoReg || r.spare == cpu.NoReg {
+		return registers{}, errors.New("a wrapper needs two general registers that carry no Java argument, " +
+			"one of which carries no C argument either")
+	}
+
+	r.text, r.buffer = lowest(usable&^cpu.SetOf(r.scratch)), r.scratch
+	if len(t.C.Ints) > 0 {
+		r.text = t.C.Ints[0]
+	}
+	if len(t.C.Ints) > 1 {
+		r.buffer = t.C.Ints[1]
+	}
+	r.lasting = (t.CalleeSaved | t.HalfSaved) &^ cpu.SetOf(r.scratch, r.text, r.buffer)
+	r.shelters = r.lasting & free
+	return r, nil
+}
+
+func checkConventions(t *callconv.Target, usable cpu.RegSet) error {
+	switch {
+	case !usable.Has(t.ExpectedClass):
+		return errors.New("the expected class needs a general register that is not reserved")
+	case !distinctWithin(t.Java.Ints, usable&^cpu.SetOf(t.ExpectedClass)):
+		return errors.New("integer Java arguments need distinct general registers that are not reserved and do not hold the expected class")
+	case !distinctWithin(t.Java.Floats, t.ISA.Vectors()):
+		return errors.New("floating Java arguments need distinct vector registers")
+	case !distinctWithin(t.C.Ints, usable):
+		return errors.New("integer C arguments need distinct general registers that are not reserved")
+	case t.C.HomeArea < 0 || t.C.HomeArea%(2*t.WordSize()) != 0:
+		return fmt.Errorf("the home area of %d bytes is not an even number of words", t.C.HomeArea)
+	}
+	return nil
+}
+
+func distinctWithin(regs []cpu.Reg, allowed cpu.RegSet) bool {
+	return bits.OnesCount64(uint64(cpu.SetOf(regs...)&allowed)) == len(regs)
+}
+
+func lowest(set cpu.RegSet) cpu.Reg {
+	if set == 0 {
+		return cpu.NoReg
+	}
+	return cpu.Reg(bits.TrailingZeros64(uint64(set)))
+}

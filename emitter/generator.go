@@ -42,8 +42,8 @@ func (g *generator) prepare(v Variant, at Addresses, target callconv.Target, sig
 	if g.hasCalls() && v != Original {
 		g.alignCalls(g.getUTF.size)
 	}
-	const fixedNotes = 6
-	g.notes = make([]stub.Note, 0, fixedNotes+2*len(g.args))
+	const typicalExtraNotes = 10
+	g.notes = make([]stub.Note, 0, len(g.args)+typicalExtraNotes)
 	g.masm, err = newMacroAssembler(target.ISA, at.Base)
 	return err
 }
@@ -71,6 +71,7 @@ func (g *generator) generate() (*stub.Stub, error) {
 	if err != nil {
 		return nil, err
 	}
+	declared := [...]int{frameComplete, g.frameSize / g.target.WordSize()} // one allocation for both
 	return &stub.Stub{
 		Kind:          stub.DTrace,
 		Target:        g.target,
@@ -80,8 +81,8 @@ func (g *generator) generate() (*stub.Stub, error) {
 		Symbols:       map[stub.Symbol]uint64{stub.GetUTF: g.at.GetUTF, stub.ICMiss: g.at.ICMiss},
 		VerifiedEntry: verifiedEntry,
 		PatchOffset:   patchOffset,
-		FrameComplete: &frameComplete,
-		FrameWords:    new(g.frameSize / g.target.WordSize()),
+		FrameComplete: &declared[0],
+		FrameWords:    &declared[1],
 		Notes:         g.notes,
 	}, nil
 }

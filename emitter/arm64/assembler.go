@@ -8,7 +8,8 @@ type Assembler struct{ asm.Buffer }
 
 // New returns an assembler for code that will run at base.
 func New(base uint64) *Assembler {
-	a := &Assembler{asm.NewBuffer(base)}
+	a := new(Assembler)
+	a.Start(base)
 	a.checkAligned(base)
 	return a
 }

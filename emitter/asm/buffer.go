@@ -8,12 +8,17 @@ import (
 )
 
 // Buffer collects code. It keeps mistakes until Finish, so that code which fills it reads like assembly.
+// It must not be copied once started.
 type Buffer struct {
 	base       uint64
 	code       []byte
 	labels     []int // each label's offset, or unbound
 	references []reference
 	errs       []error
+
+	// These spare most wrappers two allocations.
+	firstLabels     [typicalLabels]int
+	firstReferences [typicalLabels]reference
 }
 
 // Label is a place in the code, which branches may name before it is bound. NewLabel makes one.
@@ -30,20 +35,16 @@ type reference struct {
 
 const unbound = -1
 
-// Enough for a wrapper of a dozen parameters; longer ones grow.
+// Enough for a wrapper of eight parameters; longer ones grow.
 const (
-	typicalCodeSize = 384
-	typicalLabels   = 8
+	typicalCodeSize = 320
+	typicalLabels   = 6
 )
 
-// NewBuffer returns an empty buffer for code that will run at base.
-func NewBuffer(base uint64) Buffer {
-	return Buffer{
-		base:       base,
-		code:       make([]byte, 0, typicalCodeSize),
-		labels:     make([]int, 0, typicalLabels),
-		references: make([]reference, 0, typicalLabels),
-	}
+// Start empties the buffer for code that will run at base.
+func (b *Buffer) Start(base uint64) {
+	*b = Buffer{base: base, code: make([]byte, 0, typicalCodeSize)}
+	b.labels, b.references = b.firstLabels[:0], b.firstReferences[:0]
 }
 
 // Offset returns the size of the code so far.

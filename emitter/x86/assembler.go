@@ -24,7 +24,11 @@ type Assembler struct {
 }
 
 // New returns an assembler for code that will run at base.
-func New(mode Mode, base uint64) *Assembler { return &Assembler{asm.NewBuffer(base), mode} }
+func New(mode Mode, base uint64) *Assembler {
+	a := &Assembler{mode: mode}
+	a.Start(base)
+	return a
+}
 
 // Word returns the size of a pointer.
 func (a *Assembler) Word() asm.Size { return asm.Size(a.mode / 8) }

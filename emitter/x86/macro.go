@@ -75,8 +75,11 @@ func (a *Assembler) Jump(routine uint64, scratch Reg) { a.transfer(0xe9, 4, rout
 func (a *Assembler) transfer(direct byte, indirectExtension uint8, routine uint64, scratch Reg) {
 	const directSize = 5
 	distance := int64(routine - a.PC() - directSize)
-	wraps := a.mode == Mode32 && routine <= math.MaxUint32
-	if wraps || a.mode == Mode64 && asm.FitsSigned(distance, 32) {
+	if a.mode == Mode32 && routine > math.MaxUint32 {
+		a.Errorf("address %#x does not fit 32 bits", routine)
+	}
+	// In 32-bit mode the distance wraps, and so reaches everywhere.
+	if a.mode == Mode32 || asm.FitsSigned(distance, 32) {
 		a.Emit8(direct)
 		a.Emit32(uint32(distance))
 		return

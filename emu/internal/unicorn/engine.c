@@ -1,0 +1,125 @@
+// Opening an engine, and moving registers in and out of it.
+#include "engine.h"
+#include "hooks.h"
+
+#include <string.h>
+
+#define TRY(call) do { uc_err err = (call); if (err != UC_ERR_OK) return err; } while (0)
+
+static void name_x86_registers(engine *e) {
+    static const int narrow[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
+                                 UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI, UC_X86_REG_EDI};
+    static const int wide[] = {UC_X86_REG_RAX, UC_X86_REG_RCX, UC_X86_REG_RDX, UC_X86_REG_RBX,
+                               UC_X86_REG_RSP, UC_X86_REG_RBP, UC_X86_REG_RSI, UC_X86_REG_RDI};
+    bool is_wide = e->isa == ISA_AMD64;
+    for (int i = 0; i < (is_wide ? 16 : 8); i++) {
+        e->reg_id[i] = i >= 8 ? UC_X86_REG_R8 + i - 8 : is_wide ? wide[i] : narrow[i];
+        e->reg_id[32 + i] = UC_X86_REG_XMM0 + i;
+    }
+    e->reg_id[REG_FLAGS] = UC_X86_REG_EFLAGS;
+    e->reg_id[REG_FP_CONTROL] = UC_X86_REG_MXCSR;
+    e->pc_id = is_wide ? UC_X86_REG_RIP : UC_X86_REG_EIP;
+    e->frame_ids[0] = e->reg_id[4];
+    e->frame_ids[1] = e->reg_id[5];
+}
+
+static void name_arm64_registers(engine *e) {
+    for (int i = 0; i < 32; i++) {
+        e->reg_id[i] = UC_ARM64_REG_X0 + i;
+        e->reg_id[32 + i] = UC_ARM64_REG_Q0 + i;
+    }
+    e->reg_id[29] = e->frame_ids[1] = UC_ARM64_REG_X29;
+    e->reg_id[30] = UC_ARM64_REG_X30;
+    e->reg_id[31] = e->frame_ids[0] = UC_ARM64_REG_SP;
+    e->reg_id[REG_FLAGS] = UC_ARM64_REG_NZCV;
+    e->reg_id[REG_FP_CONTROL] = UC_ARM64_REG_FPCR;
+    e->pc_id = UC_ARM64_REG_PC;
+}
+
+void read_registers(engine *e) {
+    uc_reg_read_batch(e->uc, e->batch_ids, e->batch_values, e->batch_count);
+}
+
+static uc_err write_registers(engine *e) {
+    for (int i = 0; i < e->batch_count; i++) {
+        value *synced = e->batch_values[i], *wanted = e->regs + (synced - e->synced);
+        if (!same_value(*synced, *wanted)) {
+            *synced = *wanted;
+            TRY(uc_reg_write(e->uc, e->batch_ids[i], wanted));
+        }
+    }
+    return UC_ERR_OK;
+}
+
+static uc_err open_cpu(engine *e) {
+    if (e->isa == ISA_ARM64) {
+        name_arm64_registers(e);
+        return uc_open(UC_ARCH_ARM64, UC_MODE_ARM, &e->uc);
+    }
+    name_x86_registers(e);
+    TRY(uc_open(UC_ARCH_X86, e->isa == ISA_AMD64 ? UC_MODE_64 : UC_MODE_32, &e->uc));
+    // The default model of 2.1 lacks lzcnt, and so runs it as bsr.
+    TRY(uc_ctl_set_cpu_model(e->uc, UC_CPU_X86_HASWELL));
+    uint64_t x87_control = 0x37f;
+    return uc_reg_write(e->uc, UC_X86_REG_FPCW, &x87_control);
+}
+
+uc_err engine_open(engine *e, int isa) {
+    e->isa = isa;
+    TRY(open_cpu(e));
+#ifdef uc_ctl_tlb_mode
+    // Otherwise 2.1 drops the top bits of an address, and a poisoned pointer can reach valid memory.
+    TRY(uc_ctl_tlb_mode(e->uc, UC_TLB_VIRTUAL));
+#endif
+    // With a list of exits in force, a start needs no stop address, whose block it would translate anew.
+    TRY(uc_ctl_exits_enable(e->uc));
+    TRY(add_hooks(e));
+    e->batch_count = 0;
+    for (int i = 0; i < REG_COUNT; i++) {
+        if (e->reg_id[i] != 0) {
+            e->batch_ids[e->batch_count] = e->reg_id[i];
+            e->batch_values[e->batch_count++] = &e->synced[i];
+        }
+    }
+    TRY(uc_context_alloc(e->uc, &e->clean));
+    TRY(uc_context_save(e->uc, e->clean));
+    return engine_restore(e);
+}
+
+void engine_close(engine *e) {
+    if (e->clean) uc_context_free(e->clean);
+    if (e->uc) uc_close(e->uc);
+    e->clean = NULL;
+    e->uc = NULL;
+}
+
+uc_err engine_restore(engine *e) {
+    TRY(uc_context_restore(e->uc, e->clean));
+    memset(e->synced, 0, sizeof e->synced);
+    read_registers(e);
+    return UC_ERR_OK;
+}
+
+uc_err engine_run(engine *e, uint64_t pc) {
+    TRY(write_registers(e));
+    if (e->tracing) log_changes(e);
+    e->stop = STOP_NONE;
+    uc_err err = uc_emu_start(e->uc, pc, 0, 0, 0);
+    read_registers(e);
+    memcpy(e->regs, e->synced, sizeof e->regs);
+    if (e->tracing) log_changes(e);
+    if (e->stop != STOP_NONE) return UC_ERR_OK;
+    e->stop_address = 0;
+    uc_reg_read(e->uc, e->pc_id, &e->stop_address);
+    return err;
+}
+
+// These two are variadic macros, so the width of their arguments matters and cgo cannot call them.
+
+uc_err engine_forget_code(engine *e, uint64_t start, uint64_t end) {
+    return uc_ctl_remove_cache(e->uc, start, end);
+}
+
+uc_err engine_set_exits(engine *e, uint64_t *addresses, size_t count) {
+    return uc_ctl_set_exits(e->uc, addresses, count);
+}

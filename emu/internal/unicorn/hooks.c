@@ -1,0 +1,143 @@
+// The hooks. They log steps and accesses, and stop the engine before it does anything that Go has not permitted.
+#include "hooks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// The first reason counts: the engine may run on a little after it was asked to stop.
+static void stop(engine *e, int reason, uint64_t address) {
+    if (e->stop == STOP_NONE) {
+        e->stop = reason;
+        e->stop_address = address;
+    }
+    uc_emu_stop(e->uc);
+}
+
+bool list_reserve(list *l, size_t item_size, size_t count) {
+    if (count <= l->capacity) return true;
+    void *items = realloc(l->items, 2 * count * item_size);
+    if (!items) return false;
+    l->items = items;
+    l->capacity = 2 * count;
+    return true;
+}
+
+#define APPEND(e, field, type, ...) do { \
+    list *l = &(e)->field; \
+    if (l->count < l->capacity || list_reserve(l, sizeof(type), l->count + 1)) \
+        ((type *)l->items)[l->count++] = (type){__VA_ARGS__}; \
+    else \
+        stop(e, STOP_NO_MEMORY, 0); \
+} while (0)
+
+void log_changes(engine *e) {
+    for (int i = 0; i < REG_COUNT; i++) {
+        if (e->steps.count > 0 && !same_value(e->traced[i], e->synced[i]))
+            APPEND(e, changes, change, e->synced[i], e->steps.count - 1, i);
+        e->traced[i] = e->synced[i];
+    }
+}
+
+static permit permit_at(const engine *e, uint64_t address) {
+    uint64_t offset = address - e->base;
+    return offset < e->permits.count ? ((permit *)e->permits.items)[offset] : (permit){0};
+}
+
+static bool is_gate(const engine *e, uint64_t address) {
+    for (size_t i = 0; i < e->gates.count; i++)
+        if (((uint64_t *)e->gates.items)[i] == address) return true;
+    return false;
+}
+
+// A block is translated before any hook sees it, and some invalid encodings abort the translator.
+// So a computed target must be known before control goes there.
+static void guard_target(engine *e, uint64_t target) {
+    if (permit_at(e, target).length == 0 && !is_gate(e, target)) stop(e, STOP_TARGET, target);
+}
+
+static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user) {
+    engine *e = user;
+    if (e->stop != STOP_NONE) return stop(e, e->stop, 0);
+    if (e->tracing) {
+        read_registers(e);
+        log_changes(e);
+    }
+    uint64_t sp = 0, fp = 0;
+    uc_reg_read_batch(uc, e->frame_ids, (void *[]){&sp, &fp}, 2);
+    APPEND(e, steps, step, pc, sp, fp);
+
+    permit p = permit_at(e, pc);
+    e->rule = p.rule;
+    if (p.length == 0) return stop(e, is_gate(e, pc) ? STOP_GATE : STOP_NO_PERMIT, pc);
+    if (p.length != size) return stop(e, STOP_WRONG_LENGTH, pc);
+    if (e->steps.count > e->budget) return stop(e, STOP_BUDGET, pc);
+    if (p.rule == RULE_TARGET_IN_REG) {
+        uint64_t target = 0;
+        uc_reg_read(uc, e->reg_id[p.reg], &target);
+        guard_target(e, target);
+    }
+}
+
+static const region *region_of(const engine *e, uint64_t address, int size) {
+    const region *r = e->regions.items;
+    for (size_t i = 0; i < e->regions.count; i++, r++)
+        if (address - r->start <= r->size - size) return r;
+    return NULL;
+}
+
+// Version 2.0 reports a read across pages, and then again as the two aligned reads that serve it.
+static bool is_echo(const engine *e, uint64_t address, int size) {
+    if (e->accesses.count == 0) return false;
+    const mem_access *last = (mem_access *)e->accesses.items + e->accesses.count - 1;
+    uint64_t boundary = (last->address | 0xfff) + 1;
+    return last->address + last->size > boundary && !last->write && last->step == e->steps.count - 1 &&
+           last->size == size && (address == boundary || address == boundary - size);
+}
+
+static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
+    engine *e = user;
+    bool write = type == UC_MEM_WRITE;
+    if (!write && is_echo(e, address, size)) return;
+    const region *r = size <= 8 ? region_of(e, address, size) : NULL;
+    if (!r) return stop(e, write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
+
+    uint64_t old = 0, mask = ~0ull >> (64 - 8 * size);
+    const uint8_t *bytes = r->bytes + (address - r->start);
+    memcpy(&old, bytes, 8); // every region has 8 spare bytes after it
+    old &= mask;
+    APPEND(e, accesses, mem_access, address, write ? written & mask : old, old, e->steps.count - 1, size, write);
+
+    int rule = e->rule;
+    e->rule = RULE_NONE;
+    if (write && r->executable) stop(e, STOP_CODE_WRITE, address);
+    else if (rule == RULE_TARGET_IN_MEMORY) guard_target(e, old);
+    else if (rule == RULE_ALIGNED && address % 16 != 0) stop(e, STOP_MISALIGNED, address);
+    else if (rule == RULE_MXCSR && old >> 16 != 0) stop(e, STOP_BAD_MXCSR, address);
+}
+
+static bool on_bad_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
+    bool fetch = type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT;
+    bool write = type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT;
+    stop(user, fetch ? STOP_BAD_FETCH : write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
+    return false;
+}
+
+static void on_interrupt(uc_engine *uc, uint32_t number, void *user) {
+    stop(user, STOP_INTERRUPT, number);
+}
+
+// Blocks that are already translated ignore a new hook, so all are added before any code runs.
+uc_err add_hooks(engine *e) {
+    const struct { int type; void *function; } hooks[] = {
+        {UC_HOOK_CODE, on_instruction},
+        {UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access},
+        {UC_HOOK_MEM_INVALID, on_bad_access},
+        {UC_HOOK_INTR, on_interrupt},
+    };
+    uc_err err = UC_ERR_OK;
+    for (size_t i = 0; i < sizeof hooks / sizeof *hooks && err == UC_ERR_OK; i++) {
+        uc_hook handle;
+        err = uc_hook_add(e->uc, &handle, hooks[i].type, hooks[i].function, e, (uint64_t)1, (uint64_t)0);
+    }
+    return err;
+}

@@ -1,0 +1,184 @@
+package emu
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+)
+
+// Span is a range of addresses.
+type Span struct{ Start, Size uint64 }
+
+// End returns the first address after s.
+func (s Span) End() uint64 { return s.Start + s.Size }
+
+// Holds reports whether all of other lies in s.
+func (s Span) Holds(other Span) bool {
+	return other.Size <= s.Size && other.Start-s.Start <= s.Size-other.Size
+}
+
+// Overlaps reports whether s and other share an address.
+func (s Span) Overlaps(other Span) bool {
+	return s.Size > 0 && other.Size > 0 && (other.Start-s.Start < s.Size || s.Start-other.Start < other.Size)
+}
+
+// Region is data memory: whole pages, at first full of junk in which no byte is 0 or 0xff.
+// Regions must not touch one another.
+type Region = Span
+
+type mapped struct {
+	Span
+	bytes      []byte
+	executable bool
+}
+
+// Footprint returns, in order, the memory that a machine maps for code and gates.
+// It is coarse, so that it seldom changes from one image to the next.
+func Footprint(base uint64, size int, gates []uint64) []Span {
+	const chunk = 64 << 10
+	cover := func(start, size uint64) Span {
+		first := start &^ (chunk - 1)
+		return Span{first, (start+size+chunk-1)&^(chunk-1) - first}
+	}
+	spans := append(make([]Span, 0, 1+len(gates)), cover(base, uint64(size)))
+	for _, gate := range gates {
+		spans = append(spans, cover(gate, 4))
+	}
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	merged := spans[:1]
+	for _, s := range spans[1:] {
+		if last := &merged[len(merged)-1]; s.Start <= last.End() {
+			last.Size = max(last.End(), s.End()) - last.Start
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+// remap changes only what differs, since mapping costs more than running a stub.
+func (m *Machine) remap(code, data []Span) error {
+	for i := len(m.regions) - 1; i >= 0; i-- {
+		r := m.regions[i]
+		if r.executable && slices.Contains(code, r.Span) || !r.executable && slices.Contains(data, r.Span) {
+			continue
+		}
+		if err := m.engine.Unmap(r.Start); err != nil {
+			return err
+		}
+		m.regions = slices.Delete(m.regions, i, i+1)
+	}
+	if err := m.mapMissing(data, false); err != nil {
+		return err
+	}
+	return m.mapMissing(code, true)
+}
+
+func (m *Machine) mapMissing(spans []Span, executable bool) error {
+	for _, span := range spans {
+		if slices.ContainsFunc(m.regions, func(r mapped) bool { return r.Span == span && r.executable == executable }) {
+			continue
+		}
+		bytes, err := m.engine.Map(span.Start, span.Size, executable)
+		if err != nil {
+			return fmt.Errorf("%w (%#x bytes at %#x)", err, span.Size, span.Start)
+		}
+		if executable {
+			fill(bytes, m.set.Trap, 0)
+		} else {
+			fill(bytes, junk(span.Start), 0)
+		}
+		m.regions = append(m.regions, mapped{span, bytes, executable})
+	}
+	return nil
+}
+
+// junk returns a pattern whose prime length keeps equal words far from any round distance.
+func junk(seed uint64) []byte {
+	pattern := make([]byte, 4093)
+	for i := range pattern {
+		seed = seed*6364136223846793005 + 1442695040888963407
+		pattern[i] = byte(1 + seed>>33%254)
+	}
+	return pattern
+}
+
+// fill repeats pattern over bytes, starting at its byte phase.
+func fill(bytes, pattern []byte, phase int) {
+	n := copy(bytes, pattern[phase:])
+	n += copy(bytes[n:], pattern[:phase])
+	for n < len(bytes) {
+		n += copy(bytes[n:], bytes[:n])
+	}
+}
+
+// bytes returns the host's view of guest memory, or nil if it is not all in one region.
+func (m *Machine) bytes(address uint64, size int) []byte {
+	for i := range m.regions {
+		if r := &m.regions[i]; r.Holds(Span{address, uint64(size)}) {
+			return r.bytes[address-r.Start:][:size]
+		}
+	}
+	return nil
+}
+
+// Read copies guest memory into out, and reports whether it was mapped. It is not logged.
+func (m *Machine) Read(address uint64, out []byte) bool {
+	bytes := m.bytes(address, len(out))
+	copy(out, bytes)
+	return bytes != nil
+}
+
+// Write copies data into guest memory, and reports whether that lay in a data Region.
+// After the first step it is logged as the work of the last one.
+func (m *Machine) Write(address uint64, data []byte) bool {
+	span := Span{address, uint64(len(data))}
+	i := slices.IndexFunc(m.regions, func(r mapped) bool { return !r.executable && r.Holds(span) })
+	if i < 0 {
+		return false
+	}
+	bytes := m.regions[i].bytes[address-m.regions[i].Start:]
+	steps, logged := len(m.Steps()), len(m.engine.Accesses.Items())
+	log := m.engine.Accesses.Resize(logged + (len(data)+7)/8)
+	for done := 0; done < len(data); done += 8 {
+		size := min(8, len(data)-done)
+		log[logged+done/8] = Access{
+			Address: address + uint64(done), Size: uint8(size), Write: true, Step: uint32(max(steps-1, 0)),
+			Value: getBytes(data[done:][:size]), Old: getBytes(bytes[done:][:size]),
+		}
+	}
+	copy(bytes, data)
+	if steps == 0 {
+		m.setup = len(log)
+	}
+	return true
+}
+
+// getBytes reads a little-endian number of up to 8 bytes.
+func getBytes(bytes []byte) uint64 {
+	switch len(bytes) {
+	case 8:
+		return binary.LittleEndian.Uint64(bytes)
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(bytes))
+	}
+	var value uint64
+	for i, b := range bytes {
+		value |= uint64(b) << (8 * i)
+	}
+	return value
+}
+
+func putBytes(bytes []byte, value uint64) {
+	switch len(bytes) {
+	case 8:
+		binary.LittleEndian.PutUint64(bytes, value)
+	case 4:
+		binary.LittleEndian.PutUint32(bytes, uint32(value))
+	default:
+		for i := range bytes {
+			bytes[i] = byte(value >> (8 * i))
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package disasm
+
+import (
+	"encoding/hex"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+func TestDecodeAndFormat(t *testing.T) {
+	const at = 0x1000
+	name := func(address uint64) string { return map[uint64]string{0x2000: "far"}[address] }
+	tests := []struct {
+		isa   cpu.ISA
+		code  string
+		len   int
+		class Class
+		text  string
+	}{
+		{cpu.I386, "8b4908", 3, Trusted, "mov ecx, dword [ecx+0x8]"},
+		{cpu.I386, "e8fb0f0000", 5, Trusted, "call far"},
+		{cpu.I386, "74fe", 2, Trusted, "jz 0x1000"},
+		{cpu.I386, "2e8903", 3, Untrusted, "mov dword cs:[ebx], eax"},
+		{cpu.I386, "2e8db42600000000", 8, Trusted, ""},
+		{cpu.I386, "66c3", 2, Untrusted, ""},
+		{cpu.I386, "0f6ec0", 3, Untrusted, "movd mmx0, eax"},
+		{cpu.I386, "8ed8", 2, Untrusted, ""},
+		{cpu.I386, "8dc0", 1, Undefined, ""},
+		{cpu.I386, "b801", 2, Undefined, ""},
+		{cpu.AMD64, "c5f877c3", 3, Trusted, "vzeroupper"},
+		{cpu.AMD64, "f30f1efac3", 4, Trusted, "endbr64"},
+		{cpu.AMD64, "c5fb1005f80f0000", 8, Trusted, "vmovsd xmm0, qword [far]"},
+		{cpu.AMD64, "c5f210c2", 4, Untrusted, ""}, // vmovss xmm0, xmm1, xmm2
+		{cpu.AMD64, "c5fa10c2", 4, Trusted, ""},   // vmovss xmm0, xmm0, xmm2
+		{cpu.AMD64, "c5fe7f00", 4, Untrusted, ""}, // a 32-byte store
+		{cpu.AMD64, "c5f21100", 4, Undefined, ""}, // a store with a second source
+		{cpu.AMD64, "f3c3", 2, Trusted, ""},
+		{cpu.AMD64, "66662e0f1f840000000000", 11, Trusted, ""},
+		{cpu.AMD64, "f0480fb11a", 5, Trusted, ""},
+		{cpu.AMD64, "f083042400", 5, Trusted, ""},
+		{cpu.AMD64, "660f6ec0", 4, Trusted, ""},
+		{cpu.AMD64, "660f4cc1", 4, Trusted, ""},
+		{cpu.AMD64, "f30fbdc1", 4, Trusted, "lzcnt eax, ecx"},
+		{cpu.AMD64, "f20f28c1", 1, Untrusted, ""},
+		{cpu.AMD64, "0fa2", 2, Untrusted, "cpuid"},
+		{cpu.AMD64, "0690", 1, Undefined, ""},
+		{cpu.AMD64, "0f05", 2, SystemCall, "syscall"},
+		{cpu.AMD64, "cc", 1, Trap, ""},
+		{cpu.ARM64, "00040094", 4, Trusted, "bl far"},
+		{cpu.ARM64, "fd7bbfa9", 4, Trusted, "stp x29, x30, [sp,#-16]!"},
+		{cpu.ARM64, "000040a9", 4, Untrusted, "ldp x0, x0, [x0]"},
+		{cpu.ARM64, "008440f8", 4, Untrusted, "ldr x0, [x0],#8"},
+		{cpu.ARM64, "40d03bd5", 4, Untrusted, ""}, // mrs x0, tpidr_el0
+		{cpu.ARM64, "e0039fd6", 4, Privileged, "eret"},
+		{cpu.ARM64, "1f20", 2, Undefined, ""},
+	}
+	for _, test := range tests {
+		code, _ := hex.DecodeString(test.code)
+		set := For(test.isa)
+		if inst := set.Decode(code); inst.Class != test.class || inst.Class.Runs() && inst.Len != test.len {
+			t.Errorf("%v %s: %v, %d bytes; want %v, %d", test.isa, test.code, inst.Class, inst.Len, test.class, test.len)
+		}
+		if text := set.Format(code, at, name); test.text != "" && text != test.text {
+			t.Errorf("%v %s: %q, want %q", test.isa, test.code, text, test.text)
+		}
+	}
+}
+
+func TestEveryListedNameIsAnInstruction(t *testing.T) {
+	known := map[string]bool{}
+	for op := range x86Traits {
+		known[op.String()] = true
+	}
+	for name := range strings.FieldsSeq(strings.Join([]string{x86Integer, x86LooseSSE, x86AlignedSSE, x86Privileged}, " ")) {
+		if !known[name] {
+			t.Errorf("x86asm has no %s", name)
+		}
+	}
+}
+
+func TestCacheAgreesWithDecodingOnRandomBytes(t *testing.T) {
+	rng := rand.NewChaCha8([32]byte{})
+	for _, isa := range []cpu.ISA{cpu.I386, cpu.AMD64, cpu.ARM64} {
+		set := For(isa)
+		cache, code := NewCache(set), make([]byte, 16)
+		for i := range 60_000 {
+			_, _ = rng.Read(code[i%3:]) // often the same start, with another tail
+			cut := code[:1+i%16]
+			want := set.Decode(cut)
+			if got := *cache.Decode(cut); got != want || want.Len < 1 || want.Len > len(cut) || set.Format(cut, 0, nil) == "" {
+				t.Fatalf("%v % x: cached %+v, decoded %+v", isa, cut, got, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package disasm
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// x86 decodes in one mode: 32 or 64.
+type x86 int
+
+func x86Set(isa cpu.ISA) *Set {
+	mode := x86(8 * isa.WordSize())
+	return &Set{ISA: isa, Nop: []byte{0x90}, Trap: []byte{0xcc}, Alignment: 1, decode: mode.decode, format: mode.format}
+}
+
+// x86Bare are the instructions without operands that x86asm gets wrong or lacks.
+var x86Bare = []struct {
+	name string
+	code []byte
+}{
+	{"vzeroupper", []byte{0xc5, 0xf8, 0x77}},
+	{"vzeroupper", []byte{0xc4, 0xe1, 0x78, 0x77}},
+	{"endbr64", []byte{0xf3, 0x0f, 0x1e, 0xfa}},
+	{"endbr32", []byte{0xf3, 0x0f, 0x1e, 0xfb}},
+}
+
+func bareAt(code []byte) (name string, length int) {
+	for _, bare := range x86Bare {
+		if bytes.HasPrefix(code, bare.code) {
+			return bare.name, len(bare.code)
+		}
+	}
+	return "", 0
+}
+
+// raw is x86asm.Decode, but says when it found nothing and keeps RIP as a base under VEX.
+func (mode x86) raw(code []byte) (inst x86asm.Inst, ok bool) {
+	// x86asm reads past the end of some truncated input, so it gets zeros to read.
+	var padded [MaxLen]byte
+	copy(padded[:], code)
+	inst, err := x86asm.Decode(padded[:], int(mode))
+	if err != nil || inst.Op == 0 || inst.Len > len(code) {
+		return inst, false
+	}
+	if vex, isVEX := mode.vexAt(code); isVEX && mode == 64 && vex.modRM&0xc7 == 0x05 {
+		for i, arg := range inst.Args {
+			if mem, isMem := arg.(x86asm.Mem); isMem {
+				mem.Base = x86asm.RIP
+				inst.Args[i] = mem
+			}
+		}
+	}
+	return inst, true
+}
+
+func (mode x86) decode(code []byte) Inst {
+	if _, length := bareAt(code); length > 0 {
+		return Inst{Len: length, Class: Trusted}
+	}
+	raw, ok := mode.raw(code)
+	if !ok {
+		if raw.Op != 0 && raw.Len > len(code) {
+			return Inst{Len: len(code), Class: Undefined}
+		}
+		return Inst{Len: 1, Class: mode.classifyUnknown(code)}
+	}
+	inst := Inst{Len: raw.Len, Class: mode.classify(&raw, code), Demand: x86Demand(&raw)}
+	inst.setX86Flow(&raw)
+	inst.setX86Operands(&raw)
+	return inst
+}
+
+func (inst *Inst) setX86Flow(raw *x86asm.Inst) {
+	switch raw.Op {
+	case x86asm.RET:
+		inst.Flow, inst.Via = Return, ViaMemory
+		return
+	case x86asm.CALL:
+		inst.Flow = Call
+	case x86asm.JMP:
+		inst.Flow = Jump
+	default:
+		if _, relative := raw.Args[0].(x86asm.Rel); !relative {
+			return
+		}
+		inst.Flow = Branch
+	}
+	switch target := raw.Args[0].(type) {
+	case x86asm.Rel:
+		inst.Rel = int64(target) + int64(raw.Len)
+	case x86asm.Reg:
+		inst.Via, inst.TargetReg = ViaRegister, x86Reg(target)
+	default:
+		inst.Via = ViaMemory
+	}
+}
+
+func (inst *Inst) setX86Operands(raw *x86asm.Inst) {
+	compares := raw.Op == x86asm.CMP || raw.Op == x86asm.TEST
+	writesFirst := !compares && raw.Op != x86asm.PUSH && inst.Flow == Next
+	for i, arg := range raw.Args {
+		switch arg := arg.(type) {
+		case x86asm.Imm:
+			inst.Compares, inst.Constant = compares, int64(arg)
+		case x86asm.Reg:
+			reg := cpu.SetOf(x86Reg(arg))
+			if i > 0 || !writesFirst || raw.Op == x86asm.XCHG {
+				inst.Operands |= reg
+			}
+			if i == 0 && writesFirst {
+				inst.Dest = reg
+				switch {
+				case arg < x86asm.AX:
+					inst.Narrow = 1
+				case arg < x86asm.EAX:
+					inst.Narrow = 2
+				}
+			}
+		}
+	}
+}
+
+// x86Reg returns the register that r is part of, or NoReg if it is neither general nor xmm.
+func x86Reg(r x86asm.Reg) cpu.Reg {
+	switch {
+	case x86asm.AL <= r && r <= x86asm.BH:
+		return cpu.Reg(r-x86asm.AL) % 4
+	case x86asm.SPB <= r && r <= x86asm.R15B:
+		return cpu.RSP + cpu.Reg(r-x86asm.SPB)
+	case x86asm.AX <= r && r <= x86asm.R15:
+		return cpu.Reg(r-x86asm.AX) % 16
+	case x86asm.X0 <= r && r <= x86asm.X15:
+		return cpu.Vector(int(r - x86asm.X0))
+	}
+	return cpu.NoReg
+}
+
+func (mode x86) format(code []byte, address uint64, name Namer) string {
+	if text, length := bareAt(code); length > 0 {
+		return text
+	}
+	raw, ok := mode.raw(code)
+	if !ok {
+		return formatBytes(code[:min(len(code), 4)])
+	}
+	text := strings.ReplaceAll(x86asm.IntelSyntax(raw, 0, nil), " ptr ", " ")
+	next := address + uint64(raw.Len)
+	for _, arg := range raw.Args {
+		switch arg := arg.(type) {
+		case x86asm.Rel:
+			text = text[:strings.LastIndexByte(text, ' ')+1] + name(next+uint64(arg))
+		case x86asm.Mem:
+			if open, end := strings.IndexByte(text, '['), strings.IndexByte(text, ']'); arg.Base == x86asm.RIP && open < end {
+				text = fmt.Sprintf("%s[%s%s", text[:open], name(next+uint64(int32(arg.Disp))), text[end:])
+			}
+		}
+	}
+	return text
+}

@@ -1,0 +1,234 @@
+package disasm
+
+import (
+	"bytes"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// The allow-list, by x86asm's names. What it leaves out is untrusted: x87 and MMX, wide vectors, far transfers,
+// and instructions whose result depends on the machine, such as cpuid and rdtsc.
+const (
+	x86Integer = `ADC ADD AND BSF BSR BSWAP BT BTC BTR BTS CALL CBW CDQ CDQE CLC CLD CMC CMP CMPXCHG CQO CWD CWDE DEC DIV
+		CMOVA CMOVAE CMOVB CMOVBE CMOVE CMOVG CMOVGE CMOVL CMOVLE CMOVNE CMOVNO CMOVNP CMOVNS CMOVO CMOVP CMOVS
+		CMPSB CMPSD CMPSQ CMPSW LODSB LODSD LODSQ LODSW MOVSB MOVSD MOVSQ MOVSW SCASB SCASD SCASQ SCASW STOSB STOSD STOSQ STOSW
+		JA JAE JB JBE JE JECXZ JG JGE JL JLE JMP JNE JNO JNP JNS JO JP JRCXZ JS LOOP LOOPE LOOPNE
+		SETA SETAE SETB SETBE SETE SETG SETGE SETL SETLE SETNE SETNO SETNP SETNS SETO SETP SETS
+		ENTER IDIV IMUL INC LAHF LEA LEAVE LFENCE LZCNT MFENCE MOV MOVNTI MOVSX MOVSXD MOVZX MUL NEG NOP NOT OR PAUSE
+		POP POPAD POPFD POPFQ PUSH PUSHAD PUSHFD PUSHFQ PREFETCHNTA PREFETCHT0 PREFETCHT1 PREFETCHT2 PREFETCHW
+		RCL RCR RET ROL ROR SAHF SAR SBB SFENCE SHL SHLD SHR SHRD STC STD SUB TEST TZCNT XADD XCHG XOR`
+
+	// These take memory at any alignment.
+	x86LooseSSE = `ADDSD ADDSS COMISD COMISS CVTSD2SS CVTSI2SD CVTSI2SS CVTSS2SD CVTTSD2SI CVTTSS2SI DIVSD DIVSS EXTRACTPS
+		LDMXCSR MOVD MOVDQU MOVHLPS MOVHPD MOVHPS MOVLHPS MOVLPD MOVLPS MOVQ MOVSD_XMM MOVSS MOVUPD MOVUPS MULSD MULSS
+		PEXTRB PEXTRD PEXTRQ PEXTRW PINSRB PINSRD PINSRQ STMXCSR SUBSD SUBSS UCOMISD UCOMISS`
+
+	// These fault unless their memory operand is 16-aligned.
+	x86AlignedSSE = `ANDNPD ANDNPS ANDPD ANDPS MOVAPD MOVAPS MOVDQA MOVNTDQ MOVNTPD MOVNTPS ORPD ORPS PADDD PADDQ PAND PANDN
+		PCMPEQB PCMPEQD PCMPEQW POR PSHUFD PSLLD PSLLDQ PSLLQ PSRAD PSRLD PSRLDQ PSRLQ PSUBD PSUBQ PUNPCKHDQ PUNPCKHQDQ
+		PUNPCKLDQ PUNPCKLQDQ PXOR SHUFPD SHUFPS UNPCKHPD UNPCKHPS UNPCKLPD UNPCKLPS XORPD XORPS`
+
+	x86Privileged = `CLI CLTS HLT IN INSB INSD INSW INVD INVLPG INVPCID LGDT LIDT LLDT LMSW LTR MONITOR MWAIT OUT OUTSB OUTSD
+		OUTSW RDMSR RDPMC RSM STI SWAPGS SYSEXIT SYSRET WBINVD WRMSR XRSTORS XRSTORS64 XSAVES XSAVES64 XSETBV`
+)
+
+type x86Trait struct {
+	class  Class
+	demand Demand
+}
+
+var x86Traits = func() map[x86asm.Op]x86Trait {
+	byName := map[string]x86Trait{}
+	for names, trait := range map[string]x86Trait{
+		x86Integer:             {class: Trusted},
+		x86LooseSSE:            {class: Trusted},
+		x86AlignedSSE:          {Trusted, AlignedOperand},
+		x86Privileged:          {class: Privileged},
+		"INT SYSCALL SYSENTER": {class: SystemCall},
+		"ICEBP UD0 UD1 UD2":    {class: Undefined},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			byName[name] = trait
+		}
+	}
+	traits := make(map[x86asm.Op]x86Trait, len(byName))
+	for op := x86asm.AAA; op <= x86asm.XTEST; op++ {
+		if trait, listed := byName[op.String()]; listed {
+			traits[op] = trait
+		}
+	}
+	return traits
+}()
+
+func x86Demand(raw *x86asm.Inst) Demand {
+	if raw.Op == x86asm.LDMXCSR {
+		return ValidMXCSR
+	}
+	return x86Traits[raw.Op].demand
+}
+
+func (mode x86) classify(raw *x86asm.Inst, code []byte) Class {
+	if vex, isVEX := mode.vexAt(code); isVEX {
+		return vex.classify(mode)
+	}
+	if code[0] == 0xcc {
+		return Trap
+	}
+	trait, listed := x86Traits[raw.Op]
+	prefixes, opcode := mode.splitPrefixes(code[:raw.Len])
+	switch {
+	case prefixes.lock && !isLockable(raw):
+		return Undefined
+	case !listed:
+		return Untrusted
+	case trait.class != Trusted:
+		return trait.class
+	}
+	if class := classifyOperands(raw, opcode); class != Trusted {
+		return class
+	}
+	if !prefixes.suit(mode, raw, opcode) {
+		return Untrusted
+	}
+	return Trusted
+}
+
+func isMemory(arg x86asm.Arg) bool {
+	_, is := arg.(x86asm.Mem)
+	return is
+}
+
+func isLockable(raw *x86asm.Inst) bool {
+	switch raw.Op {
+	case x86asm.ADD, x86asm.ADC, x86asm.AND, x86asm.BTC, x86asm.BTR, x86asm.BTS, x86asm.CMPXCHG, x86asm.CMPXCHG8B,
+		x86asm.CMPXCHG16B, x86asm.DEC, x86asm.INC, x86asm.NEG, x86asm.NOT, x86asm.OR, x86asm.SBB, x86asm.SUB,
+		x86asm.XADD, x86asm.XCHG, x86asm.XOR:
+		return isMemory(raw.Args[0])
+	}
+	return false
+}
+
+func classifyOperands(raw *x86asm.Inst, opcode []byte) Class {
+	for _, arg := range raw.Args {
+		switch reg, isReg := arg.(x86asm.Reg); {
+		case isReg && reg >= x86asm.CR0 && reg <= x86asm.TR7:
+			return Privileged
+		case isReg && x86Reg(reg) == cpu.NoReg:
+			return Untrusted
+		}
+	}
+	switch raw.Op {
+	case x86asm.LEA:
+		if !isMemory(raw.Args[1]) {
+			return Undefined
+		}
+	case x86asm.ENTER: // nested frames
+		if raw.Args[1] != x86asm.Imm(0) {
+			return Untrusted
+		}
+	case x86asm.CMPXCHG: // the engine clears the upper half of rax even when the compare succeeds
+		if reg, _ := raw.Args[1].(x86asm.Reg); raw.Mode == 64 && x86asm.EAX <= reg && reg < x86asm.RAX {
+			return Untrusted
+		}
+	case x86asm.POP: // x86asm ignores the opcode's extension
+		if opcode[0] == 0x8f && opcode[1]&0x38 != 0 {
+			return Untrusted
+		}
+	}
+	return Trusted
+}
+
+// x86Prefixes sums up an instruction's prefixes.
+type x86Prefixes struct {
+	lock, data, address bool
+	repeat, segment     byte
+	conflict            bool // two of one group, or a prefix after REX; CPUs and the engine settle these differently
+}
+
+func (mode x86) splitPrefixes(code []byte) (p x86Prefixes, opcode []byte) {
+	rex := false
+	for i, b := range code {
+		afterREX := rex
+		switch {
+		case b == 0xf0:
+			p.lock = true
+		case b == 0x66:
+			p.data = true
+		case b == 0x67:
+			p.address = true
+		case b == 0xf2 || b == 0xf3:
+			p.conflict = p.conflict || p.repeat != 0
+			p.repeat = b
+		case b == 0x26 || b == 0x2e || b == 0x36 || b == 0x3e || b == 0x64 || b == 0x65:
+			p.conflict = p.conflict || p.segment != 0 && p.segment != b
+			p.segment = b
+		case mode == 64 && b&0xf0 == 0x40:
+			rex = true
+		default:
+			return p, code[i:]
+		}
+		p.conflict = p.conflict || afterREX
+	}
+	return p, nil
+}
+
+// suit reports whether the engine gives these prefixes their real meaning on an allowed instruction.
+func (p x86Prefixes) suit(mode x86, raw *x86asm.Inst, opcode []byte) bool {
+	var inst Inst
+	inst.setX86Flow(raw)
+	touchesMemory := raw.Op != x86asm.NOP && raw.Op != x86asm.LEA && (isMemory(raw.Args[0]) || isMemory(raw.Args[1]))
+	usesStack := inst.Flow != Next || raw.Op == x86asm.ENTER || raw.Op == x86asm.LEAVE
+	switch {
+	case p.conflict:
+		return false
+	case touchesMemory && (p.segment == 0x64 || p.segment == 0x65 || p.segment == 0x2e && mode == 32):
+		return false // the engine has no thread-local segments, and its code segment is writable
+	case p.data && (usesStack || raw.Op == x86asm.BSWAP), p.address && mode == 32:
+		return false // 16-bit forms
+	case opcode[0] == 0x0f && inst.Flow == Next:
+		return p.selectTheInstruction(raw)
+	}
+	return true
+}
+
+// selectTheInstruction reports whether x86asm accounted for the prefixes that pick among two-byte opcodes.
+func (p x86Prefixes) selectTheInstruction(raw *x86asm.Inst) bool {
+	usesVectors, implicit := false, map[byte]bool{}
+	for _, arg := range raw.Args {
+		reg, _ := arg.(x86asm.Reg)
+		usesVectors = usesVectors || x86asm.X0 <= reg && reg <= x86asm.X15
+	}
+	for _, prefix := range raw.Prefix {
+		implicit[byte(prefix)] = prefix&x86asm.PrefixImplicit != 0
+	}
+	if p.repeat != 0 {
+		return implicit[p.repeat] && !(p.data && usesVectors)
+	}
+	return !p.data || implicit[0x66] || raw.Op == x86asm.NOP
+}
+
+// classifyUnknown tells bytes that no CPU accepts from instructions that x86asm merely lacks.
+func (mode x86) classifyUnknown(code []byte) Class {
+	const (
+		undefinedAfter0F = "\x04\x0a\x0b\x0c\x24\x25\x26\x27\x36\x39\x3b\x3c\x3d\x3e\x3f\x7a\x7b\xa6\xa7\xb9\xff"
+		// Vector prefixes, x87, and opcodes with aliases that manuals leave out.
+		possiblyValid = "\x62\xc4\xc5\xd8\xd9\xda\xdb\xdc\xdd\xde\xdf\xc0\xc1\xd0\xd1\xd2\xd3\xf6\xf7"
+		validIn32Bits = "\x82\xd6"
+	)
+	prefixes, opcode := mode.splitPrefixes(code[:min(len(code), MaxLen)])
+	among := func(set string, b byte) bool { return bytes.IndexByte([]byte(set), b) >= 0 }
+	switch {
+	case prefixes.conflict:
+		return Untrusted
+	case len(opcode) < 2 || prefixes.lock:
+		return Undefined
+	case opcode[0] == 0x0f && !among(undefinedAfter0F, opcode[1]),
+		among(possiblyValid, opcode[0]),
+		among(validIn32Bits, opcode[0]) && mode == 32:
+		return Untrusted
+	}
+	return Undefined
+}

@@ -43,23 +43,13 @@ func (c *class) enclosing(name string) *class {
 	return c
 }
 
-// acceptClassKeyword passes the words that start a header, if they come next.
+// acceptClassKeyword passes the word that starts a header, if it comes next.
 func (p *parser) acceptClassKeyword() bool {
 	if p.accept("@") { // annotations are behind, so "interface" follows
 		return p.acceptWord("interface")
 	}
-	switch word := p.peekWord(); word {
-	case "class", "interface", "enum", "record", "sealed", "non":
-		if p.atDescriptor() {
-			return false
-		}
-		if p.acceptWord("sealed") || p.accept("non-sealed") {
-			p.modifiers()
-			word = p.peekWord()
-		}
-		return word != "non" && p.acceptWord(word)
-	}
-	return false
+	word := p.peekWord()
+	return (word == "class" || word == "interface" || word == "enum" || word == "record") && !p.atDescriptor() && p.accept(word)
 }
 
 // header reads the rest of a class's header. Previous is the last class that was opened.
@@ -94,9 +84,8 @@ func (p *parser) headerEnd() (closed bool) {
 	return braces && !p.opensBody
 }
 
-// acceptModuleHeader passes the first line of what javap prints for a module-info.class.
-func (p *parser) acceptModuleHeader() bool {
-	rest := p.rest()
-	return strings.HasPrefix(strings.TrimPrefix(rest, "open "), "module ") && strings.HasSuffix(rest, "{") &&
-		!strings.Contains(rest, "(") && p.accept(rest)
+// isModuleHeader knows the first line of what javap prints for a module-info.class.
+func isModuleHeader(line string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(line, "open "), "module ") &&
+		strings.Contains(line, "{") && !strings.Contains(line, "(")
 }

@@ -160,11 +160,11 @@ func (p *parser) descriptor() {
 }
 
 func (p *parser) unescapeType(t Type, at int) Type {
-	if strings.ContainsAny(t.descriptor, "() \t") {
-		p.failAt(at, `class name %s runs on; is a ";" missing?`, quote(t.descriptor))
+	if t.descriptor == "" {
+		return t
 	}
-	if meant := t.miscasedFrom(); meant != "" {
-		p.failAt(at, "unknown type %s; did you mean %s?", quote(t.descriptor), meant)
+	if doubt := t.doubt(); doubt != "" {
+		p.failAt(at, "unlikely class %s; %s", quote(t.descriptor), doubt)
 	}
 	if !strings.Contains(t.descriptor, `\`) {
 		return t
@@ -176,11 +176,15 @@ func (p *parser) unescapeType(t Type, at int) Type {
 	return unescaped
 }
 
-// miscasedFrom returns the known descriptor from which t's differs only in letter case, or "".
-func (t Type) miscasedFrom() string {
+// doubt says why a descriptor, though legal, is more likely a slip of the hand. It returns "" if it is not.
+func (t Type) doubt() string {
+	if strings.ContainsAny(t.descriptor, "() \t") ||
+		strings.HasPrefix(t.descriptor, "Ljava/") && strings.Contains(t.descriptor[1:], "Ljava/") {
+		return `is a ";" missing?`
+	}
 	for k := BoxedBoolean; k <= Object; k++ {
 		if known := kinds[k].descriptor; len(known) == len(t.descriptor) && strings.EqualFold(known, t.descriptor) {
-			return known
+			return "did you mean " + known + "?"
 		}
 	}
 	return ""

@@ -34,7 +34,9 @@ func (s *scanner) acceptDot() bool { return !strings.HasPrefix(s.rest(), "...") 
 
 // skipTypeArguments counts brackets rather than recursing, so nesting has no limit.
 func (p *parser) skipTypeArguments() {
-	p.advance(1)
+	if p.advance(1); p.accept(">") {
+		return
+	}
 	for depth := 1; depth > 0 && p.err == nil; {
 		p.annotations()
 		if !p.accept("?") {
@@ -145,7 +147,7 @@ func (p *parser) erase(name string, at int) Type {
 	if t, ok := simpleType(simple); ok && (!qualified || t.kind.IsReference()) {
 		return t
 	}
-	if first, _, _ := strings.Cut(name, "."); isKeyword(first) {
+	if first, _, _ := strings.Cut(name, "."); isKeyword(first) || first == "record" {
 		p.failAt(at, "expected a type, found %s", quote(name))
 	}
 	if meant := likelyMeant(name); meant != "" {

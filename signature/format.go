@@ -57,11 +57,12 @@ func (s Signature) declaration() string {
 }
 
 func (t Type) escapedDescriptor() string {
-	if t.miscasedFrom() != "" {
-		// An escape shows the reader that the odd case is meant.
-		return fmt.Sprintf(`L\u%04x%s`, t.descriptor[1], t.descriptor[2:])
+	escaped := escape(t.Descriptor(), func(r rune) bool { return isBinaryNamePart(r) || r == '[' || r == ';' })
+	if t.descriptor != "" && (Type{t.kind, escaped}).doubt() != "" {
+		// An escape shows the parser that the unlikely name is meant.
+		return fmt.Sprintf(`L\u%04x%s`, escaped[1], escaped[2:])
 	}
-	return escape(t.Descriptor(), func(r rune) bool { return isBinaryNamePart(r) || r == '[' || r == ';' })
+	return escaped
 }
 
 // Line spells the signature with what is pinned: a line that reproduces one frame.

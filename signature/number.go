@@ -69,7 +69,7 @@ func (p *parser) integral(k Kind) uint64 {
 	start := p.pos
 	n := p.integer(k)
 	if low, high := k.bounds(); !cast && (n < low || n > high) {
-		p.failAt(start, "%d is out of range for %s, which holds %d to %d", n, k, low, high)
+		p.failAt(start, "%d is out of range for %s, which holds %d to %d; a (%s) cast would wrap it", n, k, low, high, k)
 	}
 	return k.Truncate(uint64(n))
 }

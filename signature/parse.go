@@ -17,14 +17,12 @@ func Parse(line string) (Signature, Pin, error) {
 		return Signature{}, Pin{}, &Error{Position{Column: 1}, errLongLine}
 	}
 	p := parser{scanner: scanner{line: strings.TrimRight(line, "\r\n")}}
-	if i := strings.IndexAny(p.line, "\r\n"); i >= 0 {
-		p.failAt(i, "expected one line, but another follows")
+	if strings.Contains(p.line, "\n") || strings.Contains(p.line, "\r") {
+		p.failAt(strings.IndexAny(p.line, "\r\n"), "expected one line, but another follows")
 	}
 	p.advance(0)
 	p.modifiers()
-	if p.member() != methodMember {
-		p.failAt(0, "expected a method")
-	}
+	p.member()
 	if p.inComment {
 		p.failAt(p.commentAt, "%w", errOpenComment)
 	}
@@ -74,7 +72,11 @@ func (p *parser) modifiers() {
 			p.sig.Synchronized = true
 		case "native":
 			p.sig.Native = true
-		case "public", "protected", "private", "abstract", "final", "default", "strictfp", "transient", "volatile":
+		case "public", "protected", "private", "abstract", "final", "default", "strictfp", "transient", "volatile", "sealed":
+		case "non":
+			if word = "non-sealed"; !strings.HasPrefix(p.rest(), word) {
+				return
+			}
 		default:
 			return
 		}
@@ -98,7 +100,7 @@ func (p *parser) peekAnnotationName() string {
 	return ahead.peekWord()
 }
 
-// member reads what follows the modifiers, to the end of the line.
+// member reads what follows the modifiers, to the end of the line. Outside a class block, it must be a method.
 func (p *parser) member() memberKind {
 	start, kind := p.pos, methodMember
 	switch {
@@ -235,5 +237,8 @@ func (p *parser) typeList(keyword string) {
 	for more := p.acceptWord(keyword); more; more = p.accept(",") {
 		p.annotations()
 		p.typeName("a class")
+		for p.accept("/") { // javap leaves slashes in a generic method's exceptions
+			p.word("a name")
+		}
 	}
 }

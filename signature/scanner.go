@@ -112,7 +112,15 @@ func (s *scanner) peekWord() string {
 	if isDigit(s.peek()) {
 		return ""
 	}
-	return s.peekWhile(isNamePart)
+	rest := s.rest()
+	for i := range len(rest) { // peekWhile, but faster: a parse spends most of its time here
+		if c := rest[i]; c >= utf8.RuneSelf {
+			return s.peekWhile(isNamePart)
+		} else if !isASCIINamePart(c) {
+			return rest[:i]
+		}
+	}
+	return rest
 }
 
 func (s *scanner) peekWhile(belongs func(rune) bool) string {
@@ -181,15 +189,15 @@ func (s *scanner) skipParentheses() {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+func isASCIINamePart(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || isDigit(c) || c == '_' || c == '$'
+}
+
 // isNamePart is Java's isJavaIdentifierPart without the invisible characters.
 func isNamePart(r rune) bool {
 	if r < utf8.RuneSelf {
-		return 'a' <= r|0x20 && r|0x20 <= 'z' || isDigit(byte(r)) || r == '_' || r == '$'
+		return isASCIINamePart(byte(r))
 	}
-	return isWideNamePart(r)
-}
-
-func isWideNamePart(r rune) bool {
 	return unicode.In(r, unicode.L, unicode.Nl, unicode.Nd, unicode.Mn, unicode.Mc, unicode.Sc, unicode.Pc)
 }
 

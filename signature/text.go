@@ -104,11 +104,11 @@ func (t *textReader) readStatement(p *parser) {
 		t.readDescriptor(p, start)
 	case p.accept("}"):
 		t.closeBlock(p, start)
-	case p.accept(`Compiled from "`):
+	case strings.HasPrefix(p.rest(), `Compiled from "`):
 		t.flush(nothingAbove)
-		t.class, t.inBody, p.inComment = nil, false, false
-	case t.class != nil && t.class.isModule && !strings.Contains(p.line, "("):
-	case p.acceptModuleHeader():
+		t.class, t.inBody = nil, false
+	case t.class != nil && t.class.isModule && !strings.Contains(p.rest(), "("): // a directive
+	case isModuleHeader(p.rest()):
 		t.flush(nothingAbove)
 		t.class = &class{isModule: true}
 	default:

@@ -1,0 +1,88 @@
+package stub
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// form is the part of a stub file that belongs to one kind.
+type form struct {
+	fields func(*Stub) []field
+	write  func(*Stub, *record)
+}
+
+var forms = map[Kind]form{
+	DTrace: {
+		fields: func(s *Stub) []field { return []field{{"patch_offset", required, integer(&s.PatchOffset)}} },
+		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
+	},
+	JNI: {
+		fields: func(s *Stub) []field { return []field{{"jni", required, s.decodeJNI}} },
+		write: func(s *Stub, r *record) {
+			r.JNI = new(*s.JNI)
+			r.JNI.Synchronized = s.Signature.Synchronized
+		},
+	},
+}
+
+func parseKind(name string) (Kind, error) {
+	if _, ok := forms[Kind(name)]; !ok {
+		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, slices.Sorted(maps.Keys(forms)))
+	}
+	return Kind(name), nil
+}
+
+func (s *Stub) decodeJNI(m member) error {
+	members, err := m.members()
+	if err != nil {
+		return err
+	}
+	if err := decodeFields([]field{{"version", required, version(JNIVersion)}}, members); err != nil {
+		return fmt.Errorf("in %q: %w", m.key, err)
+	}
+	dec := json.NewDecoder(bytes.NewReader(m.value))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&s.JNI); err != nil {
+		return m.errorf("is bad: %w", err)
+	}
+	written, err := json.Marshal(s.JNI)
+	if err != nil {
+		return err
+	}
+	s.Signature.Native, s.Signature.Synchronized = true, s.JNI.Synchronized
+	return m.requireFieldsOf(member{value: written})
+}
+
+// requireFieldsOf checks that m has every field of model, at any depth, and has it once.
+// encoding/json would take a missing field as zero, and a repeated one at its last value.
+func (m member) requireFieldsOf(model member) error {
+	var elements, models []json.RawMessage
+	if json.Unmarshal(m.value, &elements) == nil && json.Unmarshal(model.value, &models) == nil {
+		for i := range min(len(elements), len(models)) {
+			if err := (member{m.key, elements[i], m.start}).requireFieldsOf(member{value: models[i]}); err != nil {
+				return err
+			}
+		}
+	}
+	wanted, _ := model.members()
+	if wanted == nil {
+		return nil
+	}
+	members, err := m.members()
+	if err != nil {
+		return err
+	}
+	for _, want := range wanted {
+		if got, ok := find(members, want.key); ok {
+			if err := got.requireFieldsOf(want); err != nil {
+				return err
+			}
+		} else if !want.isNull() {
+			return m.errorf("lacks its field %q", want.key)
+		}
+	}
+	return nil
+}

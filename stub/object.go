@@ -1,0 +1,145 @@
+package stub
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// member is a field of a JSON object, not yet interpreted.
+type member struct {
+	key   string
+	value json.RawMessage
+	start int // of value, in the stub's text
+}
+
+// textError is a problem at an offset in a stub's text.
+type textError struct {
+	offset int
+	error
+}
+
+func (m member) errorf(format string, args ...any) error {
+	return textError{m.start, fmt.Errorf("%.200q %w", m.key, fmt.Errorf(format, args...))}
+}
+
+// members returns the fields of the object m in order. With an error, it returns those that came before.
+func (m member) members() ([]member, error) {
+	dec := json.NewDecoder(bytes.NewReader(m.value))
+	if open, _ := dec.Token(); open != json.Delim('{') {
+		return nil, m.wrongType("an object")
+	}
+	var all []member
+	seen := map[string]bool{}
+	for dec.More() {
+		key, err := dec.Token()
+		var field member
+		if err == nil {
+			err = dec.Decode(&field.value)
+		}
+		if err != nil {
+			return all, err
+		}
+		field.key, _ = key.(string)
+		field.start = m.start + int(dec.InputOffset()) - len(field.value)
+		if seen[field.key] {
+			return all, field.errorf("is repeated")
+		}
+		seen[field.key] = true
+		all = append(all, field)
+	}
+	return all, nil
+}
+
+// checkSyntax reports where text stops being JSON.
+func checkSyntax(text []byte) error {
+	err := json.Unmarshal(text, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return textError{max(int(syntax.Offset)-1, 0), fmt.Errorf("bad JSON: %w", err)}
+	}
+	return err
+}
+
+func (m member) isNull() bool { return string(m.value) == "null" }
+
+func (m member) wrongType(want string) error {
+	found := fmt.Sprintf("%.40s", m.value)
+	var text string
+	switch {
+	case m.value[0] == '{':
+		found = "an object"
+	case m.value[0] == '[':
+		found = "an array"
+	case m.value[0] == '"' && json.Unmarshal(m.value, &text) == nil:
+		found = fmt.Sprintf("the string %.40q", text)
+	}
+	return m.errorf("must be %s, not %s", want, found)
+}
+
+// decoder stores a field's value.
+type decoder func(member) error
+
+func scalar[T any](into *T, want string) decoder {
+	return func(m member) error {
+		if json.Unmarshal(m.value, into) != nil {
+			return m.wrongType(want)
+		}
+		return nil
+	}
+}
+
+func str[T ~string](into *T) decoder         { return scalar(into, "a string") }
+func boolean(into *bool) decoder             { return scalar(into, "true or false") }
+func integer[T ~int | *int](into *T) decoder { return scalar(into, "an integer") }
+
+// parsed decodes a string, and then what it spells.
+func parsed[T any](into *T, parse func(string) (T, error)) decoder {
+	return func(m member) (err error) {
+		var spelling string
+		if err = str(&spelling)(m); err != nil {
+			return err
+		}
+		if *into, err = parse(spelling); err != nil {
+			return m.errorf("is bad: %w", err)
+		}
+		return nil
+	}
+}
+
+// address insists on 0x in a string, since "20000000" could be hex or decimal.
+func address(into *uint64) decoder {
+	return func(m member) (err error) {
+		var spelling string
+		if json.Unmarshal(m.value, &spelling) != nil {
+			err = json.Unmarshal(m.value, into)
+		} else if digits, isHex := cutHexPrefix(spelling); isHex {
+			*into, err = strconv.ParseUint(digits, 16, 64)
+		} else {
+			err = strconv.ErrSyntax
+		}
+		if err != nil {
+			return m.wrongType(`a 64-bit address such as "0x10000000"`)
+		}
+		return nil
+	}
+}
+
+func symbols(into *map[Symbol]uint64) decoder {
+	return func(m member) error {
+		entries, err := m.members()
+		if err != nil {
+			return err
+		}
+		*into = make(map[Symbol]uint64, len(entries))
+		for _, entry := range entries {
+			var at uint64
+			if err := address(&at)(entry); err != nil {
+				return err
+			}
+			(*into)[Symbol(entry.key)] = at
+		}
+		return nil
+	}
+}

@@ -1,0 +1,173 @@
+package stub
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+// fileVersion is the version of the stub file format.
+const fileVersion = 1
+
+// Read streams the stubs of a stub file. It yields an error for each bad stub, and carries on with the next.
+// The errors start with name and a line number.
+func Read(name string, r io.Reader) iter.Seq2[*Stub, error] {
+	return func(yield func(*Stub, error) bool) {
+		in := newSplitter(r)
+		count := 0
+		for c, ok := in.next(); ok && (in.err == nil || in.err == io.EOF); c, ok = in.next() {
+			if c.text == nil {
+				// What does not even start with a stub is some other sort of file.
+				if !yield(nil, fmt.Errorf("%s:%d: %w", name, c.line, c.problem)) || count == 0 {
+					return
+				}
+				continue
+			}
+			count++
+			s, err := c.decode()
+			if err != nil {
+				err = fmt.Errorf("%s:%d: stub %d%s: %w", name, c.lineOf(err), count, c.label(), err)
+			}
+			if !yield(s, err) {
+				return
+			}
+		}
+		if in.err != io.EOF {
+			yield(nil, fmt.Errorf("%s:%d: %w", name, in.line, in.err))
+		}
+	}
+}
+
+func (c chunk) lineOf(err error) int {
+	at, _ := errors.AsType[textError](err)
+	return c.line + bytes.Count(c.text[:at.offset], []byte("\n"))
+}
+
+// label returns the name of a bad stub, if it can be made out.
+func (c chunk) label() string {
+	members, _ := member{value: c.text}.members()
+	var name string
+	if m, ok := find(members, "name"); !ok || json.Unmarshal(m.value, &name) != nil || name == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%.200q)", name)
+}
+
+// find treats a null field as an absent one.
+func find(members []member, key string) (member, bool) {
+	i := slices.IndexFunc(members, func(m member) bool { return m.key == key && !m.isNull() })
+	if i < 0 {
+		return member{}, false
+	}
+	return members[i], true
+}
+
+func (c chunk) decode() (*Stub, error) {
+	if c.problem != nil {
+		return nil, c.problem
+	}
+	if err := checkSyntax(c.text); err != nil {
+		return nil, err
+	}
+	members, err := member{value: c.text}.members()
+	if err != nil {
+		return nil, err
+	}
+	s := new(Stub)
+	// The version and the kind say which other fields there are.
+	head := []field{
+		{"version", required, version(fileVersion)},
+		{"kind", required, parsed(&s.Kind, parseKind)},
+	}
+	if err := decodeFields(head, members); err != nil {
+		return nil, err
+	}
+	body := s.fields()
+	if err := refuseUnknown(slices.Concat(head, body), members); err != nil {
+		return nil, err
+	}
+	if err := decodeFields(body, members); err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+type presence bool
+
+const (
+	required presence = true
+	optional presence = false
+)
+
+type field struct {
+	key      string
+	presence presence
+	decode   decoder
+}
+
+// fields lists what a stub of s's kind has. Order matters: a target or descriptor comes before what amends it.
+func (s *Stub) fields() []field {
+	shared := []field{
+		{"target", required, parsed(&s.Target, callconv.Lookup)},
+		{"shadow_pages", optional, integer(&s.Target.ShadowPages)},
+		{"sse", optional, integer(&s.Target.SSE)},
+		{"compressed_oops", optional, boolean(&s.Target.CompressedOops)},
+		{"descriptor", required, parsed(&s.Signature, signature.ParseDescriptor)},
+		{"static", required, boolean(&s.Signature.Static)},
+		{"name", optional, str(&s.Signature.Name)},
+		{"base", required, address(&s.Base)},
+		{"code", required, parsed(&s.Code, parseHex)},
+		{"symbols", optional, symbols(&s.Symbols)},
+		{"verified_entry", required, integer(&s.VerifiedEntry)},
+		{"frame_complete", optional, integer(&s.FrameComplete)},
+		{"frame_words", optional, integer(&s.FrameWords)},
+	}
+	return append(shared, forms[s.Kind].fields(s)...)
+}
+
+func decodeFields(fields []field, members []member) error {
+	for _, f := range fields {
+		if m, ok := find(members, f.key); ok {
+			if err := f.decode(m); err != nil {
+				return err
+			}
+		} else if f.presence == required {
+			return fmt.Errorf("%q is missing", f.key)
+		}
+	}
+	return nil
+}
+
+func refuseUnknown(fields []field, members []member) error {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.key
+	}
+	for _, m := range members {
+		if !slices.Contains(keys, m.key) {
+			return m.errorf("is an unknown field; the fields are %s", strings.Join(keys, ", "))
+		}
+	}
+	return nil
+}
+
+func version(known int) decoder {
+	return func(m member) error {
+		var found int
+		if err := integer(&found)(m); err != nil || found == known {
+			return err
+		}
+		return m.errorf("is %d, but this release reads only version %d", found, known)
+	}
+}

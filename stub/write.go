@@ -1,0 +1,83 @@
+package stub
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/stubcheck/stubcheck/callconv"
+)
+
+// record is a line of a stub file.
+type record struct {
+	Version        int               `json:"version"`
+	Kind           Kind              `json:"kind"`
+	Target         string            `json:"target"`
+	Name           string            `json:"name,omitempty"`
+	Descriptor     string            `json:"descriptor"`
+	Static         bool              `json:"static"`
+	Base           string            `json:"base"`
+	Code           string            `json:"code"`
+	VerifiedEntry  int               `json:"verified_entry"`
+	PatchOffset    *int              `json:"patch_offset,omitempty"`
+	FrameComplete  *int              `json:"frame_complete,omitempty"`
+	FrameWords     *int              `json:"frame_words,omitempty"`
+	ShadowPages    int               `json:"shadow_pages"`
+	SSE            *callconv.SSE     `json:"sse,omitempty"`
+	CompressedOops *bool             `json:"compressed_oops,omitempty"`
+	Symbols        map[Symbol]string `json:"symbols"`
+	JNI            *JNIData          `json:"jni,omitempty"`
+}
+
+// Write writes s as one line of a stub file. Notes and parameter names are left out.
+func Write(w io.Writer, s *Stub) error {
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	if err := checkNameable(s.Target); err != nil {
+		return err
+	}
+	r := record{
+		Version:       fileVersion,
+		Kind:          s.Kind,
+		Target:        s.Target.Name,
+		Name:          s.Signature.Name,
+		Descriptor:    s.Signature.Descriptor(),
+		Static:        s.Signature.Static,
+		Base:          fmt.Sprintf("%#x", s.Base),
+		Code:          hex.EncodeToString(s.Code),
+		VerifiedEntry: s.VerifiedEntry,
+		FrameComplete: s.FrameComplete,
+		FrameWords:    s.FrameWords,
+		ShadowPages:   s.Target.ShadowPages,
+		Symbols:       make(map[Symbol]string, len(s.Symbols)),
+	}
+	if s.Target.HasSSELevels() {
+		r.SSE = &s.Target.SSE
+	}
+	if s.Target.CanCompressOops() {
+		r.CompressedOops = &s.Target.CompressedOops
+	}
+	for name, at := range s.Symbols {
+		r.Symbols[name] = fmt.Sprintf("%#x", at)
+	}
+	forms[s.Kind].write(s, &r)
+	out := json.NewEncoder(w)
+	out.SetEscapeHTML(false)
+	return out.Encode(r)
+}
+
+// checkNameable refuses a target that its name and VM settings would not bring back.
+func checkNameable(t callconv.Target) error {
+	known, err := callconv.Lookup(t.Name)
+	if err != nil {
+		return err
+	}
+	known.ShadowPages, known.SSE, known.CompressedOops = t.ShadowPages, t.SSE, t.CompressedOops
+	if !reflect.DeepEqual(t, known) {
+		return fmt.Errorf("the target differs from %s in more than its VM settings, which a stub file cannot say", t.Name)
+	}
+	return nil
+}

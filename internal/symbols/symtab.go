@@ -1,0 +1,66 @@
+package symbols
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// symbolTable holds a table as the file does. elf.File.Symbols would make a string of every name.
+type symbolTable struct {
+	entries, names []byte
+}
+
+func readSymbolTable(file *elf.File, kind elf.SectionType) (symbolTable, error) {
+	section := file.SectionByType(kind)
+	switch {
+	case file.Class != elf.ELFCLASS64 || file.Data != elf.ELFDATA2LSB:
+		return symbolTable{}, errors.New("not a 64-bit little-endian ELF file")
+	case section == nil:
+		return symbolTable{}, elf.ErrNoSymbols
+	case section.Size%elf.Sym64Size != 0 || int(section.Link) >= len(file.Sections):
+		return symbolTable{}, errors.New("the symbol table is damaged")
+	}
+	entries, entriesErr := section.Data()
+	names, namesErr := file.Sections[section.Link].Data()
+	return symbolTable{entries[:len(entries)-len(entries)%elf.Sym64Size], names}, cmp.Or(entriesErr, namesErr)
+}
+
+// lookup finds the smallest function or variable that holds address, and of equals the first.
+func (t symbolTable) lookup(address uint64) (Location, bool) {
+	var best elf.Sym64
+	for entry := range slices.Chunk(t.entries, elf.Sym64Size) {
+		s := decodeSymbol(entry)
+		if address-s.Value < s.Size && (best.Size == 0 || s.Size < best.Size) && t.isPlace(s) {
+			best = s
+		}
+	}
+	if best.Size == 0 {
+		return Location{}, false
+	}
+	name, _, _ := bytes.Cut(t.names[best.Name:], []byte{0})
+	return Location{demangle.Filter(string(name), demangle.NoParams), address - best.Value}, true
+}
+
+func decodeSymbol(entry []byte) elf.Sym64 {
+	order := binary.LittleEndian
+	return elf.Sym64{
+		Name:  order.Uint32(entry),
+		Info:  entry[4],
+		Shndx: order.Uint16(entry[6:]),
+		Value: order.Uint64(entry[8:]),
+		Size:  order.Uint64(entry[16:]),
+	}
+}
+
+// isPlace reports whether s has a name, and a value that is an address in this file.
+func (t symbolTable) isPlace(s elf.Sym64) bool {
+	kind := elf.ST_TYPE(s.Info)
+	return (kind == elf.STT_FUNC || kind == elf.STT_OBJECT) &&
+		elf.SectionIndex(s.Shndx) != elf.SHN_UNDEF && int(s.Name) < len(t.names) && t.names[s.Name] != 0
+}

@@ -1,0 +1,267 @@
+// The JVMTI agent that package jvm builds and loads. It defines the class on its
+// standard input, and is that class's main method: it calls each other method
+// once, so that the JVM makes its wrapper, reports the code, and then lets
+// stubcheck read the JVM's memory. It knows nothing of HotSpot's layouts.
+//
+// protocol.go holds the other end of the two pipes.
+
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <jvmti.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { REQUESTS_FD = 3, RECORDS_FD = 4, PAGE = 4096, MAX_PARAMS = 255, ACC_STATIC = 8 };
+
+// A record is four words (its tag, a, b and a length) and that many bytes.
+enum record {
+  VALUE = 1,    // a; the bytes name it
+  PROPERTY = 2, // the bytes are key=value
+  BLOB = 3,     // b bytes at a; the bytes name them
+  LIBRARY = 4,  // b bytes loaded at a; the bytes are its path
+  WRAPPER = 5,  // of method number b; the bytes are the code at a
+  END = 6,      // of the report; from here on the agent answers requests
+  ANSWER = 7,   // a and the bytes, as the request says
+};
+
+// A request is three words (its tag, an address and a length) and, for EXPORT, that many bytes.
+enum request {
+  READ_PAGE = 1,   // answered with the page, or with no bytes if it cannot be read
+  EXPORT = 2,      // answered with the address of that symbol of libjvm, or 0
+  COLLECTIONS = 3, // answered with the number of GC pauses since the first call
+};
+
+static jvmtiEnv *jvmti;
+static void *libjvm;
+static FILE *records;
+static jclass wrappers;
+static _Thread_local JNIEnv *reporting; // events that arrive live, on other threads, are ignored
+static atomic_uint collections;
+
+static void fail(const char *what) {
+  fprintf(stderr, "stubcheck agent: cannot %s\n", what);
+  _exit(1);
+}
+
+static void must(jvmtiError error, const char *what) {
+  if (error != JVMTI_ERROR_NONE) {
+    fprintf(stderr, "stubcheck agent: JVMTI error %d\n", error);
+    fail(what);
+  }
+}
+
+static void must_not_throw(JNIEnv *env, const char *what) {
+  if ((*env)->ExceptionCheck(env)) {
+    (*env)->ExceptionDescribe(env);
+    fail(what);
+  }
+}
+
+static void enable(jvmtiEvent event) {
+  must((*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL), "enable an event");
+}
+
+static void send_record(enum record tag, uint64_t a, uint64_t b, const void *bytes, uint64_t length) {
+  uint64_t head[] = {tag, a, b, length};
+  fwrite(head, sizeof head, 1, records);
+  fwrite(bytes, 1, length, records);
+}
+
+static void send_text(enum record tag, uint64_t a, uint64_t b, const char *text) {
+  send_record(tag, a, b, text, strlen(text));
+}
+
+// Every method is bound to this. Its result is 0, false or null.
+static jlong native_function(void) { return 0; }
+
+// The methods are named m0, m1 and so on. Any other gives -1.
+static long method_number(const char *name) {
+  long number;
+  return sscanf(name, "m%ld", &number) == 1 ? number : -1;
+}
+
+static void JNICALL on_compiled_method(jvmtiEnv *ti, jmethodID method, jint size, const void *code, jint map_length,
+                                       const jvmtiAddrLocationMap *map, const void *info) {
+  JNIEnv *env = reporting;
+  if (!env) return;
+  jclass holder;
+  char *name;
+  must((*ti)->GetMethodDeclaringClass(ti, method, &holder), "find a method's class");
+  must((*ti)->GetMethodName(ti, method, &name, NULL, NULL), "name a method");
+  long number = method_number(name);
+  if (number >= 0 && (*env)->IsSameObject(env, holder, wrappers)) {
+    send_record(WRAPPER, (uintptr_t)code, number, code, size);
+  }
+  (*env)->DeleteLocalRef(env, holder);
+}
+
+static void JNICALL on_blob(jvmtiEnv *ti, const char *name, const void *start, jint size) {
+  if (reporting) send_text(BLOB, (uintptr_t)start, size, name);
+}
+
+static void JNICALL on_collection(jvmtiEnv *ti) { collections++; }
+
+static void call(JNIEnv *env, jobject receiver, jmethodID method, char result) {
+  static const jvalue zeros[MAX_PARAMS];
+#define CALL(Type)                                                        \
+  receiver ? (*env)->Call##Type##MethodA(env, receiver, method, zeros)    \
+           : (*env)->CallStatic##Type##MethodA(env, wrappers, method, zeros)
+  switch (result) {
+  case 'V': CALL(Void); break;
+  case 'Z': CALL(Boolean); break;
+  case 'B': CALL(Byte); break;
+  case 'C': CALL(Char); break;
+  case 'S': CALL(Short); break;
+  case 'I': CALL(Int); break;
+  case 'J': CALL(Long); break;
+  case 'F': CALL(Float); break;
+  case 'D': CALL(Double); break;
+  default: CALL(Object);
+  }
+  must_not_throw(env, "call a native method");
+}
+
+static void call_each_method(JNIEnv *env) {
+  jobject receiver = (*env)->AllocObject(env, wrappers);
+  must_not_throw(env, "make a receiver");
+  jint count;
+  jmethodID *methods;
+  must((*jvmti)->GetClassMethods(jvmti, wrappers, &count, &methods), "list the methods");
+  collections = 0;
+  for (jint i = 0; i < count; i++) {
+    JNINativeMethod binding = {.fnPtr = native_function};
+    jint modifiers;
+    must((*jvmti)->GetMethodName(jvmti, methods[i], &binding.name, &binding.signature, NULL), "name a method");
+    must((*jvmti)->GetMethodModifiers(jvmti, methods[i], &modifiers), "read a method's modifiers");
+    if (method_number(binding.name) < 0) continue;
+    (*env)->RegisterNatives(env, wrappers, &binding, 1);
+    must_not_throw(env, "bind a native method");
+    call(env, modifiers & ACC_STATIC ? NULL : receiver, methods[i], strchr(binding.signature, ')')[1]);
+  }
+}
+
+static uint64_t current_thread(JNIEnv *env) {
+  jthread thread;
+  must((*jvmti)->GetCurrentThread(jvmti, &thread), "find the current thread");
+  jclass class = (*env)->FindClass(env, "java/lang/Thread");
+  must_not_throw(env, "find java.lang.Thread");
+  jfieldID eetop = (*env)->GetFieldID(env, class, "eetop", "J");
+  must_not_throw(env, "find Thread.eetop");
+  return (*env)->GetLongField(env, thread, eetop);
+}
+
+static void send_property(const char *key) {
+  char *value, *pair;
+  must((*jvmti)->GetSystemProperty(jvmti, key, &value), "read a system property");
+  if (asprintf(&pair, "%s=%s", key, value) < 0) fail("allocate memory");
+  send_text(PROPERTY, 0, 0, pair);
+}
+
+static int send_library(struct dl_phdr_info *library, size_t size, void *unused) {
+  uint64_t end = 0;
+  for (int i = 0; i < library->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD) end = segment->p_vaddr + segment->p_memsz; // they come in ascending order
+  }
+  if (library->dlpi_name[0]) send_text(LIBRARY, library->dlpi_addr, end, library->dlpi_name);
+  return 0;
+}
+
+// The copy goes through a pipe, so that a bad address gives an error and not a signal.
+static void send_page(const int through[2], uint64_t address) {
+  char page[PAGE];
+  int readable = write(through[1], (void *)address, PAGE) == PAGE && read(through[0], page, PAGE) == PAGE;
+  send_record(ANSWER, 0, 0, page, readable ? PAGE : 0);
+}
+
+static void answer_requests(void) {
+  FILE *requests = fdopen(REQUESTS_FD, "r");
+  int through[2];
+  if (!requests || pipe(through) != 0) fail("open its pipes");
+  uint64_t request[3];
+  while (fflush(records) == 0 && fread(request, sizeof request, 1, requests) == 1) {
+    char name[256] = {0};
+    switch (request[0]) {
+    case READ_PAGE:
+      send_page(through, request[1]);
+      break;
+    case EXPORT:
+      if (request[2] >= sizeof name || fread(name, request[2], 1, requests) != 1) fail("read a request");
+      send_record(ANSWER, (uintptr_t)dlsym(libjvm, name), 0, "", 0);
+      break;
+    case COLLECTIONS:
+      send_record(ANSWER, collections, 0, "", 0);
+      break;
+    default:
+      fail("understand a request");
+    }
+  }
+}
+
+JNIEXPORT void JNICALL Java_StubcheckWrappers_main(JNIEnv *env, jclass class, jobjectArray args) {
+  wrappers = class;
+  call_each_method(env);
+
+  reporting = env;
+  enable(JVMTI_EVENT_COMPILED_METHOD_LOAD);
+  enable(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+  must((*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD), "list the compiled methods");
+  must((*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED), "list the blobs");
+
+  send_property("java.vm.name");
+  send_property("java.vm.version");
+  send_text(VALUE, current_thread(env), 0, "thread");
+  send_text(VALUE, (uintptr_t)env, 0, "env");
+  send_text(VALUE, (uintptr_t)(*env)->NewLocalRef(env, class), 0, "local handle");
+  send_text(VALUE, (uintptr_t)(*env)->NewGlobalRef(env, class), 0, "global handle");
+  send_text(VALUE, (uintptr_t)(*env)->NewWeakGlobalRef(env, class), 0, "weak handle");
+  send_text(VALUE, (uintptr_t)native_function, 0, "native function");
+  dl_iterate_phdr(send_library, NULL);
+  send_record(END, 0, 0, "", 0);
+
+  answer_requests();
+  _exit(0); // the JVM's own shutdown would only cost time
+}
+
+// The launcher then finds its main class already loaded, with no file and no class path.
+static void JNICALL define_class(jvmtiEnv *ti, JNIEnv *env, jthread thread) {
+  char *bytes, chunk[PAGE];
+  size_t size, n;
+  FILE *all = open_memstream(&bytes, &size);
+  while (all && (n = fread(chunk, 1, sizeof chunk, stdin)) > 0) fwrite(chunk, 1, n, all);
+  if (!all || fclose(all) != 0) fail("allocate memory");
+  (*env)->DefineClass(env, NULL, NULL, (const jbyte *)bytes, size);
+  must_not_throw(env, "define its class");
+}
+
+static void open_libjvm(JavaVM *vm) {
+  Dl_info library;
+  if (dladdr((*vm)->GetEnv, &library)) libjvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (!libjvm || !dlsym(libjvm, "gHotSpotVMStructs")) fail("find gHotSpotVMStructs, so this JVM is not HotSpot");
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); // a crash must leave no core file
+  open_libjvm(vm);
+  records = fdopen(RECORDS_FD, "w");
+  if (!records) fail("open its pipes");
+  if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK) fail("get JVMTI 1.2");
+
+  jvmtiCapabilities capabilities = {.can_generate_compiled_method_load_events = 1,
+                                    .can_generate_garbage_collection_events = 1};
+  jvmtiEventCallbacks callbacks = {.VMInit = define_class,
+                                   .CompiledMethodLoad = on_compiled_method,
+                                   .DynamicCodeGenerated = on_blob,
+                                   .GarbageCollectionStart = on_collection};
+  must((*jvmti)->AddCapabilities(jvmti, &capabilities), "get its capabilities");
+  must((*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks), "set its callbacks");
+  enable(JVMTI_EVENT_VM_INIT);
+  enable(JVMTI_EVENT_GARBAGE_COLLECTION_START);
+  return JNI_OK;
+}

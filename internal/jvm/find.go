@@ -1,0 +1,78 @@
+package jvm
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+func checkPlatform() error {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		return fmt.Errorf("capturing JNI wrappers works only on Linux x86-64, and this is %s/%s; wrappers saved there can be checked here",
+			runtime.GOOS, runtime.GOARCH)
+	}
+	return nil
+}
+
+type jdk struct {
+	java    string // the launcher
+	include string // the directory of jvmti.h
+}
+
+func findJDK(home string) (jdk, error) {
+	java, err := findJava(home)
+	if err != nil {
+		return jdk{}, err
+	}
+	// Distributions link to the launcher from outside its JDK.
+	if java, err = filepath.EvalSymlinks(java); err != nil {
+		return jdk{}, err
+	}
+	if err := checkMachine(java); err != nil {
+		return jdk{}, err
+	}
+	home = filepath.Dir(filepath.Dir(java))
+	if filepath.Base(home) == "jre" { // JDK 8 has a second launcher in there
+		home = filepath.Dir(home)
+	}
+	return jdk{java: java, include: filepath.Join(home, "include")}, nil
+}
+
+func findJava(home string) (string, error) {
+	source := "the Java home"
+	if home == "" {
+		source, home = "JAVA_HOME", os.Getenv("JAVA_HOME")
+	}
+	if home == "" {
+		java, err := exec.LookPath("java")
+		if err != nil {
+			return "", errors.New("no JVM: JAVA_HOME is not set and there is no java on PATH; install a JDK, or name one with --java-home")
+		}
+		return java, nil
+	}
+	java, err := filepath.Abs(filepath.Join(home, "bin", "java"))
+	if err == nil {
+		_, err = exec.LookPath(java)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no JVM: %s, %q, has no bin/java that can be run", source, home)
+	}
+	return java, nil
+}
+
+// checkMachine lets a launcher that is not ELF pass, since it may be a script.
+func checkMachine(java string) error {
+	file, err := elf.Open(java)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if file.Machine != elf.EM_X86_64 {
+		return fmt.Errorf("%s is built for %s; only x86-64 JVMs are supported", java, file.Machine)
+	}
+	return nil
+}

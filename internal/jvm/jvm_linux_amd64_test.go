@@ -1,0 +1,173 @@
+package jvm
+
+import (
+	"context"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+func writeFile(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// fakeJDK returns a home whose java is a script. It also fakes the compiler, the cache and the temporary directory.
+func fakeJDK(t *testing.T, script string) (home string) {
+	t.Helper()
+	home = t.TempDir()
+	writeFile(t, filepath.Join(home, "bin", "java"), "#!/bin/sh\n"+script)
+	for _, header := range []string{"jvmti.h", "jni.h", "linux/jni_md.h"} {
+		writeFile(t, filepath.Join(home, "include", header), "")
+	}
+	t.Setenv("CC", writeFile(t, filepath.Join(home, "cc"), "#!/bin/sh\nwhile [ $1 != -o ]; do shift; done; cat > $2"))
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("TMPDIR", t.TempDir())
+	t.Setenv("JAVA_HOME", "")
+	return home
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got %v, want %q", err, part)
+		}
+	}
+}
+
+func TestFindPrefersTheHomeThenJavaHomeThenPath(t *testing.T) {
+	first, second, third, links := fakeJDK(t, ""), fakeJDK(t, ""), fakeJDK(t, ""), t.TempDir()
+	inJRE := writeFile(t, filepath.Join(third, "jre", "bin", "java"), "")
+	if err := os.Symlink(inJRE, filepath.Join(links, "java")); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", links)
+	for _, c := range [][3]string{{first, second, first}, {"", second, second}, {"", "", third}} {
+		t.Setenv("JAVA_HOME", c[1])
+		if got, err := findJDK(c[0]); err != nil || got.include != filepath.Join(c[2], "include") {
+			t.Errorf("got %v, %v; want the headers of %s", got, err, c[2])
+		}
+	}
+}
+
+func TestOpenNamesWhatIsMissing(t *testing.T) {
+	for want, spoil := range map[string]func(t *testing.T, home string){
+		"has no bin/java": func(t *testing.T, home string) { t.Setenv("JAVA_HOME", filepath.Join(home, "bin")) },
+		"no java on PATH": func(t *testing.T, home string) { t.Setenv("JAVA_HOME", ""); t.Setenv("PATH", home) },
+		"no JDK headers":  func(t *testing.T, home string) { os.Remove(filepath.Join(home, "include", "jvmti.h")) },
+		"no C compiler":   func(t *testing.T, home string) { os.Remove(filepath.Join(home, "cc")) },
+		"out of ideas": func(t *testing.T, home string) {
+			writeFile(t, filepath.Join(home, "cc"), "#!/bin/sh\necho out of ideas; exit 1")
+		},
+		"built for EM_AARCH64": func(t *testing.T, home string) {
+			header := elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(elf.EM_AARCH64), Version: 1}
+			bytes, _ := binary.Append(nil, binary.LittleEndian, header)
+			writeFile(t, filepath.Join(home, "bin", "java"), string(bytes))
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			home := fakeJDK(t, "")
+			t.Setenv("JAVA_HOME", home)
+			spoil(t, home)
+			_, err := Open(t.Context(), Options{})
+			wantError(t, err, want)
+			if left, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "*", "*")); len(left) > 0 {
+				t.Errorf("left in the cache: %s", left)
+			}
+		})
+	}
+}
+
+func TestConcurrentOpensShareOneWholeAgent(t *testing.T) {
+	opts := Options{Home: fakeJDK(t, "")}
+	open := func() {
+		j, err := Open(t.Context(), opts)
+		if err != nil {
+			t.Error(err)
+		} else if built, _ := os.ReadFile(j.agent); string(built) != agentSource {
+			t.Errorf("the agent has %d of its %d bytes", len(built), len(agentSource))
+		}
+	}
+	var opens sync.WaitGroup
+	for range 8 {
+		opens.Go(open)
+	}
+	opens.Wait()
+	t.Setenv("CC", "false") // from now on a build would fail
+	open()
+	if files, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "*", "*")); len(files) != 1 {
+		t.Errorf("the cache holds %s", files)
+	}
+}
+
+func captureError(t *testing.T, ctx context.Context, opts Options, s signature.Signature) (last error) {
+	t.Helper()
+	j, err := Open(t.Context(), opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for s, err := range j.Capture(ctx, slices.Values([]signature.Signature{s})) {
+		if last = err; s != nil {
+			t.Error("got a stub")
+		}
+	}
+	if left, _ := os.ReadDir(os.Getenv("TMPDIR")); len(left) > 0 {
+		t.Errorf("left behind: %s", left)
+	}
+	return last
+}
+
+func TestCaptureReportsAJVMThatMisbehaves(t *testing.T) {
+	const endOfReport = `printf '\6' >&4; head -c 31 /dev/zero >&4; `
+	for script, want := range map[string][]string{
+		"echo bad flag >&2; exit 3":           {"exit status 3", "bad flag"},
+		"echo 1.0":                            {"ended before", "1.0"},
+		"kill -KILL $$":                       {"signal: killed"},
+		"seq 100000; exit 1":                  {"output:\n    99971\n", "100000"},
+		`printf '\033[2Jwiped'; exit 1`:       {"    [2Jwiped"},
+		"yes >&4":                             {"the limit is"},
+		endOfReport + "sleep 60":              {"no wrapper for 1 of 1", "static void f(int)", "-Xint"},
+		`echo > "${6#-XX:ErrorFile=}"; false`: {"exit status 1"},
+	} {
+		t.Run(script, func(t *testing.T) {
+			wantError(t, captureError(t, t.Context(), Options{Home: fakeJDK(t, script)}, signature.Of(signature.Int)), want...)
+		})
+	}
+}
+
+func TestCaptureEndsAHungJVMAndItsChildren(t *testing.T) {
+	home := fakeJDK(t, "sleep 60 & echo child $!; wait")
+	err := captureError(t, t.Context(), Options{Home: home, TimeLimit: 500 * time.Millisecond}, signature.Of())
+	wantError(t, err, "time limit of 500ms", "child ")
+	_, child, _ := strings.Cut(err.Error(), "child ")
+	// A dead process has no command line, even while it waits to be reaped.
+	if command, _ := os.ReadFile("/proc/" + child + "/cmdline"); len(command) > 0 {
+		t.Errorf("%q still runs", command)
+	}
+}
+
+func TestCaptureStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(100*time.Millisecond, cancel)
+	if err := captureError(t, ctx, Options{Home: fakeJDK(t, "sleep 60")}, signature.Of()); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCaptureRefusesTooManySlots(t *testing.T) {
+	wide := signature.Of(slices.Repeat([]signature.Kind{signature.Long}, 128)...)
+	wantError(t, captureError(t, t.Context(), Options{Home: fakeJDK(t, "")}, wide), "256 parameter slots")
+}

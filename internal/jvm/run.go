@@ -1,0 +1,104 @@
+package jvm
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/symbols"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// ownArgs make the JVM wrap a native method at its first call, and keep its files in scratch.
+func ownArgs(scratch string) []string {
+	return []string{
+		"-agentpath:/proc/self/fd/5", // the flag cannot spell a path that has = in it
+		"-Xcomp",
+		"-XX:CompileCommand=quiet",
+		"-XX:CompileCommand=compileonly," + className + "::*",
+		"-XX:-UsePerfData",
+		"-XX:ErrorFile=" + filepath.Join(scratch, "crash.log"),
+	}
+}
+
+// capture runs the JVM once.
+func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs []*stub.Stub, err error) {
+	scratch, err := os.MkdirTemp("", "stubcheck-jvm-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+
+	agent, err := os.Open(j.agent)
+	if err != nil {
+		return nil, err
+	}
+	defer agent.Close()
+	requestsOut, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer requestsOut.Close()
+	defer requests.Close()
+	records, recordsIn, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer records.Close()
+	defer recordsIn.Close()
+
+	own := ownArgs(scratch)
+	cmd := exec.Command(j.java, slices.Concat(own, j.args, []string{className})...)
+	cmd.Stdin = bytes.NewReader(classFile(batch))
+	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
+	err = supervise(ctx, cmd, j.timeLimit, func(ctx context.Context) error {
+		defer requests.Close() // which tells the agent to exit
+		// A process that escaped the group could hold the pipe open for ever.
+		defer context.AfterFunc(ctx, func() { records.Close() })()
+		stubs, err = j.interview(newAgentLink(records, requests), batch, own)
+		return err
+	})
+	return stubs, err
+}
+
+// interview reads the agent's report, and asks for the rest of what the stubs need.
+func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs []string) ([]*stub.Stub, error) {
+	report, err := agent.readReport(j.library)
+	if err != nil {
+		return nil, err
+	}
+	if err := report.checkComplete(batch); err != nil {
+		return nil, err
+	}
+	vm := readHotSpot(newMemory(agent))
+	description := describe(j.java, vm, report, ownArgs)
+	builder := newStubBuilder(vm, report, description)
+	var stubs []*stub.Stub
+	for i, s := range batch {
+		if vm.err == nil {
+			stubs = append(stubs, builder.build(s, report.wrappers[i]))
+		}
+	}
+	// A collection comes first, since it can be why memory made no sense.
+	switch collections, err := agent.collections(); {
+	case err != nil:
+		return nil, err
+	case collections > 0:
+		return nil, errCollected
+	case vm.err != nil:
+		return nil, vm.err
+	}
+	j.description = description
+	return stubs, nil
+}
+
+func (j *JVM) library(path string) *symbols.Library {
+	if j.libraries[path] == nil {
+		j.libraries[path] = symbols.NewLibrary(path)
+	}
+	return j.libraries[path]
+}

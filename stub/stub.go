@@ -135,3 +135,6 @@ func (s *Stub) Contains(address uint64) bool { return address-s.Base < uint64(le
 func AddressLimit(t callconv.Target) uint64 {
 	return 1 << min(8*t.WordSize(), 48)
 }
+
+// HasProbe reports whether PatchOffset means anything.
+func (s *Stub) HasProbe() bool { return s.Kind == DTrace }

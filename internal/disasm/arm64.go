@@ -51,8 +51,11 @@ func decodeARM64(code []byte) Inst {
 	if err != nil {
 		return inst
 	}
-	if w.accessesMemory() && !w.isLiteralLoad() && w.field(5) == 31 && raw.Op != arm64asm.PRFM && raw.Op != arm64asm.PRFUM {
-		inst.Demand = AlignedSP
+	if w.accessesMemory() && !w.isLiteralLoad() && raw.Op != arm64asm.PRFM && raw.Op != arm64asm.PRFUM {
+		inst.HasBase, inst.Base = true, cpu.X(w.field(5))
+		if inst.Base == cpu.ARM64.SP() {
+			inst.Demand = AlignedSP
+		}
 	}
 	inst.setARM64Flow(w, &raw)
 	inst.setARM64Operands(w, &raw)

@@ -3,6 +3,7 @@
 package disasm
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/cpu"
@@ -80,6 +81,9 @@ type Inst struct {
 	Dest     cpu.RegSet // registers that it names as results
 	Narrow   int        // if not 0, it writes only this many low bytes of Dest
 
+	HasBase bool // whether it addresses memory through Base
+	Base cpu.Reg
+
 	Compares bool // whether it compares or tests against Constant
 	Constant int64
 }
@@ -110,6 +114,9 @@ var sets = [...]*Set{cpu.I386: x86Set(cpu.I386), cpu.AMD64: x86Set(cpu.AMD64), c
 
 // Decode decodes the instruction that starts code, which must not be empty. Len is at least 1.
 func (s *Set) Decode(code []byte) Inst { return s.decode(code) }
+
+// IsNop reports whether code starts with the probe's nop.
+func (s *Set) IsNop(code []byte) bool { return bytes.HasPrefix(code, s.Nop) }
 
 // Format spells the instruction that starts code. name may be nil.
 func (s *Set) Format(code []byte, address uint64, name Namer) string {

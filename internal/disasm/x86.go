@@ -105,6 +105,10 @@ func (inst *Inst) setX86Operands(raw *x86asm.Inst) {
 	writesFirst := !compares && raw.Op != x86asm.PUSH && inst.Flow == Next
 	for i, arg := range raw.Args {
 		switch arg := arg.(type) {
+		case x86asm.Mem:
+			if base := x86Reg(arg.Base); base != cpu.NoReg {
+				inst.HasBase, inst.Base = true, base
+			}
 		case x86asm.Imm:
 			inst.Compares, inst.Constant = compares, int64(arg)
 		case x86asm.Reg:

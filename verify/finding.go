@@ -1,0 +1,157 @@
+package verify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// explain turns failures into findings, replaying each frame that one needs once.
+func (s *session) explain(failures []failure) ([]Finding, error) {
+	findings := make([]Finding, len(failures))
+	for i := range failures {
+		if findings[i].Check != "" {
+			continue
+		}
+		var trace *Trace
+		for j := i; j < len(failures); j++ {
+			f := &failures[j]
+			if !f.recipe.sameFrame(&failures[i].recipe) || f.recipe.unpatched != failures[i].recipe.unpatched {
+				continue
+			}
+			if trace == nil && f.evidence != nil {
+				var err error
+				if trace, err = s.replay(f.recipe); err != nil {
+					return nil, err
+				}
+			}
+			findings[j] = s.finding(f, trace)
+		}
+	}
+	for i := range failures {
+		pin, err := s.simplify(&failures[i])
+		if err != nil {
+			return nil, err
+		}
+		findings[i].Reproducer = s.stub.Signature.Line(pin)
+	}
+	return findings, nil
+}
+
+func (s *session) finding(f *failure, t *Trace) Finding {
+	finding := Finding{Check: f.check, Arg: f.arg, Offset: f.offset, Problem: f.text, Want: f.want, Got: f.got}
+	involved := []int{f.offset}
+	if e := f.evidence; e != nil {
+		origin := t.originOf(e)
+		finding.Origin = origin.Text
+		if e.byte > 0 {
+			finding.Origin += fmt.Sprintf(" (wrong from byte %d on)", e.byte)
+		}
+		if !e.aside && len(origin.Steps) > 0 {
+			finding.Offset, involved = t.Offset(t.culprit(f, origin)), nil
+		}
+		for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
+			involved = append(involved, t.Offset(step))
+		}
+	}
+	mnemonic := ""
+	if finding.Offset != NoOffset {
+		finding.Listing = s.excerpt(finding.Offset, involved)
+		mnemonic, _, _ = strings.Cut(listing.At(s.stub, finding.Offset).Text, " ")
+	}
+	finding.Cause = strings.Join([]string{s.target.Name, string(f.check), f.topic, f.argKind(&s.stub.Signature).String(), mnemonic}, "|")
+	return finding
+}
+
+func (k problemKey) argKind(sig *signature.Signature) signature.Kind {
+	if k.arg < 0 {
+		return signature.Void
+	}
+	return sig.Params[k.arg].Kind()
+}
+
+func (t *Trace) originOf(e *evidence) Origin {
+	if e.bits == 0 {
+		return t.Origin(e.step, e.place.plus(e.byte))
+	}
+	for step := e.step; ; {
+		write, ok := t.lastRegWrite(step, e.place.Reg)
+		if step = int(write.Step); !ok {
+			return Origin{}
+		}
+		if t.Register(step, e.place.Reg).Low&e.bits == 0 {
+			return Origin{Steps: []int{step}}
+		}
+	}
+}
+
+// culprit picks, from the steps that carried a wrong value, the one to look at first.
+func (t *Trace) culprit(f *failure, origin Origin) int {
+	steps := origin.Steps
+	if len(steps) > 1 && !t.Stub.Contains(t.Steps[steps[0]].PC) {
+		steps = steps[1:] // a callee may destroy; the fault is to use what it did
+	}
+	if f.arg < 0 || origin.Arg < 0 || origin.Arg == f.arg || t.Handover == nil {
+		return steps[0]
+	}
+	// The value is another argument's. A step that put it over this one is to blame.
+	for _, step := range steps {
+		if t.overwrites(step, f.arg) {
+			return step
+		}
+	}
+	// If that argument also arrived where it should, the fault is where the two paths part.
+	if other := t.Origin(t.Handover.Step, t.outgoing(origin.Arg)); other.Arg == origin.Arg {
+		if i := slices.IndexFunc(steps, func(step int) bool { return !slices.Contains(other.Steps, step) }); i >= 0 {
+			return steps[i]
+		}
+	}
+	return steps[len(steps)-1]
+}
+
+// overwrites reports whether a step replaces a parameter where it arrived, or any copy of it in memory.
+func (t *Trace) overwrites(step, arg int) bool {
+	home := t.Plan.Java.Args[arg].Reg
+	if home != cpu.NoReg && t.inst(step).Dest.Has(home) && t.Origin(step, Place{Reg: home}).Arg == arg {
+		return true
+	}
+	return slices.ContainsFunc(t.AccessesOf(step), func(a emu.Access) bool {
+		return a.Write && t.Origin(step, InMemory(a.Address)).Arg == arg
+	})
+}
+
+// excerpt lists the responsible instruction between its neighbours, and the others involved.
+func (s *session) excerpt(responsible int, involved []int) string {
+	lines := map[int]listing.Line{responsible: listing.At(s.stub, responsible)}
+	after := responsible + len(lines[responsible].Bytes)
+	for _, offset := range s.machine.Reachable() {
+		length := s.machine.InstAt(s.stub.Base + uint64(offset)).Len
+		if offset+length == responsible || offset == after || slices.Contains(involved, offset) {
+			lines[offset] = listing.At(s.stub, offset)
+		}
+	}
+	var b strings.Builder
+	var previous listing.Line
+	for i, offset := range slices.Sorted(maps.Keys(lines)) {
+		line, mark, comment := lines[offset], ' ', ""
+		if i > 0 && previous.Offset+len(previous.Bytes) < offset {
+			b.WriteString("      ...\n")
+		}
+		if offset == responsible {
+			mark = '>'
+		}
+		if line.Note != previous.Note && line.Note != (stub.Note{Arg: stub.NoArg}) {
+			comment = line.Comment()
+		}
+		fmt.Fprintf(&b, "%c%4d  %s\n", mark, offset, listing.WithComment(line.Text, comment))
+		previous = line
+	}
+	return b.String()
+}

@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Status is a stub's verdict.
+type Status string
+
+// The verdicts. A stub that fails one check is Fail, even if it could not be judged in full.
+const (
+	Pass        Status = "pass"
+	Fail        Status = "fail"
+	Unsupported Status = "unsupported"
+)
+
+// NoOffset stands for an instruction's offset where no instruction is responsible.
+const NoOffset = -1
+
+// Result is the judgement of one stub.
+type Result struct {
+	Status    Status
+	Reason    string // why the stub could not be judged in full; always set for Unsupported
+	Frames    int    // how many frames ran
+	Findings  []Finding
+	Unchecked []Unchecked
+	Coverage  Coverage
+}
+
+// Coverage says how much of a stub the frames exercised.
+type Coverage struct {
+	Ran       int // distinct instructions that ran
+	Reachable int // instructions that a branch or an entry leads to
+}
+
+// Unchecked is a check that was skipped, or lacked some of its data.
+type Unchecked struct {
+	Check  CheckID
+	Reason string
+}
+
+// Finding is one way in which a stub breaks its contract.
+type Finding struct {
+	Check  CheckID
+	Arg    int // the declared parameter, from 0, or stub.NoArg
+	Offset int // of the responsible instruction, or NoOffset
+
+	// Problem says what is wrong. Want, Got and Origin are set where a value is.
+	Problem   string
+	Want, Got string
+	Origin    string // where Got came from
+
+	Listing    string // a few lines of code, the responsible instruction marked
+	Reproducer string // a signature-file line that fails in the same way
+	Cause      string // equal for findings, of any stubs, that look like one fault
+}
+
+// Message puts the finding in one line.
+func (f Finding) Message() string {
+	message := f.Problem
+	if f.Want != "" {
+		message += ": want " + f.Want + ", got " + f.Got
+	}
+	if f.Origin != "" {
+		message += "; from " + f.Origin
+	}
+	return message
+}
+
+// String lays the finding out on several lines.
+func (f Finding) String() string {
+	var b strings.Builder
+	b.WriteString(string(f.Check) + ": " + f.Problem)
+	for _, row := range [][2]string{{"want", f.Want}, {"got", f.Got}, {"from", f.Origin}, {"code", f.Listing}, {"repro", f.Reproducer}} {
+		label := row[0]
+		for line := range strings.Lines(row[1]) {
+			fmt.Fprintf(&b, "\n  %-5s %s", label, strings.TrimSuffix(line, "\n"))
+			label = ""
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,86 @@
+package verify
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+func hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
+
+// formatBits spells size bytes as a reader who expects the kind would take them.
+func formatBits(kind signature.Kind, bits uint64, size int) string {
+	switch spare := 64 - 8*size; {
+	case kind.IsFloating() && kind.Truncate(bits) == bits:
+		return kind.Literal(signature.Value{Bits: bits}) + " (" + hex(bits, size) + ")"
+	case kind.IsPrimitive() && !kind.IsFloating():
+		return strconv.FormatInt(int64(bits<<spare)>>spare, 10) + " (" + hex(bits, size) + ")"
+	}
+	return hex(bits, size)
+}
+
+// quoteUTF spells a C string, leaving out the middle of a long one.
+func quoteUTF(utf []byte) string {
+	const head, tail = 24, 8
+	content, _, closed := bytes.Cut(utf, []byte{0})
+	quoted := strconv.Quote(string(content))
+	if len(content) > 2*head {
+		quoted = fmt.Sprintf("%q...%q (%d bytes)", content[:head], content[len(content)-tail:], len(content))
+	}
+	if !closed {
+		quoted += " with no closing zero"
+	}
+	return quoted
+}
+
+// describeAddress spells an address by what lies there before a step.
+func (r *Run) describeAddress(step int, address uint64) string {
+	f := r.Frame
+	near := func(span emu.Span) bool { return address-span.Start < span.Size }
+	if name := r.kind.describe(address); name != "" {
+		return name
+	}
+	switch name := listing.Name(r.Stub, address); {
+	case r.Stub.Contains(address):
+		return "its own code, " + name
+	case name != "":
+		return name
+	case address == f.ReturnAddress:
+		return "the return address"
+	case address == f.Registers[r.Plan.ISA.FP()].Low:
+		return "the caller's FP"
+	case address < pageSize:
+		return fmt.Sprintf("%#x (null)", address)
+	case near(r.space.stack) && address >= f.CallerSP+uint64(r.Plan.Java.StackSize):
+		return fmt.Sprintf("[caller's sp+%d], in the caller's frame", address-f.CallerSP)
+	case near(r.space.stack):
+		return fmt.Sprintf("[sp%+d]", int64(address-r.Steps[step].SP))
+	case near(r.space.thread):
+		return fmt.Sprintf("[thread%+d]", int64(address-r.space.thread.Start-pageSize))
+	}
+	const slack = 16
+	for _, o := range f.Objects {
+		if near(emu.Span{Start: o.Start - slack, Size: o.Size + 2*slack}) {
+			return fmt.Sprintf("offset %d of the %d-byte object of %s", int64(address-o.Start), o.Size, argName(&r.Stub.Signature, o.Arg))
+		}
+	}
+	return fmt.Sprintf("%#x", address)
+}
+
+// describeSpan is describeAddress for memory that the stub may not touch.
+func (r *Run) describeSpan(step int, span emu.Span) string {
+	where := r.describeAddress(step, span.Start)
+	if own := r.ownStack(r.Steps[step].SP); r.space.stack.Holds(span) {
+		switch {
+		case span.Start < own.Start:
+			return where + ", below the usable stack"
+		case span.Start < own.End():
+			return where + ", which reach into the caller's frame"
+		}
+	}
+	return where
+}

@@ -270,7 +270,7 @@ func TestCaptureFailsCleanly(t *testing.T) {
 			{"interpreter", "-Xint", 0, []string{"no wrapper for 3 of 3"}},
 			{"mixed mode", "-Xmixed", 0, []string{"no wrapper for 3 of 3"}},
 			{"early exit", "-version", 0, []string{"ended before", "Runtime Environment"}},
-			{"crash", agent + "c", 0, []string{"it failed", "SIGSEGV"}},
+			{"crash", agent + "c", 0, []string{"it failed", "SIGSEGV", "crash log was not kept"}},
 			{"hang", agent + "h", 3 * time.Second, []string{"time limit of 3s", "pid "}},
 			{"collections", agent + "0", 0, []string{"kept collecting garbage"}},
 		} {
@@ -334,6 +334,26 @@ int main(int argc, char **argv) {
 	if _, _, err := captureWrappers(t, jvm.Options{Home: home}, randomNativeSignatures(1)); err == nil || !strings.Contains(err.Error(), "not HotSpot") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestCaptureReportsAStrippedJVM(t *testing.T) {
+	// A tree of links to the JDK, but for the two files from which a JVM works out its home.
+	const strip = `cp -rs "$0"/. . && rm bin/java && cp "$0"/bin/java bin &&
+		for lib in $(find . -name libjvm.so); do rm $lib && objcopy --strip-all -R .gnu_debuglink "$0"/$lib $lib; done`
+	forEachJDK(t, func(t *testing.T, home string) {
+		cmd := exec.Command("sh", "-c", strip, realJDKHome(t, home))
+		cmd.Dir = t.TempDir()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		stubs, description, err := captureWrappers(t, jvm.Options{Home: cmd.Dir}, randomNativeSignatures(1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if names := fmt.Sprint(stubs[0].Symbols); !strings.Contains(names, "libjvm.so+0x") || !strings.Contains(description.Warning(), "is stripped") {
+			t.Errorf("got the symbols %s and the warning %q", names, description.Warning())
+		}
+	})
 }
 
 func TestCaptureWorksInDirectoriesWithAwkwardNames(t *testing.T) {

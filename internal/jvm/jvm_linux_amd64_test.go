@@ -140,7 +140,7 @@ func TestCaptureReportsAJVMThatMisbehaves(t *testing.T) {
 		`printf '\033[2Jwiped'; exit 1`:       {"    [2Jwiped"},
 		"yes >&4":                             {"the limit is"},
 		endOfReport + "sleep 60":              {"no wrapper for 1 of 1", "static void f(int)", "-Xint"},
-		`echo > "${6#-XX:ErrorFile=}"; false`: {"exit status 1"},
+		`echo > "${6#-XX:ErrorFile=}"; false`: {"exit status 1", "crash log was not kept"},
 	} {
 		t.Run(script, func(t *testing.T) {
 			wantError(t, captureError(t, t.Context(), Options{Home: fakeJDK(t, script)}, signature.Of(signature.Int)), want...)

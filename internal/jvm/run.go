@@ -3,6 +3,7 @@ package jvm
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,15 +14,15 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// ownArgs make the JVM wrap a native method at its first call, and keep its files in scratch.
-func ownArgs(scratch string) []string {
+// ownArgs make the JVM wrap a native method at its first call, and leave no file but crashLog.
+func ownArgs(crashLog string) []string {
 	return []string{
 		"-agentpath:/proc/self/fd/5", // the flag cannot spell a path that has = in it
 		"-Xcomp",
 		"-XX:CompileCommand=quiet",
 		"-XX:CompileCommand=compileonly," + className + "::*",
 		"-XX:-UsePerfData",
-		"-XX:ErrorFile=" + filepath.Join(scratch, "crash.log"),
+		"-XX:ErrorFile=" + crashLog,
 	}
 }
 
@@ -51,7 +52,8 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	defer records.Close()
 	defer recordsIn.Close()
 
-	own := ownArgs(scratch)
+	crashLog := filepath.Join(scratch, "crash.log")
+	own := ownArgs(crashLog)
 	cmd := exec.Command(j.java, slices.Concat(own, j.args, []string{className})...)
 	cmd.Stdin = bytes.NewReader(classFile(batch))
 	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
@@ -62,6 +64,9 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 		stubs, err = j.interview(newAgentLink(records, requests), batch, own)
 		return err
 	})
+	if _, absent := os.Stat(crashLog); err != nil && absent == nil {
+		err = fmt.Errorf("%w\nthe crash log was not kept; to keep it, give the JVM -XX:ErrorFile=FILE", err)
+	}
 	return stubs, err
 }
 

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/framemap"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
@@ -10,7 +9,7 @@ import (
 func (r *Run) firstMove() int {
 	step := 0
 	if r.Frame.Entry != Verified {
-		if verified := r.firstStepAt(r.Stub.VerifiedEntry); verified >= 0 {
+		if verified := r.FirstStepAt(r.Stub.VerifiedEntry); verified >= 0 {
 			step = verified
 		}
 	}
@@ -20,8 +19,8 @@ func (r *Run) firstMove() int {
 	return step
 }
 
-// firstStepAt returns the first step at an offset, or -1.
-func (r *Run) firstStepAt(offset int) int {
+// FirstStepAt returns the first step at an offset, or -1.
+func (r *Run) FirstStepAt(offset int) int {
 	for i := range r.Steps {
 		if r.Steps[i].PC == r.Stub.Base+uint64(offset) {
 			return i
@@ -112,7 +111,8 @@ func checkFrame(r *Run) {
 		r.checkWalkable(*r.Stub.FrameComplete)
 	}
 	r.parts.Clear()
-	r.describeHandover(&r.parts)
+	r.describeArguments(&r.parts)
+	r.describeRecord(&r.parts, step)
 	for _, overlap := range r.parts.Validate() {
 		p := r.fail(r.Offset(step), "%s overlaps %s", r.describePart(overlap.Lower.Meaning), r.describePart(overlap.Upper.Meaning))
 		if overlap.Lower.Meaning.arg != stub.NoArg && overlap.Upper.Meaning.arg != stub.NoArg {
@@ -121,22 +121,22 @@ func checkFrame(r *Run) {
 	}
 }
 
-// hasFrameRecord reports whether, before a step, FP points at the caller's FP with the return address above it.
-func (r *Run) hasFrameRecord(step int) bool {
+// Walkable reports whether, just before a step, FP points at the caller's FP with the return address above it.
+func (r *Run) Walkable(step int) bool {
 	at, word := r.Steps[step], uint64(r.word)
 	return r.ownStack(at.SP).Holds(emu.Span{Start: at.FP, Size: 2 * word}) &&
-		r.load(step, at.FP, r.word) == r.Frame.Registers[r.Plan.ISA.FP()].Low &&
-		r.load(step, at.FP+word, r.word) == r.Frame.ReturnAddress
+		r.Load(step, at.FP, r.word) == r.Frame.Registers[r.Plan.ISA.FP()].Low &&
+		r.Load(step, at.FP+word, r.word) == r.Frame.ReturnAddress
 }
 
 func (r *Run) checkWalkable(frameComplete int) {
 	const broken = "FP does not point at the caller's FP and the return address"
-	first, last := r.firstStepAt(frameComplete), r.Handover.Step
+	first, last := r.FirstStepAt(frameComplete), r.Handover.Step
 	if first < 0 || first > last {
 		r.fail(frameComplete, "frame_complete is not reached before %s", r.kind.handoverName())
 		return
 	}
-	if !r.hasFrameRecord(first) {
+	if !r.Walkable(first) {
 		r.fail(frameComplete, "at frame_complete, "+broken)
 		return
 	}
@@ -149,82 +149,10 @@ func (r *Run) checkWalkable(frameComplete int) {
 			a := &r.Accesses[next]
 			changed = changed || int(a.Step) == step && a.Value != a.Old && record.Overlaps(spanOf(a))
 		}
-		if changed && !r.hasFrameRecord(step+1) {
+		if changed && !r.Walkable(step+1) {
 			r.Fail(step, "after this instruction "+broken)
 			return
 		}
 		record.Start = after.FP
-	}
-}
-
-// part is the meaning of a range of the stack.
-type part struct {
-	role Role
-	arg  int
-}
-
-// Role is what a stack word is for.
-type Role string
-
-// The roles.
-const (
-	RoleReturnAddress Role = "return address"
-	RoleSavedFP       Role = "saved FP"
-	RoleIncoming      Role = "incoming argument"
-	RoleOutgoing      Role = "outgoing argument"
-	RoleText          Role = "string buffer"
-	RoleHomeArea      Role = "home area"
-	RoleSpill         Role = "spill"
-	RolePadding       Role = "padding"
-	RoleNeverWritten  Role = "never written"
-	RoleDestroyed     Role = "destroyed by a callee"
-	RoleCaller        Role = "caller's frame"
-)
-
-func (r *Run) describePart(p part) string {
-	switch p.role {
-	case RoleText:
-		return "the text of " + argName(&r.Stub.Signature, p.arg)
-	case RoleIncoming:
-		return "incoming " + argName(&r.Stub.Signature, p.arg)
-	case RoleOutgoing:
-		return "outgoing " + argName(&r.Stub.Signature, p.arg)
-	}
-	return "the " + string(p.role)
-}
-
-// own describes a range that nothing else may overlap.
-func own(parts *framemap.Map[part], span emu.Span, role Role, arg int) {
-	parts.Describe(framemap.Part[part]{
-		Start: span.Start, Size: span.Size, Owner: framemap.Owner(parts.Len() + 1), Priority: 1, Meaning: part{role, arg},
-	})
-}
-
-// describeHandover describes what must not overlap at the handover.
-func (r *Run) describeHandover(parts *framemap.Map[part]) {
-	for arg, at := range r.Plan.Out.Args {
-		if at.OnStack() {
-			own(parts, emu.Span{Start: r.outgoing(arg).Address, Size: uint64(at.Size)}, RoleOutgoing, arg)
-		}
-	}
-	for arg := range r.Plan.Out.Args {
-		if span, ok := r.textOf(arg); ok {
-			own(parts, span, RoleText, arg)
-		}
-	}
-	r.describeRecord(parts, r.Handover.Step)
-}
-
-// describeRecord describes the saved FP and the return address, as far as they are on the stack before a step.
-func (r *Run) describeRecord(parts *framemap.Map[part], step int) {
-	word := func(address uint64) emu.Span { return emu.Span{Start: address, Size: uint64(r.word)} }
-	if fp := r.Steps[step].FP; r.hasFrameRecord(step) {
-		own(parts, word(fp), RoleSavedFP, stub.NoArg)
-		own(parts, word(fp+uint64(r.word)), RoleReturnAddress, stub.NoArg)
-		return
-	}
-	// A stub that returns although the slot has changed must have moved the address elsewhere.
-	if entry := r.Frame.EntrySP; entry != r.Frame.CallerSP && (r.Outcome != Returned || r.load(step, entry, r.word) == r.Frame.ReturnAddress) {
-		own(parts, word(entry), RoleReturnAddress, stub.NoArg)
 	}
 }

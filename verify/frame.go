@@ -94,7 +94,7 @@ func (s *session) build(f *Frame, recipe recipe) {
 
 func (s *session) buildCaller(f *Frame) {
 	t, regs := s.target, &f.Registers
-	s.scramble(regs, t.ISA.General()|t.ISA.Vectors(), &f.dice)
+	s.scramble(regs, t.ISA.General()|t.ISA.Vectors(), f)
 	regs[emu.Flags].Low |= s.rules.fixedFlags
 	regs[emu.FPControl].Low = s.rules.control
 
@@ -116,39 +116,49 @@ func (s *session) buildCaller(f *Frame) {
 	}
 }
 
+// junk returns noise. In random frames it is often all zeros or all ones, which noise never is.
+func (f *Frame) junk() uint64 {
+	noise := f.dice.roll()
+	if f.recipe.theme == mixed && noise>>20&1 == 0 {
+		return -(noise >> 21 & 1)
+	}
+	return noise
+}
+
 // scramble fills a set of registers, and the status flags, with junk.
-func (s *session) scramble(regs *emu.Registers, set cpu.RegSet, d *dice) {
+func (s *session) scramble(regs *emu.Registers, set cpu.RegSet, f *Frame) {
 	for reg := range set.All() {
 		if reg.IsVector() {
-			regs[reg] = emu.Value{Low: d.roll(), High: d.roll()}
+			regs[reg] = emu.Value{Low: f.junk(), High: f.junk()}
 		} else {
-			regs[reg].Low = lowBytes(d.roll(), s.word)
+			regs[reg].Low = lowBytes(f.junk(), s.word)
 		}
 	}
-	regs[emu.Flags].Low ^= d.roll() & s.rules.statusFlags
+	regs[emu.Flags].Low ^= f.dice.roll() & s.rules.statusFlags
 }
 
 func (s *session) buildObjects(f *Frame) {
-	// One object a frame gets the round address. Where one reference is null that is the next one,
-	// so that each has its turn; otherwise the first parameter's and the receiver alternate.
-	roundFrom, roundTaken := max(int(f.recipe.null), 0), f.recipe.null == 0 && f.ID.Index%4 < 2
-	place := func(arg int, kind signature.Kind, mayBeRound bool) uint64 {
+	round := f.recipe.round
+	if f.recipe.theme == mixed {
+		round = only(int(f.dice.below(uint64(len(f.Values)-Receiver))) + Receiver)
+	}
+	place := func(arg int, kind signature.Kind) uint64 {
 		heap := [...]emu.Region{s.space.highHeap, s.space.lowHeap}[(f.ID.Index+len(f.Objects))%2]
 		address := heap.Start + pageSize + 64*uint64(len(f.Objects)) + callconv.ObjectAlignment*f.dice.below(4)
-		if mayBeRound && !roundTaken {
-			address, roundTaken = s.space.round.Start+pageSize, true
+		if round.has(arg) {
+			address = s.space.round.Start + pageSize
 		}
 		f.Objects = append(f.Objects, Object{emu.Span{Start: address, Size: uint64(s.objects.Size(kind))}, arg, kind})
 		return address
 	}
 	if !s.stub.Signature.Static {
-		f.receiver = place(Receiver, signature.Object, f.recipe.null == 0 && (f.ID.Index%2 == 0 || f.Entry != Verified))
+		f.receiver = place(Receiver, signature.Object)
 		s.buildReceiver(f)
 	}
 	for i, p := range s.stub.Signature.Params {
 		kind, address := p.Kind(), uint64(0)
 		if kind.IsReference() && !f.Values[i].Null {
-			address = place(i, kind, i >= roundFrom)
+			address = place(i, kind)
 		}
 		// The heap's junk serves as every header, and as the fields of all but boxes.
 		if kind.IsBox() && address != 0 {

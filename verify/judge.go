@@ -27,6 +27,10 @@ type failure struct {
 	recipe recipe
 }
 
+func (j *judgement) has(key problemKey) bool {
+	return slices.ContainsFunc(j.failures, func(f failure) bool { return f.problemKey == key })
+}
+
 // judge runs every frame.
 func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement, error) {
 	j := &judgement{}
@@ -79,7 +83,7 @@ func (s *session) judgeFrame(j *judgement, recipe recipe, observers []Observer) 
 		}
 	}
 	for _, p := range s.applyChecks(r) {
-		if !slices.ContainsFunc(j.failures, func(f failure) bool { return f.problemKey == p.problemKey }) {
+		if !j.has(p.problemKey) {
 			j.failures = append(j.failures, failure{p, recipe})
 		}
 	}

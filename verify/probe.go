@@ -38,13 +38,7 @@ func (k *probeKind) recipes(list []recipe) []recipe {
 	} else if !k.set.IsNop(k.stub.Code[offset:]) {
 		k.unfit = "does not hold the probe's nop"
 	}
-	var constants []int64
-	for _, offset := range k.machine.Reachable() {
-		if inst := k.machine.InstAt(k.stub.Base + uint64(offset)); inst.Compares {
-			constants = append(constants, inst.Constant)
-		}
-	}
-	return constantRecipes(list, constants)
+	return k.codeRecipes(list)
 }
 
 // encore repeats frames without the trap. One is enough, unless the stub can tell by reading its own code.

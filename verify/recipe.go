@@ -15,7 +15,8 @@ type recipe struct {
 	theme    theme
 	constant uint64            // for the theme of that name
 	pinned   []signature.Value // replace the theme's values
-	null     nulls
+	null     pick              // the references that are null
+	round    pick              // the one whose object has the round address
 
 	entry     Entry
 	classFlip uint64 // for a ClassMiss: the bit in which the two classes differ
@@ -24,12 +25,14 @@ type recipe struct {
 	unpatched bool // the probe stays a nop
 }
 
-// nulls says which references are null: none, all, or only that of argument nulls-1.
-type nulls int
+// pick selects none of the references, all of them, or one.
+type pick int
 
-const allNull nulls = -1
+const everyReference pick = -1
 
-func (n nulls) has(arg int) bool { return n == allNull || int(n) == arg+1 }
+func only(arg int) pick { return pick(arg - Receiver + 1) }
+
+func (p pick) has(arg int) bool { return p == everyReference || p == only(arg) }
 
 // Entry is the way into a stub.
 type Entry uint8
@@ -46,18 +49,19 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	for theme := range random + 1 {
 		list = append(list, recipe{theme: theme})
 	}
-	references, booleans := 0, 0
+	// Each reference is round in the frame where the one before it is null. No value there is zero, which would pass for null.
+	previous, booleans := int(greatest), 0
 	for i, p := range s.Signature.Params {
 		if p.Kind().Unboxed() == signature.Boolean {
 			booleans++
 		}
 		if p.Kind().IsReference() {
-			references++
-			list = append(list, recipe{theme: random, null: nulls(i + 1)})
+			list[previous].round, previous = only(i), len(list)
+			list = append(list, recipe{theme: typical, null: only(i)})
 		}
 	}
-	if references > 1 {
-		list = append(list, recipe{theme: typical, null: allNull})
+	if previous > int(random)+1 {
+		list = append(list, recipe{theme: negative, null: everyReference})
 	}
 	// Any two booleans must differ in some frame, and each frame shows one bit of their ordinals.
 	for range bits.Len(uint(booleans)) - freeBooleanThemes {
@@ -66,7 +70,7 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	if s.Signature.Static {
 		return list
 	}
-	list[small].entry, list[random].entry = ClassHit, ClassHit
+	list[small].entry, list[small].round, list[random].entry = ClassHit, only(Receiver), ClassHit
 	flips := []uint64{1 << 3, 1 << 3, classLimit(&s.Target) >> 1}
 	if s.Target.WordSize() == 8 {
 		flips = append(flips, 1<<32)
@@ -77,16 +81,27 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	return list
 }
 
-// constantRecipes appends frames whose values are, or lie beside, those that the code compares with.
-// They open branches that no general value would.
-func constantRecipes(list []recipe, constants []int64) []recipe {
-	const most = 64
+// codeRecipes appends the frames that the code itself calls for. The required ones settle what plain copies do,
+// but a comparison with a constant, or an instruction that mixes its inputs, can hide a fault in other values.
+func (s *session) codeRecipes(list []recipe) []recipe {
+	const mostConstants, mixedFrames = 64, 256
+	var constants []int64
+	mixes := false
+	for _, offset := range s.machine.Reachable() {
+		inst := s.machine.InstAt(s.stub.Base + uint64(offset))
+		if mixes = mixes || inst.Mixes; inst.Compares && inst.Constant != 0 {
+			constants = append(constants, inst.Constant)
+		}
+	}
 	slices.Sort(constants)
-	constants = slices.DeleteFunc(slices.Compact(constants), func(c int64) bool { return c == 0 })
-	for _, c := range constants[:min(len(constants), most)] {
+	constants = slices.Compact(constants)
+	for _, c := range constants[:min(len(constants), mostConstants)] {
 		for _, value := range [...]int64{c, c - 1, c + 1} {
 			list = append(list, recipe{theme: constant, constant: uint64(value)})
 		}
+	}
+	for i := 0; mixes && i < mixedFrames; i++ {
+		list = append(list, randomRecipe)
 	}
 	return list
 }

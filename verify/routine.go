@@ -83,7 +83,7 @@ func (c *Call) Arg(index int) uint64 {
 	if place.Reg != cpu.NoReg {
 		return c.run.machine.Registers()[place.Reg].Low
 	}
-	return c.run.load(c.Step, place.Address, c.run.word)
+	return c.run.Load(c.Step, place.Address, c.run.word)
 }
 
 // Object returns the kind and value of the parameter whose object lies at an address.
@@ -143,7 +143,7 @@ func (r *Run) call(b *binding) (pc uint64) {
 	if link := isa.Link(); link != cpu.NoReg {
 		pc = regs[link].Low
 	} else {
-		pc = r.load(step, r.Steps[step].SP, r.word)
+		pc = r.Load(step, r.Steps[step].SP, r.word)
 	}
 	c.takesRecord = c.takesFrameRecord()
 	b.routine.Run(c)
@@ -159,7 +159,7 @@ func (r *Run) call(b *binding) (pc uint64) {
 func (c *Call) destroy() {
 	r := c.run
 	t, d, regs := r.target, &r.Frame.dice, r.machine.Registers()
-	r.scramble(regs, (t.ISA.General()|t.ISA.Vectors())&^t.CalleeSaved&^t.HalfSaved, d)
+	r.scramble(regs, (t.ISA.General()|t.ISA.Vectors())&^t.CalleeSaved&^t.HalfSaved, r.Frame)
 	for reg := range t.HalfSaved.All() {
 		regs[reg].High = d.roll()
 	}
@@ -182,7 +182,7 @@ func (c *Call) destroy() {
 func (c *Call) takesFrameRecord() bool {
 	r := c.run
 	top := r.Frame.EntrySP
-	if fp := r.Steps[c.Step].FP; c.SP <= fp && fp < top && r.load(c.Step, fp, r.word) == r.Frame.Registers[r.Plan.ISA.FP()].Low {
+	if fp := r.Steps[c.Step].FP; c.SP <= fp && fp < top && r.Load(c.Step, fp, r.word) == r.Frame.Registers[r.Plan.ISA.FP()].Low {
 		top = fp
 	}
 	// A tail call has no frame left, and may use what the Java caller passed.

@@ -184,8 +184,8 @@ func (r *Run) Read(step int, address uint64, out []byte) bool {
 
 func spanOf(a *emu.Access) emu.Span { return emu.Span{Start: a.Address, Size: uint64(a.Size)} }
 
-// load reads a number as it was just before a step. Unknown memory gives junk that no check wants.
-func (r *Run) load(step int, address uint64, size int) uint64 {
+// Load reads a number of up to 8 bytes as it was just before a step. Unknown memory gives junk that no check wants.
+func (r *Run) Load(step int, address uint64, size int) uint64 {
 	bytes := r.number[:]
 	clear(bytes)
 	if !r.Read(step, address, bytes[:size]) {
@@ -216,7 +216,7 @@ func placeOf(at callconv.Location, sp uint64) Place {
 // valueAt reads the first size bytes of a register, or memory, at a moment.
 func (r *Run) valueAt(m *Moment, p Place, size int) uint64 {
 	if p.Reg == cpu.NoReg {
-		return r.load(m.Step, p.Address, size)
+		return r.Load(m.Step, p.Address, size)
 	}
 	return lowBytes(m.Registers[p.Reg].Low, size)
 }

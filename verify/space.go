@@ -22,7 +22,7 @@ type space struct {
 	stack    emu.Region
 	lowHeap  emu.Region
 	highHeap emu.Region
-	round    emu.Region // has room for one object at a very round address, a page from its start
+	round    emu.Region // has room for one object, a page from its start, at an address with one bit set that no other has
 	thread   emu.Region
 	caller   uint64 // the return address
 }
@@ -36,13 +36,13 @@ var errNoRoom = errors.New("the code and its symbols leave no room for a stack a
 // layOut places a space clear of the taken memory.
 func layOut(t *callconv.Target, taken []emu.Span) (space, error) {
 	stackTop, highHeap, round, thread, caller, stride :=
-		uint64(0xbf80_0000), uint64(0x9abc_0000), uint64(0x8000_0000), uint64(0xb712_0000), uint64(0xb3e5_0000), uint64(1<<24)
+		uint64(0xbf80_0000), uint64(0x9abc_0000), uint64(0x4000_0000), uint64(0xb712_0000), uint64(0xb3e5_0000), uint64(1<<24)
 	if t.WordSize() == 8 {
 		stackTop, highHeap, round, thread, caller, stride =
-			0x7ffc_0000_0000, 0x7f3a_9abc_0000, 0x7f00_0000_0000, 0x7f51_b712_0000, 0x7f6d_b3e5_0000, 1<<32
+			0x7fe1_0000_0000, 0x7f3a_9abc_0000, 0x4_0000_0000, 0x7f51_b712_0000, 0x7f69_b3e5_0000, 1<<32
 	}
 	if t.CompressedOops {
-		highHeap, round = 0x7_9abc_0000, 0x7_0000_0000
+		highHeap = 0x3_9abc_0000
 	}
 	var err error
 	place := func(start, size, stride uint64) emu.Span {
@@ -59,7 +59,7 @@ func layOut(t *callconv.Target, taken []emu.Span) (space, error) {
 	s := space{
 		round:    place(round-pageSize, 2*pageSize, stride),
 		stack:    place(stackTop+stackSpare-stackSize, stackSize, stride),
-		lowHeap:  place(0x5e12_0000, heapSize, 1<<24),
+		lowHeap:  place(0x2e12_0000, heapSize, 1<<24),
 		highHeap: place(highHeap, heapSize, 1<<24),
 		thread:   place(thread, threadSize, 1<<24),
 		caller:   place(caller, 64<<10, 1<<24).Start + 0x1d94,

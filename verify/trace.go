@@ -16,7 +16,10 @@ import (
 type Trace struct {
 	*Run
 	Changes []emu.Change // in the order of their steps
-	Result  Result       // of the whole stub, if Verifier.Trace made this
+
+	// Verifier.Trace sets these two.
+	Result   Result    // of the whole stub
+	Findings []Finding // of this frame, without reproducers
 
 	insts     map[int]emu.Inst // by offset
 	regWrites [len(emu.Registers{})][]emu.Change
@@ -47,10 +50,16 @@ func (v *Verifier) Trace(s *stub.Stub, pin signature.Pin) (*Trace, error) {
 		return nil, err
 	}
 	t, err := session.replay(recipe)
-	if err == nil {
-		t.Result = result
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	t.Result = result
+	for _, p := range session.applyChecks(&session.run) {
+		if j.has(p.problemKey) {
+			t.Findings = append(t.Findings, session.finding(&failure{p, recipe}, t))
+		}
+	}
+	return t, nil
 }
 
 func (s *session) replay(recipe recipe) (*Trace, error) {

@@ -59,6 +59,12 @@ func decodeARM64(code []byte) Inst {
 	}
 	inst.setARM64Flow(w, &raw)
 	inst.setARM64Operands(w, &raw)
+	switch raw.Op {
+	case arm64asm.MOV, arm64asm.MOVK, arm64asm.MOVZ, arm64asm.FMOV, arm64asm.SXTW, arm64asm.CMP, arm64asm.NOP:
+	default:
+		addsConstant := w.is(0x1f80_0000, 0x1100_0000)
+		inst.Mixes = inst.Flow == Next && !w.accessesMemory() && !addsConstant
+	}
 	return inst
 }
 

@@ -82,7 +82,11 @@ type Inst struct {
 	Narrow   int        // if not 0, it writes only this many low bytes of Dest
 
 	HasBase bool // whether it addresses memory through Base
-	Base cpu.Reg
+	Base    cpu.Reg
+
+	// Mixes says that its result depends on the flags, or on two inputs that are not constants.
+	// A comparison of two values for a branch does not count.
+	Mixes bool
 
 	Compares bool // whether it compares or tests against Constant
 	Constant int64

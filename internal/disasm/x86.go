@@ -72,6 +72,7 @@ func (mode x86) decode(code []byte) Inst {
 	inst := Inst{Len: raw.Len, Class: mode.classify(&raw, code), Demand: x86Demand(&raw)}
 	inst.setX86Flow(&raw)
 	inst.setX86Operands(&raw)
+	inst.Mixes = inst.Flow == Next && x86Mixes(&raw)
 	return inst
 }
 
@@ -127,6 +128,19 @@ func (inst *Inst) setX86Operands(raw *x86asm.Inst) {
 			}
 		}
 	}
+}
+
+func x86Mixes(raw *x86asm.Inst) bool {
+	_, withConstant := raw.Args[1].(x86asm.Imm)
+	switch raw.Op {
+	case x86asm.LEA, x86asm.PUSH, x86asm.POP, x86asm.NOP, x86asm.LEAVE, x86asm.CMP:
+		return false
+	case x86asm.TEST, x86asm.XOR:
+		return raw.Args[0] != raw.Args[1]
+	case x86asm.ADD, x86asm.SUB, x86asm.SHL:
+		return !withConstant
+	}
+	return !strings.HasPrefix(raw.Op.String(), "MOV")
 }
 
 // x86Reg returns the register that r is part of, or NoReg if it is neither general nor xmm.

@@ -1,0 +1,179 @@
+// Package explain shows a trace to a person: as an annotated frame, as events, or as a page to step through.
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// Picture is the state just before one step. Its strings are safe on a terminal.
+type Picture struct {
+	Offset      int        `json:"offset"`
+	Instruction string     `json:"instruction"`
+	Where       string     `json:"where"`
+	Walkable    bool       `json:"walkable"`
+	Arguments   []Argument `json:"arguments"`
+	Registers   []Register `json:"registers"`
+	Stack       []Row      `json:"stack"`
+}
+
+// Argument is a parameter's way through the stub.
+type Argument struct {
+	Arg     int    `json:"arg"`
+	Name    string `json:"name"` // its declaration
+	Value   string `json:"value"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Arrived string `json:"arrived,omitempty"` // the bits at the handover, if the run got there
+	Wrong   bool   `json:"wrong"`
+}
+
+// Register is a register and where its value came from.
+type Register struct {
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	Meaning string `json:"meaning"`
+	junk    bool
+}
+
+// Row is a word of the stack, or several alike that are folded into the lowest of them.
+type Row struct {
+	Address string      `json:"address"`
+	FromSP  int64       `json:"from_sp"`
+	Words   int         `json:"words"`
+	Value   string      `json:"value"`
+	Role    verify.Role `json:"role"`
+	Meaning string      `json:"meaning"`
+
+	address uint64
+	arg     int
+}
+
+func hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
+
+// Focus returns the step most worth seeing: the handover, or else the last.
+func Focus(t *verify.Trace) int {
+	if t.Handover != nil {
+		return t.Handover.Step
+	}
+	return t.End.Step
+}
+
+// StepAt returns the first step at an offset.
+func StepAt(t *verify.Trace, offset int) (int, error) {
+	if step := t.FirstStepAt(offset); step >= 0 && offset >= 0 && offset < len(t.Stub.Code) {
+		return step, nil
+	}
+	return 0, fmt.Errorf("this frame runs no instruction at offset %d; `stubcheck trace` lists those that it does", offset)
+}
+
+// Take describes the state just before a step.
+func Take(t *verify.Trace, step int) Picture {
+	p := Picture{
+		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.Walkable(step),
+		Arguments: arguments(t), Stack: fold(t, step, t.Stack(step)),
+	}
+	switch {
+	case t.Handover != nil && step == t.Handover.Step:
+		p.Where = "At " + t.HandoverName()
+	case step == t.End.Step:
+		p.Where = "Where the run ends"
+	default:
+		p.Where = fmt.Sprint("Before step ", step)
+	}
+	for _, reg := range registers(t) {
+		origin := t.Origin(step, verify.Place{Reg: reg})
+		p.Registers = append(p.Registers, Register{
+			Name: verify.RegName(t.Plan.ISA, reg), Value: hex(t.Register(step, reg).Low, t.RegSize(reg)),
+			Meaning: origin.Text, junk: origin.Junk,
+		})
+	}
+	return p
+}
+
+// registers returns the general registers, and the vector ones that carry an argument or that the stub writes.
+func registers(t *verify.Trace) []cpu.Reg {
+	set := t.Plan.ISA.General()
+	for _, at := range t.Plan.Java.Args {
+		set |= cpu.SetOf(at.Reg)
+	}
+	for _, c := range t.Changes {
+		if c.Reg < emu.Flags && t.Stub.Contains(t.Steps[c.Step].PC) {
+			set |= cpu.SetOf(c.Reg)
+		}
+	}
+	return slices.Collect(set.All())
+}
+
+func arguments(t *verify.Trace) []Argument {
+	all := []Argument{}
+	for arg, param := range t.Stub.Signature.Params {
+		out := t.Plan.Out.Args[arg]
+		a := Argument{
+			Arg: arg, Name: declaration(param), Value: param.Kind().Literal(t.Frame.Values[arg]),
+			From: t.Plan.Java.Args[arg].Format(t.Plan.ISA), To: out.Format(t.Plan.ISA),
+			Wrong: slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg }),
+		}
+		if t.Handover != nil {
+			a.Arrived = hex(t.Argument(arg), out.Size)
+		}
+		all = append(all, a)
+	}
+	return all
+}
+
+func declaration(param signature.Param) string {
+	if param.Name == "" {
+		return text.Printable(param.Type.String())
+	}
+	return text.Printable(param.Type.String() + " " + param.Name)
+}
+
+// fold makes one row of each run of three or more words that mean the same.
+func fold(t *verify.Trace, step int, words []verify.Word) []Row {
+	rows := []Row{}
+	for len(words) > 0 {
+		alike := 1
+		for alike < len(words) && words[alike].Meaning == words[0].Meaning {
+			alike++
+		}
+		if alike < 3 {
+			alike = 1
+		}
+		w, size := words[alike-1], t.Plan.ISA.WordSize()
+		rows = append(rows, Row{
+			Address: hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.Steps[step].SP), Words: alike,
+			Value: hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
+		})
+		words = words[alike:]
+	}
+	return rows
+}
+
+// frameLine returns the signature-file line of the trace's frame.
+func frameLine(t *verify.Trace) string {
+	pin := signature.Pin{Frame: &t.Frame.ID}
+	if len(t.Frame.Values) > 0 {
+		pin.Values = t.Frame.Values
+	}
+	return text.Printable(t.Stub.Signature.Line(pin))
+}
+
+// entryText says how the frame enters the stub.
+func entryText(t *verify.Trace) string {
+	return [...]string{
+		verify.Verified:  "the verified entry",
+		verify.ClassHit:  "the unverified entry, with the expected class",
+		verify.ClassMiss: "the unverified entry, with another class",
+	}[t.Frame.Entry]
+}
+
+func argOrNone(arg int) int { return max(arg, stub.NoArg) }

@@ -65,6 +65,7 @@ func TestRefusals(t *testing.T) {
 		{"integer Java arguments", func(r *request) { r.Java.Ints = []cpu.Reg{cpu.RDX, cpu.RDX} }},
 		{"floating Java arguments", func(r *request) { r.Java.Floats = []cpu.Reg{cpu.Vector(16)} }},
 		{"integer C arguments", func(r *request) { r.C.Ints = []cpu.Reg{cpu.R15} }},
+		{"a C callee must keep", func(r *request) { r.Thread = cpu.R11 }},
 		{"home area of 8 bytes", func(r *request) { r.C.HomeArea = 8 }},
 		{"two general registers", func(r *request) { r.C.Ints = []cpu.Reg{cpu.RAX, cpu.RBX, cpu.R10, cpu.R11, cpu.R13, cpu.R14} }},
 		{"two general registers", func(r *request) {

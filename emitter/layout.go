@@ -98,10 +98,14 @@ func newLayout(t *callconv.Target, sig signature.Signature, regs registers) layo
 
 // receiverPlace returns where the receiver is at the entry, or would be if the method had one.
 func receiverPlace(t *callconv.Target, plan callconv.Plan) place {
-	if len(t.Java.Ints) > 0 {
-		return inRegister(t.Java.Ints[0])
+	receiver := plan.Receiver
+	if plan.Signature.Static {
+		receiver = callconv.Location{Reg: cpu.NoReg}
+		if len(t.Java.Ints) > 0 {
+			receiver.Reg = t.Java.Ints[0]
+		}
 	}
-	return inMemory(address{t.ISA.SP(), t.ISA.PushedByCall() + plan.Receiver.Offset})
+	return placeOf(receiver, address{t.ISA.SP(), t.ISA.PushedByCall()})
 }
 
 func (l *layout) hasCalls() bool { return l.firstString >= 0 }

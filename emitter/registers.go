@@ -58,6 +58,8 @@ func checkConventions(t *callconv.Target, usable cpu.RegSet) error {
 		return errors.New("floating Java arguments need distinct vector registers")
 	case !distinctWithin(t.C.Ints, usable):
 		return errors.New("integer C arguments need distinct general registers that are not reserved")
+	case t.Preserved()&^t.CalleeSaved&^cpu.SetOf(t.ISA.SP()) != 0:
+		return errors.New("a C callee must keep the frame pointer, the thread and the heap base")
 	case t.C.HomeArea < 0 || t.C.HomeArea%(2*t.WordSize()) != 0:
 		return fmt.Errorf("the home area of %d bytes is not an even number of words", t.C.HomeArea)
 	}

@@ -34,27 +34,28 @@ type mapped struct {
 }
 
 // Footprint returns, in order, the memory that a machine maps for code and gates.
-// It is coarse, so that it seldom changes from one image to the next.
 func Footprint(base uint64, size int, gates []uint64) []Span {
-	const chunk = 64 << 10
-	cover := func(start, size uint64) Span {
-		first := start &^ (chunk - 1)
-		return Span{first, (start+size+chunk-1)&^(chunk-1) - first}
-	}
-	spans := append(make([]Span, 0, 1+len(gates)), cover(base, uint64(size)))
+	spans := append(make([]Span, 0, 1+len(gates)), Span{base, uint64(size)})
 	for _, gate := range gates {
-		spans = append(spans, cover(gate, 4))
+		spans = append(spans, Span{gate, 1})
 	}
+	return Pages(spans)
+}
+
+// Pages widens spans to whole pages, sorts them and joins those that touch. It reuses their memory.
+func Pages(spans []Span) []Span {
+	const page = 4096
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
-	merged := spans[:1]
-	for _, s := range spans[1:] {
-		if last := &merged[len(merged)-1]; s.Start <= last.End() {
-			last.Size = max(last.End(), s.End()) - last.Start
+	joined := spans[:0]
+	for _, s := range spans {
+		start, end := s.Start&^(page-1), (s.End()+page-1)&^(page-1)
+		if last := len(joined) - 1; last >= 0 && start <= joined[last].End() {
+			joined[last].Size = max(joined[last].End(), end) - joined[last].Start
 		} else {
-			merged = append(merged, s)
+			joined = append(joined, Span{start, end - start})
 		}
 	}
-	return merged
+	return joined
 }
 
 // remap changes only what differs, since mapping costs more than running a stub.

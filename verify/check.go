@@ -22,6 +22,10 @@ const (
 	PreservedCheck  CheckID = "preserved"
 	MemoryCheck     CheckID = "memory"
 	CompletionCheck CheckID = "completion"
+
+	HandleCheck      CheckID = "handle"
+	ResultCheck      CheckID = "result"
+	ThreadStateCheck CheckID = "thread-state"
 )
 
 // Check is one named rule of the contract.
@@ -72,6 +76,12 @@ func Checks() []Check {
 			Doc: "It touches only its frame, its arguments, its bangs and what it was given, and keeps nothing below the stack."},
 		{ID: CompletionCheck, Run: checkCompletion,
 			Doc: "It does not fault, jump astray, run a forbidden instruction or take over 1,000,000 instructions."},
+		{ID: HandleCheck, Run: checkHandles, Kind: stub.JNI, atHandover: true,
+			Doc: "The native function gets the JNIEnv, and each object as the address of a live word that holds it; null is 0."},
+		{ID: ResultCheck, Run: checkResult, Kind: stub.JNI, atHandover: true,
+			Doc: "The caller gets the native function's result, narrowed or unwrapped, on every path."},
+		{ID: ThreadStateCheck, Run: checkThreadState, Kind: stub.JNI,
+			Doc: "The thread's state, frame anchor, monitor and pending exception are right, and each slow path is taken when due."},
 	}
 }
 

@@ -19,7 +19,9 @@ func checkEntry(r *Run) {
 	}
 }
 
-func (r *Run) missed() bool { return r.Outcome == Left && r.left.routine.ID == stub.ICMiss }
+func (r *Run) leftFor(id RoutineID) bool { return r.Outcome == Left && r.left.routine.ID == id }
+
+func (r *Run) missed() bool { return r.leftFor(stub.ICMiss) }
 
 // failedBeforeVerifiedEntry reports whether the class check itself faulted.
 func (r *Run) failedBeforeVerifiedEntry() bool {
@@ -85,6 +87,13 @@ func checkPreserved(r *Run) {
 	switch {
 	case r.Outcome == Returned:
 		r.checkCallerState(r.Frame.CallerSP, "on return")
+	case r.Outcome == Left && r.left.routine.unwinds:
+		when := "at " + text.Printable(string(r.left.symbol))
+		r.checkCallerState(r.Frame.EntrySP, when)
+		if got, want := r.Load(r.End.Step, r.Frame.EntrySP, r.word), r.Frame.ReturnAddress; got != want {
+			r.fail(r.Offset(r.End.Step), "the return address is not intact %s", when).
+				values(hex(want, r.word), hex(got, r.word)).foundAt(r.End.Step, InMemory(r.Frame.EntrySP), got^want)
+		}
 	case r.missed() && (r.Handover != nil || r.Frame.Entry == Verified):
 		r.fail(r.Offset(r.End.Step), "the stub goes to ic_miss instead of returning").unless(ProbeCheck, ClassCheck)
 	}

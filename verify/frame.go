@@ -109,7 +109,7 @@ func (s *session) buildCaller(f *Frame) {
 		s.store(f.EntrySP, f.ReturnAddress, s.word)
 	}
 	if t.Thread != cpu.NoReg {
-		regs[t.Thread].Low = s.space.thread.Start + pageSize
+		regs[t.Thread].Low = s.space.threadAddress()
 	}
 	if t.CompressedOops {
 		regs[t.HeapBase].Low = 0

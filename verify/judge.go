@@ -6,6 +6,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // After this many frames that never end, more would only cost time.
@@ -15,9 +16,9 @@ const mostEndlessFrames = 2
 type judgement struct {
 	frames     int
 	failures   []failure
-	doubt      string // why some frame could not be judged
-	doubtful   recipe // that frame
-	handedOver bool   // whether any frame reached the probe or the native call
+	doubt      string  // why some frame could not be judged
+	doubtful   *recipe // that frame
+	handedOver bool    // whether any frame reached the probe or the native call
 	endless    int
 }
 
@@ -58,6 +59,7 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 		}
 	}
 	j.dropExcused()
+	j.doubt = cmp.Or(j.doubt, s.kind.doubt())
 	return j, nil
 }
 
@@ -88,16 +90,19 @@ func (s *session) judgeFrame(j *judgement, recipe recipe, observers []Observer) 
 		}
 	}
 	if j.doubt == "" && (r.Outcome == Unjudged || len(r.problems) == 0) {
-		j.doubt, j.doubtful = r.doubt(), recipe
+		if j.doubt = r.doubt(); j.doubt != "" {
+			j.doubtful = new(recipe)
+		}
 	}
 	return nil
 }
 
-func (s *session) applies(c *Check) bool { return c.Kind == "" || c.Kind == s.stub.Kind }
+// applies reports whether a check or routine that is meant for a kind, or for all, concerns the stub.
+func (s *session) applies(kind stub.Kind) bool { return kind == "" || kind == s.stub.Kind }
 
 func (s *session) applyChecks(r *Run) []problem {
 	for i := range s.checks {
-		if c := &s.checks[i]; s.applies(c) && (r.Handover != nil || !c.atHandover) && !s.skips(c.ID) {
+		if c := &s.checks[i]; s.applies(c.Kind) && (r.Handover != nil || !c.atHandover) && !s.skips(c.ID) {
 			r.check = c.ID
 			c.Run(r)
 		}
@@ -122,7 +127,7 @@ func (j *judgement) dropExcused() {
 func (s *session) conclude(j *judgement) (Result, error) {
 	result := Result{Status: Pass, Reason: j.doubt, Frames: j.frames, Coverage: s.coverage()}
 	for i := range s.checks {
-		if c := &s.checks[i]; s.applies(c) {
+		if c := &s.checks[i]; s.applies(c.Kind) {
 			if reason := s.whyUnchecked(c, j); reason != "" {
 				result.Unchecked = append(result.Unchecked, Unchecked{c.ID, reason})
 			}

@@ -20,6 +20,8 @@ type kind interface {
 	recipes(required []recipe) []recipe
 	// encore returns frames to run after those, in view of what they showed.
 	encore() []recipe
+	// doubt says why passing them all would still prove too little, or returns "".
+	doubt() string
 
 	// setClasses gives the receiver the actual class, and the inline cache the expected one.
 	setClasses(f *Frame, expected, actual uint64)
@@ -40,6 +42,9 @@ type kind interface {
 }
 
 func (s *session) newKind() kind {
+	if s.stub.Kind == stub.JNI {
+		return &jniKind{session: s, JNIData: s.stub.JNI}
+	}
 	s.probe = probeKind{session: s, endings: s.probe.endings[:0]}
 	return &s.probe
 }

@@ -28,6 +28,7 @@ func (k *probeKind) plan() callconv.Plan                    { return k.target.Pr
 func (k *probeKind) handoverName() string                   { return "the probe" }
 func (k *probeKind) fixedMemory() []emu.Region              { return nil }
 func (k *probeKind) routineID(symbol stub.Symbol) RoutineID { return symbol }
+func (k *probeKind) doubt() string                          { return "" }
 func (k *probeKind) describe(uint64) string                 { return "" }
 func (k *probeKind) permits(*Run, emu.Access) bool          { return false }
 

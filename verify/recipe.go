@@ -22,7 +22,8 @@ type recipe struct {
 	classFlip uint64 // for a ClassMiss: the bit in which the two classes differ
 	classUp   bool   // whether the receiver's class is the one that has it set
 
-	unpatched bool // the probe stays a nop
+	unpatched bool     // the probe stays a nop
+	scenario  scenario // what the JVM does to a native call
 }
 
 // pick selects none of the references, all of them, or one.

@@ -22,7 +22,11 @@ type Routine struct {
 	Params []Param // each takes a word
 	Run    func(c *Call)
 
-	NoReturn bool // reaching it ends the frame; it needs no Run
+	Kind     stub.Kind // the one kind of stub that may reach it; empty for all
+	NoReturn bool      // reaching it ends the frame; it needs no Run
+
+	keeps   cpu.RegSet // beyond what a C function does
+	unwinds bool       // it is jumped to in place of a return
 }
 
 // Info describes the routine.
@@ -34,12 +38,12 @@ func (r Routine) complete() bool { return r.Run != nil || r.NoReturn }
 
 // Routines returns the built-in routines.
 func Routines() []Routine {
-	return []Routine{
-		{ID: stub.GetUTF, Run: getUTF, Params: []Param{{"string", Reference}, {"buffer", Pointer}},
+	return append([]Routine{
+		{ID: stub.GetUTF, Kind: stub.DTrace, Run: getUTF, Params: []Param{{"string", Reference}, {"buffer", Pointer}},
 			Doc: "Writes a String's modified UTF-8, cut to 255 bytes and closed by a zero, into a 256-byte buffer."},
 		{ID: stub.ICMiss, NoReturn: true,
 			Doc: "Takes over a call whose receiver is not of the class that the inline cache expects."},
-	}
+	}, jniRoutines()...)
 }
 
 // Call is one call of a routine. Its methods are for the routine's Run.
@@ -83,7 +87,7 @@ func (c *Call) Arg(index int) uint64 {
 	if place.Reg != cpu.NoReg {
 		return c.run.machine.Registers()[place.Reg].Low
 	}
-	return c.run.Load(c.Step, place.Address, c.run.word)
+	return c.run.now(place.Address, c.run.word)
 }
 
 // Object returns the kind and value of the parameter whose object lies at an address.
@@ -110,7 +114,6 @@ func (c *Call) Write(address uint64, data []byte) {
 	if !c.run.machine.Write(address, data) {
 		c.Reject("it would write to %#x, which is not mapped", address)
 	}
-	c.run.Accesses = c.run.machine.Accesses()
 }
 
 // Return sets the integer result. Without it, the result register holds junk.
@@ -145,8 +148,9 @@ func (r *Run) call(b *binding) (pc uint64) {
 	} else {
 		pc = r.Load(step, r.Steps[step].SP, r.word)
 	}
-	c.takesRecord = c.takesFrameRecord()
 	b.routine.Run(c)
+	r.Accesses = r.machine.Accesses()
+	c.takesRecord = c.takesFrameRecord()
 	c.destroy()
 	if c.hasResult {
 		regs[c.resultReg].Low = lowBytes(c.result, r.word)
@@ -159,7 +163,7 @@ func (r *Run) call(b *binding) (pc uint64) {
 func (c *Call) destroy() {
 	r := c.run
 	t, d, regs := r.target, &r.Frame.dice, r.machine.Registers()
-	r.scramble(regs, (t.ISA.General()|t.ISA.Vectors())&^t.CalleeSaved&^t.HalfSaved, r.Frame)
+	r.scramble(regs, (t.ISA.General()|t.ISA.Vectors())&^t.CalleeSaved&^t.HalfSaved&^c.routine.keeps, r.Frame)
 	for reg := range t.HalfSaved.All() {
 		regs[reg].High = d.roll()
 	}

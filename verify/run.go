@@ -194,6 +194,12 @@ func (r *Run) Load(step int, address uint64, size int) uint64 {
 	return binary.LittleEndian.Uint64(bytes)
 }
 
+// now reads a number as it is while a routine runs, or after the run.
+func (r *Run) now(address uint64, size int) uint64 {
+	r.Accesses = r.machine.Accesses() // a write may have moved the log
+	return r.Load(len(r.Steps), address, size)
+}
+
 // Place is a byte of a register or of memory.
 type Place struct {
 	Reg     cpu.Reg // NoReg for memory

@@ -74,7 +74,7 @@ func (s *session) bind() {
 	s.bindings = s.bindings[:0]
 	for symbol, address := range s.stub.Symbols {
 		b, id := binding{address: address, symbol: symbol}, s.kind.routineID(symbol)
-		if i := slices.IndexFunc(s.routines, func(r Routine) bool { return r.ID == id }); i >= 0 {
+		if i := slices.IndexFunc(s.routines, func(r Routine) bool { return r.ID == id && s.applies(r.Kind) }); i >= 0 {
 			b.routine = &s.routines[i]
 		}
 		s.bindings = append(s.bindings, b)
@@ -88,7 +88,13 @@ func (s *session) load() (err error) {
 		gates = append(gates, b.address)
 	}
 	fixed := s.kind.fixedMemory()
-	if s.space, err = layOut(s.target, append(emu.Footprint(s.stub.Base, len(s.stub.Code), gates), fixed...)); err != nil {
+	code := emu.Footprint(s.stub.Base, len(s.stub.Code), gates)
+	for _, data := range fixed {
+		if slices.ContainsFunc(code, data.Overlaps) {
+			return fmt.Errorf("the JVM's data at %#x shares a page with code", data.Start)
+		}
+	}
+	if s.space, err = layOut(s.target, append(code, fixed...)); err != nil {
 		return err
 	}
 	entries := []int{s.stub.VerifiedEntry, 0}

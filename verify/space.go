@@ -12,7 +12,7 @@ const (
 	stackSize  = 4 << 20
 	stackSpare = 16 << 10 // above the point at which callers' SPs start
 	heapSize   = 32 << 10
-	threadSize = 16 << 10
+	threadSize = 80 << 10 // a page, the largest thread that a stub may bring, and its appendages
 	pageSize   = callconv.PageSize
 )
 
@@ -26,6 +26,9 @@ type space struct {
 	thread   emu.Region
 	caller   uint64 // the return address
 }
+
+// threadAddress leaves room below, so that a stray access is reported rather than faulting.
+func (s *space) threadAddress() uint64 { return s.thread.Start + pageSize }
 
 func (s *space) regions() []emu.Region {
 	return []emu.Region{s.stack, s.lowHeap, s.highHeap, s.round, s.thread}

@@ -42,8 +42,8 @@ func (v *Verifier) Trace(s *stub.Stub, pin signature.Pin) (*Trace, error) {
 		recipe, _ = session.pinned(pin) // judge has accepted it
 	case len(j.failures) > 0:
 		recipe = j.failures[0].recipe
-	case j.doubt != "":
-		recipe = j.doubtful
+	case j.doubtful != nil:
+		recipe = *j.doubtful
 	}
 	result, err := session.conclude(j)
 	if err != nil {

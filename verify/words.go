@@ -60,7 +60,7 @@ func (r *Run) describeAddress(step int, address uint64) string {
 	case near(r.space.stack):
 		return fmt.Sprintf("[sp%+d]", int64(address-r.Steps[step].SP))
 	case near(r.space.thread):
-		return fmt.Sprintf("[thread%+d]", int64(address-r.space.thread.Start-pageSize))
+		return fmt.Sprintf("[thread%+d]", int64(address-r.space.threadAddress()))
 	}
 	const slack = 16
 	for _, o := range f.Objects {

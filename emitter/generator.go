@@ -42,8 +42,8 @@ func (g *generator) prepare(v Variant, at Addresses, target callconv.Target, sig
 	if g.hasCalls() && v != Original {
 		g.alignCalls(g.getUTF.size)
 	}
-	const typicalExtraNotes = 10
-	g.notes = make([]stub.Note, 0, len(g.args)+typicalExtraNotes)
+	const fixedNotes = 6
+	g.notes = make([]stub.Note, 0, fixedNotes+2*len(g.args))
 	g.masm, err = newMacroAssembler(target.ISA, at.Base)
 	return err
 }

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/report"
+)
+
+func emitCommand(con *console.Console) *cli.Command {
+	return &cli.Command{
+		Name:      "emit",
+		Usage:     "Print the probe wrapper for each signature",
+		ArgsUsage: "FILE...",
+		Description: `Text is a commented listing. JSON is a stub file, which "check" reads.
+
+Examples:
+  stubcheck emit -e 'void f(String s, Long n)' --target arm64
+  stubcheck emit probes.txt --format json > stubs.json`,
+		Flags: append(inputFlags(input.Signatures), formatFlag(report.JSON), jobsFlag()),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			items, err := readItems(cmd, input.Signatures)
+			if err != nil {
+				return err
+			}
+			return newRunner(con, cmd).Emit(ctx, items)
+		},
+	}
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/explain"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+func explainCommand(con *console.Console) *cli.Command {
+	html := textFlag(outputGroup, "html", "also write to `FILE` a page that steps through the run")
+	html.TakesFile = true
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "Show where each argument went: the registers and the annotated frame",
+		ArgsUsage: "FILE...",
+		Description: `A FILE is anything that run or check takes. The frame shown is the pinned one,
+or else the first that fails, or else a typical one.
+
+Examples:
+  stubcheck explain -e 'static void f(String s, long n) with "hi", -1'
+  stubcheck explain wrapper.o --signature 'static void f(int)' --at 23
+  stubcheck explain stubs.json --line 7 --html run.html`,
+		Flags: slices.Concat(inputFlags(input.Anything), verifyFlags(), []cli.Flag{
+			formatFlag(report.JSON), html,
+			textFlag(outputGroup, "at", "show the state before the instruction at `OFFSET` (default: the probe or the native call)"),
+		}),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			n := numbers{cmd: cmd}
+			view := explain.View{At: n.count("at"), Page: cmd.String("html"), JSON: wantsJSON(cmd)}
+			items, err := readItems(cmd, input.Anything)
+			if err = errors.Join(err, n.err); err == nil && view.Page != "" {
+				items, err = explain.Only(ctx, items)
+			}
+			if err != nil {
+				return err
+			}
+			return explain.Each(ctx, con, items, verifyOptions(cmd), func(t *verify.Trace) error { return view.Show(ctx, con.Out, t) })
+		},
+	}
+}
+
+func wantsJSON(cmd *cli.Command) bool { return report.Format(cmd.String("format")) == report.JSON }

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/emitter"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// inputFlags returns the flags of a command that accepts the given forms. They are read by readItems.
+func inputFlags(accept input.Form) []cli.Flag {
+	flags := append(sourceFlags(accept), settingsFlags(accept)...)
+	if accept&input.Stubs == 0 {
+		return flags
+	}
+	code := textFlag(stubGroup, "code", "take bare bytes from `HEX|FILE`; a file holds hex or raw bytes")
+	code.TakesFile = true
+	return append(flags, code,
+		textFlag(inputGroup, "with", "pin one frame: `'VALUES [seed N frame K]'`, as after \"with\" on a signature's line"),
+		textFlag(stubGroup, "signature", "the `METHOD` that the code serves, as a line of a signature file"),
+		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: %#x)", stub.DefaultBase)),
+		textFlag(stubGroup, "verified-entry", "bare code's `OFFSET` past the class check (default: 0, if static)"),
+		textFlag(stubGroup, "patch-offset", "bare code's `OFFSET` of the probe's nop"),
+		textFlag(stubGroup, "frame-complete", "bare code's `OFFSET` from which the frame can be walked"),
+		textFlag(stubGroup, "frame-words", "the frame has `N` words, from the caller's SP to SP at the probe"),
+		textFlag(stubGroup, "get-utf", fmt.Sprintf("the `ADDRESS` of get_utf (default for bare code: %#x)", stub.DefaultGetUTF)),
+		textFlag(stubGroup, "ic-miss", fmt.Sprintf("the `ADDRESS` of ic_miss (default for bare code: %#x)", stub.DefaultICMiss)),
+		&cli.StringSliceFlag{Category: stubGroup, Name: "symbol", Usage: "place a routine: `NAME=ADDRESS`"},
+	)
+}
+
+func sourceFlags(accept input.Form) []cli.Flag {
+	flags := []cli.Flag{
+		&cli.StringSliceFlag{Category: inputGroup, Name: "e", Usage: "take `LINE` as a file of that one line"},
+		textFlag(inputGroup, "line", "take only what starts on line `N`"),
+	}
+	if accept&input.Signatures != 0 {
+		flags = append(flags, switchFlag(inputGroup, "native", "take only native methods"))
+	}
+	return flags
+}
+
+func settingsFlags(accept input.Form) []cli.Flag {
+	var names []string
+	for _, t := range callconv.Targets() {
+		names = append(names, t.Name)
+	}
+	usual := names[0]
+	if accept&input.Stubs != 0 {
+		usual = "the input's own, or " + usual
+	}
+	flags := []cli.Flag{
+		textFlag(targetGroup, "target", fmt.Sprintf("the `TARGET`: %s or %s (default: %s)", strings.Join(names, ", "), input.AllTargets, usual)),
+		textFlag(targetGroup, "sse", "x86-32's UseSSE `LEVEL`: 0, 1 or 2 (default: 2)"),
+		textFlag(targetGroup, "shadow-pages", "the stack bang must cover `N` pages (default: the target's)"),
+		switchFlag(targetGroup, "no-stack-bang", "no stack bang is owed"),
+		switchFlag(targetGroup, "no-compressed-oops", "on 64-bit targets, class fields are full words"),
+	}
+	if accept&input.Signatures != 0 {
+		flags = append(flags, textFlag(targetGroup, "emitter", "the `EMITTER`: fixed, or original for HotSpot's x86-32 sequence with its defects (default: fixed)"))
+	}
+	return flags
+}
+
+// readItems streams what the command's arguments and flags name.
+func readItems(cmd *cli.Command, accept input.Form) (input.Items, error) {
+	options, err := inputOptions(cmd, accept)
+	if err != nil {
+		return nil, err
+	}
+	return input.Read(options)
+}
+
+// inputOptions takes a flag that the command lacks as not given.
+func inputOptions(cmd *cli.Command, accept input.Form) (input.Options, error) {
+	n := numbers{cmd: cmd}
+	options := input.Options{
+		Accept: accept, Files: cmd.Args().Slice(), Lines: cmd.StringSlice("e"), Code: cmd.String("code"),
+		Settings: input.Settings{
+			Target: cmd.String("target"), Emitter: emitter.Variant(cmd.String("emitter")),
+			SSE: n.count("sse"), ShadowPages: n.count("shadow-pages"),
+			NoStackBang: cmd.Bool("no-stack-bang"), NoCompressedOops: cmd.Bool("no-compressed-oops"),
+		},
+		Native: cmd.Bool("native"), Line: n.count("line"), With: cmd.String("with"),
+		Signature: cmd.String("signature"), Base: n.flag("base", 64), Symbols: n.symbols(),
+		VerifiedEntry: n.count("verified-entry"), PatchOffset: n.count("patch-offset"),
+		FrameComplete: n.count("frame-complete"), FrameWords: n.count("frame-words"),
+	}
+	return options, n.err
+}
+
+// numbers reads optional flags in decimal or, after 0x, in hex. A leading zero does not mean octal.
+type numbers struct {
+	cmd *cli.Command
+	err error
+}
+
+func (n *numbers) fail(format string, args ...any) {
+	n.err = errors.Join(n.err, fmt.Errorf(format, args...))
+}
+
+func (n *numbers) parse(name, text string, bits int) uint64 {
+	base := 10
+	digits, isHex := strings.CutPrefix(strings.ToLower(text), "0x")
+	if isHex {
+		base = 16
+	}
+	value, err := strconv.ParseUint(digits, base, bits)
+	if errors.Is(err, strconv.ErrRange) {
+		n.fail("--%s %.200s is too large", name, text)
+	} else if err != nil {
+		n.fail("--%s needs a number such as 16 or 0x10, not %.200q", name, text)
+	}
+	return value
+}
+
+func (n *numbers) flag(name string, bits int) *uint64 {
+	if !n.cmd.IsSet(name) {
+		return nil
+	}
+	return new(n.parse(name, n.cmd.String(name), bits))
+}
+
+func (n *numbers) count(name string) *int {
+	if value := n.flag(name, 31); value != nil {
+		return new(int(*value))
+	}
+	return nil
+}
+
+func (n *numbers) symbols() map[stub.Symbol]uint64 {
+	symbols := map[stub.Symbol]uint64{}
+	for _, symbol := range []stub.Symbol{stub.GetUTF, stub.ICMiss} {
+		if address := n.flag(strings.ReplaceAll(string(symbol), "_", "-"), 64); address != nil {
+			symbols[symbol] = *address
+		}
+	}
+	for _, pair := range n.cmd.StringSlice("symbol") {
+		name, address, ok := strings.Cut(pair, "=")
+		switch _, given := symbols[stub.Symbol(name)]; {
+		case !ok || name == "":
+			n.fail("--symbol needs NAME=ADDRESS, not %.200q", pair)
+		case given:
+			n.fail("the address of %.200q is given twice", name)
+		default:
+			symbols[stub.Symbol(name)] = n.parse("symbol", address, 64)
+		}
+	}
+	return symbols
+}

@@ -1,0 +1,102 @@
+// Stubcheck emits HotSpot's probe wrappers, and verifies those and other stubs by running them in an emulator.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/report"
+)
+
+// version is set by the linker: -X main.version=1.2.3.
+var version = "devel"
+
+func commands(con *console.Console) []*cli.Command {
+	return []*cli.Command{
+		runCommand(con),
+		emitCommand(con),
+		checkCommand(con),
+		explainCommand(con),
+		traceCommand(con),
+		listCommand(con),
+	}
+}
+
+func newApp(con *console.Console) *cli.Command {
+	app := &cli.Command{
+		Name:    "stubcheck",
+		Usage:   "Verify the stubs that carry Java arguments to C, by running them on hostile frames",
+		Version: fmt.Sprintf("%s (Unicorn %s, %s)", version, emu.EngineVersion(), runtime.Version()),
+		Description: `Examples:
+  stubcheck run -e 'static void request(String url, int status, long nanos)'
+  javap -p java.lang.String | stubcheck run - --target all
+  stubcheck check wrapper.o --signature 'static void f(int)'
+
+Exit codes: 0 every stub passed; 1 one failed; 2 bad usage or input, or no
+stubs; 3 none failed, but one could not be judged.`,
+		Commands: commands(con),
+		Action:   needSubcommand,
+		Writer:   con.Out,
+
+		EnableShellCompletion:           true,
+		ConfigureShellCompletionCommand: func(c *cli.Command) { c.Hidden = false },
+		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // main alone exits
+	}
+	setUpParsing(app)
+	return app
+}
+
+// interrupted is the exit code that shells give a process which Ctrl-C ended.
+const interrupted = 130
+
+// grace is how long a command has to tidy up after Ctrl-C. Only one that is blocked takes it all.
+const grace = time.Second
+
+func main() {
+	// The live heap is small, so at the default pace the collector would never rest.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+	// A closed pipe must fail the write, not kill the process before it has tidied up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(grace)
+		os.Exit(interrupted)
+	})
+
+	con := console.New(os.Stdout, os.Stderr)
+	code := exitCode(con, newApp(con).Run(ctx, os.Args))
+	if ctx.Err() != nil {
+		code = interrupted
+	}
+	os.Exit(code)
+}
+
+// exitCode reports err, unless that has been done.
+func exitCode(con *console.Console, err error) int {
+	if writeErr := con.Flush(); writeErr != nil {
+		err = writeErr
+	}
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[report.Exit](err); ok {
+		return int(exit)
+	}
+	if !errors.Is(err, syscall.EPIPE) { // as in `stubcheck emit ... | head`
+		con.Warn("stubcheck: " + err.Error())
+	}
+	return int(report.Trouble)
+}

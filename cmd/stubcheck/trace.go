@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/explain"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+func traceCommand(con *console.Console) *cli.Command {
+	return &cli.Command{
+		Name:      "trace",
+		Usage:     "Print the events of a run",
+		ArgsUsage: "FILE...",
+		Description: `A FILE is anything that run or check takes. The frame is the one that explain
+shows. By default each instruction is printed with what it changed.
+
+Examples:
+  stubcheck trace -e 'static void f(Byte b) with -1' --emitter original
+  stubcheck trace -e 'void f(long n, String url)' --target arm64 --watch url
+  stubcheck trace stubs.json --events entry,exit,field-read --break 32`,
+		Flags: slices.Concat(inputFlags(input.Anything), verifyFlags(), []cli.Flag{
+			formatFlag(report.JSON),
+			&cli.StringSliceFlag{Category: outputGroup, Name: "events", Usage: "print each `EVENT,...`, or all; see \"stubcheck list events\""},
+			&cli.StringSliceFlag{Category: outputGroup, Name: "break", Usage: "print the frame before the instruction at each `OFFSET,...`"},
+			textFlag(outputGroup, "watch", "follow one parameter, `ARG`, by its name or its number from 0"),
+		}),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			n := numbers{cmd: cmd}
+			options := explain.EventOptions{Watch: cmd.String("watch"), JSON: wantsJSON(cmd)}
+			for _, id := range commaList(cmd, "events") {
+				options.Events = append(options.Events, verify.EventID(id))
+			}
+			for _, offset := range commaList(cmd, "break") {
+				options.Breakpoints = append(options.Breakpoints, int(n.parse("break", offset, 31)))
+			}
+			items, err := readItems(cmd, input.Anything)
+			if err = errors.Join(err, n.err); err != nil {
+				return err
+			}
+			return explain.Each(ctx, con, items, verifyOptions(cmd), func(t *verify.Trace) error { return explain.WriteEvents(con.Out, t, options) })
+		},
+	}
+}
+
+// commaList returns the items of a flag that may be repeated, or hold several between commas.
+func commaList(cmd *cli.Command, name string) []string {
+	var items []string
+	for _, list := range cmd.StringSlice(name) {
+		for item := range strings.SplitSeq(list, ",") {
+			items = append(items, strings.TrimSpace(item))
+		}
+	}
+	return items
+}

@@ -1,0 +1,113 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// Item is one stub to judge: either a finished one, or a signature and the generator for it.
+type Item struct {
+	Pos       signature.Position
+	Path      string // of the file that it came from; empty for standard input and the command line
+	Signature signature.Signature
+	Pin       signature.Pin
+
+	Stub      *stub.Stub
+	Generator *Generator
+
+	// Rerun returns the arguments of a stubcheck command that runs one of the item's reproducers.
+	Rerun func(reproducer string) []string
+}
+
+// Items is a stream of items, among which an error stands for each bad one.
+type Items = iter.Seq2[Item, error]
+
+// Item returns the item for a signature.
+func (g *Generator) Item(pos signature.Position, sig signature.Signature) Item {
+	return Item{Pos: pos, Signature: sig, Generator: g, Rerun: g.rerun}
+}
+
+func (g *Generator) rerun(reproducer string) []string {
+	return slices.Concat([]string{"run"}, g.flags.words(), []string{"-e", reproducer})
+}
+
+// stubItem returns the item for a finished stub, which `stubcheck check` finds again by the given arguments.
+func stubItem(pos signature.Position, s *stub.Stub, args []string) Item {
+	return Item{Pos: pos, Signature: s.Signature, Stub: s, Rerun: func(reproducer string) []string {
+		words := append([]string{"check"}, args...)
+		if pin := strings.TrimPrefix(reproducer, s.Signature.String()); pin != "" {
+			words = append(words, "--with", strings.TrimPrefix(strings.TrimSpace(pin), "with "))
+		}
+		return words
+	}}
+}
+
+// Target returns the item's target, with its settings.
+func (it Item) Target() callconv.Target {
+	if it.Stub != nil {
+		return it.Stub.Target
+	}
+	return it.Generator.Target
+}
+
+// Make returns the item's stub, emitting it if need be.
+func (it Item) Make() (*stub.Stub, error) {
+	if it.Stub != nil {
+		return it.Stub, nil
+	}
+	return it.Generator.Emit(it.Signature)
+}
+
+// pinWith reads the value of --with as values for sig.
+func pinWith(sig signature.Signature, with string) (signature.Pin, error) {
+	if with = strings.TrimSpace(with); !strings.HasPrefix(with, "seed") && !strings.HasPrefix(with, "with ") {
+		with = "with " + with
+	}
+	_, pin, err := signature.Parse(sig.String() + " " + with)
+	if err != nil {
+		// The column is of a line that the user never saw.
+		return pin, fmt.Errorf("--with does not fit %.200s: %w", sig, errors.Unwrap(err))
+	}
+	return pin, nil
+}
+
+// Until yields items until ctx is done, even if their source is blocked on a read.
+func Until(ctx context.Context, items Items) Items {
+	type next struct {
+		item Item
+		err  error
+	}
+	return func(yield func(Item, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		queue := make(chan next)
+		go func() {
+			defer cancel()
+			for item, err := range items {
+				select {
+				case queue <- next{item, err}:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		for {
+			select {
+			case n := <-queue:
+				if !yield(n.item, n.err) {
+					return
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,126 @@
+// Package input turns what a command line names into items to judge. It tells an input's form by its content.
+package input
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// Form is a set of the forms that input takes.
+type Form uint8
+
+// The forms.
+const (
+	Signatures Form = 1 << iota // a signature file, class file, jar or jmod
+	StubFile
+	Object
+	BareCode
+
+	Stubs    = StubFile | Object | BareCode
+	Anything = Signatures | Stubs
+)
+
+func (f Form) String() string {
+	return map[Form]string{Signatures: "signatures", StubFile: "a stub file", Object: "an ELF object", BareCode: "bare code"}[f]
+}
+
+// Options are the inputs, and the flags that say how to take them. A zero field is a flag that was not given.
+type Options struct {
+	Accept Form
+	Files  []string // "-" is standard input
+	Lines  []string // from -e
+	Code   string   // hex, or the name of a file
+
+	Settings
+	// Generator, if set, serves signatures in place of those that Settings choose.
+	Generator *Generator
+
+	Native bool
+	Line   *int   // keeps only what starts on this line
+	With   string // "VALUES [seed N frame K]"
+
+	// What an object or bare code cannot say for itself.
+	Signature                                             string
+	Base                                                  *uint64
+	VerifiedEntry, PatchOffset, FrameComplete, FrameWords *int
+	Symbols                                               map[stub.Symbol]uint64
+}
+
+// flag is one that was given.
+type flag struct {
+	name, value string
+	fits        Form
+}
+
+type flags []flag
+
+func (fs *flags) add(given bool, name, value string, fits Form) {
+	if given {
+		*fs = append(*fs, flag{name, value, fits})
+	}
+}
+
+func (fs *flags) addInt(name string, value *int, fits Form) {
+	if value != nil {
+		fs.add(true, name, fmt.Sprint(*value), fits)
+	}
+}
+
+// words spells the flags as a command line does.
+func (fs flags) words() []string {
+	var words []string
+	for _, f := range fs {
+		if words = append(words, f.name); f.value != "" {
+			words = append(words, f.value)
+		}
+	}
+	return words
+}
+
+// stubFlags returns the flags that shape a stub.
+func (o *Options) stubFlags() flags {
+	var fs flags
+	fs.add(o.Signature != "", "--signature", o.Signature, Object|BareCode)
+	fs = append(fs, o.Settings.flags()...)
+	if o.Base != nil {
+		fs.add(true, "--base", fmt.Sprintf("%#x", *o.Base), Object|BareCode)
+	}
+	fs.addInt("--verified-entry", o.VerifiedEntry, BareCode)
+	fs.addInt("--patch-offset", o.PatchOffset, BareCode)
+	fs.addInt("--frame-complete", o.FrameComplete, BareCode)
+	fs.addInt("--frame-words", o.FrameWords, Object|BareCode)
+	for _, name := range slices.Sorted(maps.Keys(o.Symbols)) {
+		fs.add(true, "--symbol", fmt.Sprintf("%s=%#x", name, o.Symbols[name]), Object|BareCode)
+	}
+	return fs
+}
+
+// admit refuses a form that the command does not take, or that would ignore a flag.
+func (o *Options) admit(form Form) error {
+	switch {
+	case o.Accept&form == 0 && form == Signatures:
+		return errors.New("this is neither a stub file nor an ELF object; for signatures use `stubcheck run`, and for bare bytes --code")
+	case o.Accept&form == 0:
+		return fmt.Errorf("this is %v, not signatures; use `stubcheck check`", form)
+	case form&(Object|BareCode) != 0 && o.Signature == "":
+		return fmt.Errorf("%v does not say which method it serves; add, say, --signature 'static void f(int)'", form)
+	case form&(Object|BareCode) != 0 && o.Target == AllTargets:
+		return fmt.Errorf("%v is for one target, so --target cannot be %s", form, AllTargets)
+	}
+	fs := o.stubFlags()
+	fs.add(o.Native, "--native", "", Signatures)
+	fs.addInt("--line", o.Line, Signatures|StubFile)
+	for _, f := range fs {
+		if f.fits&form == 0 {
+			return fmt.Errorf("%s does not apply to %v%s", f.name, form, map[Form]string{
+				StubFile: ", whose fields describe each stub",
+				Object:   ", which is one finished stub with labels for its offsets",
+			}[form])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// Read streams the items of all inputs: bare code, then -e, then the files. A signature gives one item for
+// each chosen target. Bad usage is an error at once; bad input is an error in the stream, which goes on after it.
+// The stream is never empty: no items at all is an error too.
+func Read(o Options) (Items, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	return func(yield func(Item, error) bool) {
+		r := reader{Options: o, yield: yield}
+		r.readAll()
+	}, nil
+}
+
+func (o *Options) validate() error {
+	stdins := 0
+	for _, path := range append(slices.Clone(o.Files), o.Code) {
+		if path == stdinPath {
+			stdins++
+		}
+	}
+	switch {
+	case len(o.Files) == 0 && len(o.Lines) == 0 && o.Code == "":
+		return errors.New("no input; name a file, or - for standard input")
+	case stdins > 1:
+		return errors.New("standard input can be read only once")
+	case o.Accept == Signatures || o.Target != "":
+		_, err := o.Generators()
+		return err
+	}
+	// An object's target, and with it the settings that fit, are not known yet.
+	_, err := o.targets()
+	return err
+}
+
+type reader struct {
+	Options
+	yield      func(Item, error) bool
+	generators []*Generator
+	yielded    bool
+	stopped    bool
+}
+
+func (r *reader) readAll() {
+	if r.Code != "" {
+		r.readCode()
+	}
+	if len(r.Lines) > 0 {
+		r.readSource(textSource("-e", r.Lines...))
+	}
+	for _, path := range r.Files {
+		if r.stopped {
+			return
+		}
+		if src, err := openSource(path); err != nil {
+			r.fail(err)
+		} else {
+			r.readSource(src)
+		}
+	}
+	if !r.yielded {
+		r.fail(r.nothing())
+	}
+}
+
+// nothing says what the input lacked.
+func (r *reader) nothing() error {
+	place, wanted := "the input", map[Form]string{Signatures: "signatures", Stubs: "stubs", Anything: "signatures or stubs"}[r.Accept]
+	if len(r.Files) == 1 && len(r.Lines) == 0 && r.Files[0] != stdinPath {
+		place = signature.Position{File: r.Files[0]}.String()
+	}
+	if r.Native {
+		wanted = "native methods"
+	}
+	if r.Line != nil {
+		wanted += fmt.Sprint(" on line ", *r.Line)
+	}
+	return fmt.Errorf("%s has no %s", place, wanted)
+}
+
+func (r *reader) send(item Item, err error) {
+	r.yielded = true
+	r.stopped = r.stopped || !r.yield(item, err)
+}
+
+func (r *reader) fail(err error) { r.send(Item{}, err) }
+
+// add sends an item on, with the values of --with.
+func (r *reader) add(src *source, item Item) {
+	item.Path = src.path
+	if r.With != "" {
+		var err error
+		if item.Pin, err = pinWith(item.Signature, r.With); err != nil {
+			r.fail(&signature.Error{Pos: item.Pos, Err: err})
+			return
+		}
+	}
+	r.send(item, nil)
+}
+
+func (r *reader) wantsLine(line int) bool { return r.Line == nil || *r.Line == line }
+
+func (r *reader) readSource(src *source) {
+	defer src.close()
+	usual := Signatures
+	if r.Accept&Signatures == 0 {
+		usual = StubFile
+	}
+	form, err := src.form(usual)
+	if err != nil {
+		r.fail(err)
+		return
+	}
+	if err := r.admit(form); err != nil {
+		r.fail(src.fail(err))
+		return
+	}
+	switch form {
+	case Signatures:
+		r.readSignatures(src)
+	case StubFile:
+		r.readStubFile(src)
+	case Object:
+		r.readSingle(src, r.linkObject)
+	}
+}
+
+func (r *reader) readSignatures(src *source) {
+	if r.Generator != nil {
+		r.generators = []*Generator{r.Generator}
+	} else if r.generators == nil {
+		var err error
+		if r.generators, err = r.Generators(); err != nil {
+			r.fail(src.fail(err))
+			return
+		}
+	}
+	for entry, err := range signature.Read(src.name, src.reader()) {
+		if err != nil {
+			r.fail(err)
+		} else if r.wantsLine(entry.Pos.Line) && (entry.Native || !r.Native) {
+			entry.Pos.Column = 0
+			for _, g := range r.generators {
+				item := g.Item(entry.Pos, entry.Signature)
+				item.Pin = entry.Pin
+				r.add(src, item)
+			}
+		}
+		if r.stopped {
+			return
+		}
+	}
+}
+
+func (r *reader) readStubFile(src *source) {
+	lines := newLineTracker(src.in)
+	for s, err := range stub.Read(src.pos().String(), lines) {
+		if err != nil {
+			r.fail(err)
+		} else if line := lines.stubStart(); r.wantsLine(line) {
+			pos := signature.Position{File: src.name, Line: line}
+			if r.Target == "" || r.Target == AllTargets || r.Target == s.Target.Name {
+				r.add(src, stubItem(pos, s, slices.Concat(src.args, []string{"--line", fmt.Sprint(line)})))
+			} else {
+				r.fail(&signature.Error{Pos: pos, Err: fmt.Errorf("the stub is for %s, but --target is %s", s.Target.Name, r.Target)})
+			}
+		}
+		if r.stopped {
+			return
+		}
+	}
+}

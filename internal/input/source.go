@@ -1,0 +1,100 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"debug/elf"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+const stdinPath = "-"
+
+// source is an open input.
+type source struct {
+	name string   // for messages
+	path string   // empty unless it is a named file
+	args []string // that name it on a command line
+	in   *bufio.Reader
+	file *os.File // nil for text from the command line
+}
+
+func textSource(flag string, lines ...string) *source {
+	joined := strings.Join(lines, "\n")
+	return &source{name: flag, args: []string{flag, joined}, in: bufio.NewReader(strings.NewReader(joined))}
+}
+
+func openSource(path string) (*source, error) {
+	if path == stdinPath {
+		return &source{name: "<stdin>", args: []string{path}, in: bufio.NewReader(os.Stdin), file: os.Stdin}, nil
+	}
+	s := &source{name: path, path: path, args: []string{path}}
+	if strings.HasPrefix(path, "-") {
+		s.args[0] = "./" + path
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	s.in, s.file = bufio.NewReader(file), file
+	return s, nil
+}
+
+func (s *source) close() {
+	if s.path != "" {
+		s.file.Close()
+	}
+}
+
+func (s *source) pos() signature.Position { return signature.Position{File: s.name} }
+
+// fail puts the source's name, once, before a cause.
+func (s *source) fail(cause error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = pathErr.Err
+	}
+	return &signature.Error{Pos: s.pos(), Err: cause}
+}
+
+// reader returns the source from its start, with random access if it is a file, which an archive needs.
+func (s *source) reader() io.Reader {
+	if s.file == nil {
+		return s.in
+	}
+	return struct {
+		io.Reader
+		io.ReaderAt
+		io.Seeker
+	}{s.in, s.file, s.file}
+}
+
+// blank holds the bytes of white space and of a byte order mark, in UTF-8 and UTF-16.
+const blank = " \t\r\n\x00\xef\xbb\xbf\xfe\xff"
+
+// form tells the form by the first byte that is not blank, and waits for no more input than that.
+// A source that has none may be any form of text: it is taken as the given one.
+func (s *source) form(usual Form) (Form, error) {
+	for n := 1; n <= s.in.Size(); n++ {
+		head, err := s.in.Peek(n)
+		switch {
+		case err == io.EOF:
+			return usual, nil
+		case err != nil:
+			return 0, s.fail(err)
+		case strings.IndexByte(blank, head[n-1]) >= 0:
+			continue
+		case head[n-1] == '{' || head[n-1] == '[': // the stub reader explains what is wrong with an array
+			return StubFile, nil
+		}
+		if head, _ := s.in.Peek(len(elf.ELFMAG)); bytes.Equal(head, []byte(elf.ELFMAG)) {
+			return Object, nil
+		}
+		return Signatures, nil
+	}
+	return usual, nil
+}

@@ -1,0 +1,126 @@
+// Package pool spreads a stream of work over workers, and keeps its order.
+package pool
+
+import (
+	"context"
+	"iter"
+	"sync"
+)
+
+// maxBatch is how many items a worker takes at once: enough to hide the hand-off, few enough to keep memory low.
+const maxBatch = 32
+
+// batchesAhead is how many batches a worker may finish while an earlier one is still running.
+const batchesAhead = 4
+
+// Worker does one item at a time.
+type Worker[In, Out any] interface {
+	Do(In) Out
+	Close()
+}
+
+type batch[Out any] struct {
+	results []Out
+	done    chan struct{}
+}
+
+type pool[In, Out any] struct {
+	jobs    int
+	waiting chan In
+	taking  sync.Mutex       // makes taking a batch and its place in line one step
+	line    chan *batch[Out] // in input order
+}
+
+// Map yields the result for each item, in order and a few at a time. It reads only a bounded way ahead,
+// and never waits for more input to fill a batch. A worker starts when there is work for it.
+//
+// When ctx is done, or the caller stops, Map returns at once. It does not wait for a source that
+// is blocked or a worker that is busy; each ends after its current item.
+func Map[In, Out any](ctx context.Context, jobs int, items iter.Seq[In], start func() Worker[In, Out]) iter.Seq[[]Out] {
+	return func(yield func([]Out) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		p := &pool[In, Out]{jobs: jobs, waiting: make(chan In, 2*jobs*maxBatch), line: make(chan *batch[Out], jobs*batchesAhead)}
+		go p.feed(ctx, items)
+		var workers sync.WaitGroup
+		for range jobs {
+			workers.Go(func() { p.work(ctx, start) })
+		}
+		go func() {
+			workers.Wait()
+			close(p.line)
+		}()
+		for {
+			b, ok := receive(ctx, p.line)
+			if !ok {
+				return
+			}
+			if receive(ctx, b.done); ctx.Err() != nil || !yield(b.results) {
+				return
+			}
+		}
+	}
+}
+
+func (p *pool[In, Out]) feed(ctx context.Context, items iter.Seq[In]) {
+	defer close(p.waiting)
+	for item := range items {
+		if !send(ctx, p.waiting, item) {
+			return
+		}
+	}
+}
+
+func (p *pool[In, Out]) work(ctx context.Context, start func() Worker[In, Out]) {
+	items, b := p.take(ctx, nil)
+	if b == nil {
+		return
+	}
+	worker := start()
+	defer worker.Close()
+	for ; b != nil; items, b = p.take(ctx, items[:0]) {
+		for _, item := range items {
+			if ctx.Err() != nil {
+				return
+			}
+			b.results = append(b.results, worker.Do(item))
+		}
+		close(b.done)
+	}
+}
+
+// take waits for one item, and adds the worker's share of those that are there already.
+func (p *pool[In, Out]) take(ctx context.Context, items []In) ([]In, *batch[Out]) {
+	p.taking.Lock()
+	defer p.taking.Unlock()
+	first, ok := receive(ctx, p.waiting)
+	if !ok {
+		return nil, nil
+	}
+	items = append(items, first)
+	for range min(len(p.waiting)/p.jobs, maxBatch-1) {
+		items = append(items, <-p.waiting)
+	}
+	b := &batch[Out]{results: make([]Out, 0, len(items)), done: make(chan struct{})}
+	if !send(ctx, p.line, b) {
+		return nil, nil
+	}
+	return items, b
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) bool {
+	select {
+	case to <- value:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func receive[T any](ctx context.Context, from <-chan T) (value T, ok bool) {
+	select {
+	case value, ok = <-from:
+	case <-ctx.Done():
+	}
+	return value, ok
+}

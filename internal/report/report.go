@@ -1,0 +1,160 @@
+// Package report presents results as text, JSON or JUnit, and ranks them into an exit code.
+package report
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// Format is the form of a command's output.
+type Format string
+
+// The formats.
+const (
+	Text  Format = "text"
+	JSON  Format = "json"
+	JUnit Format = "junit"
+)
+
+// Exit is an exit code other than 0. As an error it has been reported already.
+type Exit int
+
+// The exit codes.
+const (
+	Failed   Exit = 1
+	Trouble  Exit = 2 // bad usage, bad input, no stubs, or the tool could not run
+	Unjudged Exit = 3
+)
+
+func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+// Record is one stub's result.
+type Record struct {
+	input.Item
+	verify.Result
+	Golden   *Golden // the file that the stub was held against, if any
+	Expected bool    // the verdict is not a pass, but is on record and allowed
+}
+
+// Golden is what became of one golden file.
+type Golden struct {
+	Path   string
+	State  string
+	OK     bool
+	Detail string // a diff, or what to do next
+}
+
+// Options shape a report.
+type Options struct {
+	Format  Format
+	Command string // names the JUnit suite
+	Verbose bool   // text lists every stub and every cause
+	Brief   bool   // unless Verbose, text lists no stubs
+}
+
+type tally struct {
+	passed, failed, unsupported, expected int
+	errors, badGoldens                    int
+}
+
+func (t tally) stubs() int { return t.passed + t.failed + t.unsupported + t.expected }
+
+func (t tally) exit() error {
+	switch {
+	case t.errors > 0:
+		return Trouble
+	case t.failed > 0 || t.badGoldens > 0:
+		return Failed
+	case t.unsupported > 0:
+		return Unjudged
+	}
+	return nil
+}
+
+// note is a line of the summary.
+type note struct{ label, text string }
+
+// writer is one format.
+type writer interface {
+	add(*Record)
+	golden(*Golden)
+	trouble(error)
+	finish(tally, []note) error
+}
+
+// Report takes results as they come. Its memory does not grow with their number.
+type Report struct {
+	console *console.Console
+	writer  writer
+	tally   tally
+	notes   []note
+}
+
+// New starts a report, which Finish must end.
+func New(c *console.Console, o Options) (*Report, error) {
+	r := &Report{console: c}
+	var err error
+	switch o.Format {
+	case JSON:
+		r.writer = jsonWriter{c}
+	case JUnit:
+		r.writer, err = newJUnitWriter(c, o.Command)
+	default:
+		r.writer = newTextWriter(c, o)
+	}
+	return r, err
+}
+
+// Add reports a stub.
+func (r *Report) Add(record *Record) {
+	switch {
+	case record.Status == verify.Pass:
+		r.tally.passed++
+	case record.Expected:
+		r.tally.expected++
+	case record.Status == verify.Unsupported:
+		r.tally.unsupported++
+	default:
+		r.tally.failed++
+	}
+	r.writer.add(record)
+}
+
+// AddGolden reports a golden file.
+func (r *Report) AddGolden(g *Golden) {
+	if !g.OK {
+		r.tally.badGoldens++
+	}
+	r.writer.golden(g)
+}
+
+// AddError reports bad input, or anything else that kept a stub from being run.
+func (r *Report) AddError(err error) {
+	r.tally.errors++
+	r.console.Warn(err.Error())
+	r.writer.trouble(err)
+}
+
+// HasErrors reports whether AddError was called.
+func (r *Report) HasErrors() bool { return r.tally.errors > 0 }
+
+// Note adds a line to the summary.
+func (r *Report) Note(label, text string) { r.notes = append(r.notes, note{label, text}) }
+
+// Finish writes the summary. It returns nil for exit code 0, an [Exit], or the failure to write.
+func (r *Report) Finish() error {
+	if r.tally.stubs() == 0 && !r.HasErrors() {
+		r.AddError(errors.New("there are no stubs to check"))
+	}
+	if err := r.writer.finish(r.tally, r.notes); err != nil {
+		return err
+	}
+	if err := r.console.Flush(); err != nil {
+		return err
+	}
+	return r.tally.exit()
+}

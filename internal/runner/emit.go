@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/pool"
+	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// Emit prints the items' stubs, as listings or as a stub file.
+func (r Runner) Emit(ctx context.Context, items input.Items) error {
+	var exit error
+	gap := ""
+	for batch := range pool.Map(ctx, r.Jobs, tasks(items), func() pool.Worker[task, printout] { return printer(r.Report.Format) }) {
+		for _, p := range batch {
+			if p.err != nil {
+				r.Console.Warn(p.err.Error())
+				exit = report.Trouble
+				continue
+			}
+			r.Console.Printf("%s%s", gap, p.text)
+			if r.Report.Format == report.Text {
+				gap = "\n"
+			}
+		}
+		if err := r.Console.Flush(); err != nil {
+			return err
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return exit
+}
+
+type printout struct {
+	text string
+	err  error
+}
+
+// printer is a worker that spells stubs in a format.
+type printer report.Format
+
+func (p printer) Do(t task) printout {
+	if t.err != nil {
+		return printout{err: t.err}
+	}
+	spelt, err := p.spell(t.Item)
+	if err != nil {
+		return printout{err: &signature.Error{Pos: t.Pos, Err: err}}
+	}
+	return printout{text: spelt}
+}
+
+func (printer) Close() {}
+
+func (p printer) spell(item input.Item) (string, error) {
+	s, err := item.Make()
+	if err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	if report.Format(p) == report.JSON {
+		err := stub.Write(&b, s)
+		return string(report.PrintableJSON([]byte(b.String()))), err
+	}
+	fmt.Fprintf(&b, "; %v: %v\n; %s, %s of code, a frame of %s\n", item.Pos, s.Signature,
+		s.Target.Name, text.Count(len(s.Code), "byte"), text.Count(*s.FrameWords, "word"))
+	for line := range strings.Lines(s.Target.ProbePlan(s.Signature).String()) {
+		b.WriteString(";   " + line)
+	}
+	listing.Write(&b, s)
+	return b.String(), nil
+}

@@ -1,0 +1,126 @@
+// Package runner carries out the commands that take many stubs: it joins the input, the workers and a report.
+package runner
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/pool"
+	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// Runner holds what all those commands share. Its methods return nil for exit code 0, a [report.Exit],
+// or an error that has not been reported yet.
+type Runner struct {
+	Console *console.Console
+	Jobs    int
+	Verify  verify.Options
+	Report  report.Options
+}
+
+// Check judges the items and reports on them.
+func (r Runner) Check(ctx context.Context, items input.Items) error {
+	rep, err := r.start()
+	if err != nil {
+		return err
+	}
+	if err := r.judge(ctx, rep, items, 0, rep.Add); err != nil {
+		return err
+	}
+	return rep.Finish()
+}
+
+// start refuses bad options, and opens the report.
+func (r Runner) start() (*report.Report, error) {
+	v, err := verify.New(r.Verify)
+	if err != nil {
+		return nil, err
+	}
+	v.Close()
+	if !slices.ContainsFunc(verify.Checks(), func(c verify.Check) bool { return !slices.Contains(r.Verify.Skip, c.ID) }) {
+		return nil, errors.New("--skip leaves no check to run")
+	}
+	return report.New(r.Console, r.Report)
+}
+
+// task is an item or the error in its place and, once done, the result.
+type task struct {
+	report.Record
+	err error
+}
+
+func tasks(items input.Items) iter.Seq[task] {
+	return func(yield func(task) bool) {
+		for item, err := range items {
+			if !yield(task{report.Record{Item: item}, err}) {
+				return
+			}
+		}
+	}
+}
+
+// judge passes each result to use, in order, and each error to rep. The total is 0 if unknown.
+// It fails only if standard output does.
+func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items, total int, use func(*report.Record)) error {
+	progress := r.Console.StartProgress(total)
+	defer progress.Hide()
+	done, failed := 0, 0
+	for batch := range pool.Map(ctx, r.Jobs, tasks(items), r.newJudge) {
+		for i := range batch {
+			t := &batch[i]
+			if t.err != nil {
+				rep.AddError(t.err)
+				continue
+			}
+			if done++; t.Status == verify.Fail {
+				failed++
+			}
+			use(&t.Record)
+		}
+		if err := r.Console.Flush(); err != nil {
+			return err
+		}
+		progress.Show(done, failed)
+	}
+	if ctx.Err() != nil {
+		rep.AddError(context.Cause(ctx))
+	}
+	return nil
+}
+
+// judge is a worker. Its verifier opens an engine when a stub first needs it.
+type judge struct {
+	verifier  *verify.Verifier
+	shrinkers map[*input.Generator]*verify.Shrinker
+}
+
+func (r Runner) newJudge() pool.Worker[task, task] {
+	v, _ := verify.New(r.Verify) // start has tried these options
+	return judge{v, map[*input.Generator]*verify.Shrinker{}}
+}
+
+func (j judge) Do(t task) task {
+	switch {
+	case t.err != nil:
+		return t
+	case t.Stub != nil:
+		t.Result, t.err = j.verifier.Verify(t.Stub, t.Pin)
+	default:
+		if j.shrinkers[t.Generator] == nil {
+			j.shrinkers[t.Generator] = j.verifier.Shrinker(t.Generator.Emit)
+		}
+		t.Stub, t.Result, t.err = j.shrinkers[t.Generator].Verify(t.Signature, t.Pin)
+	}
+	if t.err != nil {
+		t.err = &signature.Error{Pos: t.Pos, Err: t.err}
+	}
+	return t
+}
+
+func (j judge) Close() { j.verifier.Close() }

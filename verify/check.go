@@ -105,10 +105,10 @@ type problemKey struct {
 
 // evidence locates the first wrong byte of a value.
 type evidence struct {
-	step  int
-	place Place // the value's first byte
-	byte  int
-	bits  uint64 // instead, for a flag: its bit
+	step      int
+	place     Place // the value's first byte
+	byte      int
+	wrongBits uint64 // where they are known
 	// aside says that the instruction already reported stays the responsible one.
 	aside bool
 }
@@ -144,7 +144,7 @@ func (p *problem) values(want, got string) *problem {
 
 // foundAt records where a wrong value lay before a step, and which of its bits were wrong.
 func (p *problem) foundAt(step int, place Place, wrongBits uint64) *problem {
-	p.evidence = &evidence{step: step, place: place}
+	p.evidence = &evidence{step: step, place: place, wrongBits: wrongBits}
 	for ; wrongBits != 0 && wrongBits&0xff == 0; wrongBits >>= 8 {
 		p.evidence.byte++
 	}

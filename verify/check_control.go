@@ -122,7 +122,7 @@ func (r *Run) checkCallerState(sp uint64, when string) {
 func (r *Run) checkModeFlags(step int, flags uint64, when string) {
 	for _, flag := range r.rules.modeFlags {
 		if flags&flag.bit != 0 {
-			r.fail(r.Offset(step), "the %s flag is set %s", flag.name, when).apart().foundAt(step, Place{Reg: emu.Flags}, 0).evidence.bits = flag.bit
+			r.fail(r.Offset(step), "the %s flag is set %s", flag.name, when).apart().foundAt(step, Place{Reg: emu.Flags}, flag.bit)
 		}
 	}
 }
@@ -148,10 +148,10 @@ func checkCalls(r *Run) {
 		}
 		r.checkModeFlags(c.Step, c.flags, "at a call")
 		if c.takesRecord {
-			r.Fail(c.Step, "%s owns the %d bytes above SP, and the frame has no such room", text.Printable(string(c.Symbol)), c.owned)
+			r.Fail(c.Step, "the frame has no room for %s of %s", c.ownedName(), text.Printable(string(c.Symbol)))
 		}
 		if bad := c.rejected; bad != nil {
-			p := r.fail(r.Offset(c.Step), "%s cannot be called so: %s", text.Printable(string(c.Symbol)), bad.text)
+			p := r.fail(r.Offset(c.Step), "%s gets an invalid argument: %s", text.Printable(string(c.Symbol)), bad.text)
 			if p.topic = bad.format; bad.place != nil {
 				p.foundAt(c.Step, *bad.place, 0).evidence.aside = true
 			}
@@ -177,7 +177,9 @@ func (r *Run) failFault(subject string) *problem {
 	case emu.Trap:
 		return r.fail(offset, "%s runs a breakpoint that is not the probe", subject)
 	case emu.Forbidden:
-		return r.fail(offset, "%s runs a forbidden instruction (%v)", subject, inst.Class)
+		return r.fail(offset, "%s runs %s", subject, map[disasm.Class]string{
+			disasm.Undefined: "an undefined instruction", disasm.Privileged: "a privileged instruction", disasm.SystemCall: "a system call",
+		}[inst.Class])
 	case emu.WildJump:
 		return r.failWildJump(subject, &inst, address)
 	case emu.BadRead:

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 func checkMemory(r *Run) {
@@ -28,7 +29,7 @@ func checkMemory(r *Run) {
 		for i := first; i < next; i++ {
 			a := &r.Accesses[i]
 			if !r.Stub.Contains(at.PC) {
-				h.routineWrote(a, at.SP+uint64(r.Plan.ISA.PushedByCall()))
+				h.routineWrote(a, r.SP(step))
 				continue
 			}
 			last := &r.Accesses[next-1]
@@ -62,9 +63,9 @@ func (r *Run) checkAccess(a *emu.Access, mayBang bool, bangFloor uint64) bool {
 	case !a.Write && (r.Frame.objectAt(span) != nil || r.codeSpan().Holds(span)), r.kind.permits(r, *a):
 		return true
 	case a.Write:
-		r.Fail(step, "the stub writes %d bytes at %s", a.Size, r.describeSpan(step, span))
+		r.Fail(step, "the stub writes %s at %s", text.Count(int(a.Size), "byte"), r.describeSpan(step, span))
 	default:
-		r.Fail(step, "the stub reads %d bytes at %s", a.Size, r.describeSpan(step, span))
+		r.Fail(step, "the stub reads %s at %s", text.Count(int(a.Size), "byte"), r.describeSpan(step, span))
 	}
 	return false
 }

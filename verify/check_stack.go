@@ -68,7 +68,7 @@ func checkStackBang(r *Run) {
 // checkPagesTouched holds that the stack is touched down to bottom in strides of a page
 // at most. A longer one steps over a guard page for some value of SP.
 func (r *Run) checkPagesTouched(bottom uint64) {
-	const format = "the frame of %d bytes is larger than the shadow, but %d bytes of it are passed over untouched"
+	const format = "the frame of %d bytes is larger than the shadow, so each page must be touched, top down; here the stack grows by %d bytes at once"
 	size, touched := r.Frame.CallerSP-bottom, r.Frame.EntrySP
 	for i := range r.Accesses {
 		a := &r.Accesses[i]

@@ -51,11 +51,11 @@ func (s *session) finding(f *failure, t *Trace) Finding {
 	if e := f.evidence; e != nil {
 		origin := t.originOf(e)
 		finding.Origin = origin.Text
-		if e.byte > 0 {
+		if e.byte > 0 && origin.Text != "" {
 			finding.Origin += fmt.Sprintf(" (wrong from byte %d on)", e.byte)
 		}
-		if !e.aside && len(origin.Steps) > 0 {
-			finding.Offset, involved = t.Offset(t.culprit(f, origin)), nil
+		if step, found := t.culprit(f, origin); found && !e.aside {
+			finding.Offset, involved = t.Offset(step), nil
 		}
 		for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
 			involved = append(involved, t.Offset(step))
@@ -78,7 +78,7 @@ func (k problemKey) argKind(sig *signature.Signature) signature.Kind {
 }
 
 func (t *Trace) originOf(e *evidence) Origin {
-	if e.bits == 0 {
+	if e.place.Reg != emu.Flags {
 		return t.Origin(e.step, e.place.plus(e.byte))
 	}
 	for step := e.step; ; {
@@ -86,30 +86,51 @@ func (t *Trace) originOf(e *evidence) Origin {
 		if step = int(write.Step); !ok {
 			return Origin{}
 		}
-		if t.Register(step, e.place.Reg).Low&e.bits == 0 {
+		if t.Register(step, e.place.Reg).Low&e.wrongBits == 0 {
 			return Origin{Steps: []int{step}}
 		}
 	}
 }
 
-// culprit picks, from the steps that carried a wrong value, the one to look at first.
-func (t *Trace) culprit(f *failure, origin Origin) int {
-	steps := origin.Steps
+// culprit picks the step to look at first for a wrong value.
+func (t *Trace) culprit(f *failure, origin Origin) (step int, found bool) {
+	e, steps := f.evidence, origin.Steps
+	if first, _, _, written := t.writerOf(e.step, e.place); written && e.byte > 0 && (len(steps) == 0 || steps[len(steps)-1] < first) {
+		return first, true // it wrote the value's start, and stopped short
+	}
 	if len(steps) > 1 && !t.Stub.Contains(t.Steps[steps[0]].PC) {
 		steps = steps[1:] // a callee may destroy; the fault is to use what it did
 	}
-	if f.arg < 0 || origin.Arg < 0 || origin.Arg == f.arg || t.Handover == nil {
-		return steps[0]
+	switch {
+	case len(steps) == 0:
+		return 0, false
+	case e.step == t.End.Step: // something that had to be kept
+		return steps[max(slices.IndexFunc(steps, func(step int) bool { return t.replaces(step, e) }), 0)], true
+	case f.arg >= 0 && origin.Arg >= 0 && origin.Arg != f.arg && t.Handover != nil:
+		return t.mixUp(steps, f.arg, origin.Arg), true
 	}
-	// The value is another argument's. A step that put it over this one is to blame.
-	for _, step := range steps {
-		if t.overwrites(step, f.arg) {
-			return step
-		}
+	return steps[0], true
+}
+
+// replaces reports whether a step wrote over the value that the evidence should have shown.
+func (t *Trace) replaces(step int, e *evidence) bool {
+	got := t.Load(e.step, e.place.Address, t.word)
+	if e.place.Reg != cpu.NoReg {
+		got = t.Register(e.step, e.place.Reg).Low
 	}
-	// If that argument also arrived where it should, the fault is where the two paths part.
-	if other := t.Origin(t.Handover.Step, t.outgoing(origin.Arg)); other.Arg == origin.Arg {
-		if i := slices.IndexFunc(steps, func(step int) bool { return !slices.Contains(other.Steps, step) }); i >= 0 {
+	wanted := func(old uint64) bool { return lowBytes(old^got^e.wrongBits, 4) == 0 }
+	return slices.ContainsFunc(t.ChangesOf(step), func(c emu.Change) bool { return wanted(t.Register(step, c.Reg).Low) }) ||
+		slices.ContainsFunc(t.AccessesOf(step), func(a emu.Access) bool { return a.Write && wanted(a.Old) })
+}
+
+// mixUp picks among the steps that carried another parameter to arg's place.
+func (t *Trace) mixUp(steps []int, arg, other int) int {
+	if i := slices.IndexFunc(steps, func(step int) bool { return t.overwrites(step, arg) }); i >= 0 {
+		return steps[i]
+	}
+	// If the other also arrived where it should, the fault is where the two paths part.
+	if proper := t.Origin(t.Handover.Step, t.outgoing(other)); proper.Arg == other {
+		if i := slices.IndexFunc(steps, func(step int) bool { return !slices.Contains(proper.Steps, step) }); i >= 0 {
 			return steps[i]
 		}
 	}

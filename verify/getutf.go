@@ -12,6 +12,8 @@ func getUTF(c *Call) {
 		c.rejectArg(0, "its string is null")
 	case kind != signature.String:
 		c.rejectArg(0, "its string, %#x, is not a String", reference)
+	case buffer-c.SP < uint64(c.owned):
+		c.rejectArg(1, "its buffer, %s, lies in %s", c.run.describeAddress(c.Step, buffer), c.ownedName())
 	case !c.InFrame(buffer, callconv.StringBufferSize):
 		c.rejectArg(1, "its buffer, %s, is not %d free bytes of the frame", c.run.describeAddress(c.Step, buffer), callconv.StringBufferSize)
 	default:

@@ -105,7 +105,9 @@ func (t *Trace) fromRoutine(step int, place Place) Origin {
 		switch c := &t.Calls[i]; {
 		case place.Reg == cpu.NoReg && !c.destroyed.Holds(emu.Span{Start: place.Address, Size: 1}):
 			verb = "written by "
-		case place.Reg == t.Plan.ISA.SP(), c.hasResult && place.Reg == c.resultReg:
+		case place.Reg == t.Plan.ISA.SP():
+			verb = "SP after the call of "
+		case c.hasResult && place.Reg == c.resultReg:
 			verb = "returned by "
 		}
 	}

@@ -22,6 +22,7 @@ const (
 	RoleIncoming      Role = "incoming argument"
 	RoleOutgoing      Role = "outgoing argument"
 	RoleText          Role = "string buffer"
+	RoleHandle        Role = "handle"
 	RoleHomeArea      Role = "home area"
 	RoleSpill         Role = "spill"
 	RolePadding       Role = "padding"
@@ -34,6 +35,11 @@ func (r *Run) describePart(p part) string {
 	switch p.role {
 	case RoleText:
 		return "the text of " + argName(&r.Stub.Signature, p.arg)
+	case RoleHandle:
+		if p.arg == stub.NoArg {
+			return "the handle of the class or receiver"
+		}
+		return "the handle of " + argName(&r.Stub.Signature, p.arg)
 	case RoleIncoming:
 		return "incoming " + argName(&r.Stub.Signature, p.arg)
 	case RoleOutgoing:
@@ -66,13 +72,12 @@ func (r *Run) describeArguments(parts *framemap.Map[part]) {
 // describeRecord describes the saved FP and the return address, as far as they are on the stack before a step.
 func (r *Run) describeRecord(parts *framemap.Map[part], step int) {
 	word := func(address uint64) emu.Span { return emu.Span{Start: address, Size: uint64(r.word)} }
-	if fp := r.Steps[step].FP; r.Walkable(step) {
+	fp, entry, pushed := r.Steps[step].FP, r.Frame.EntrySP, r.Frame.EntrySP != r.Frame.CallerSP
+	switch {
+	case r.Walkable(step), pushed && fp+uint64(r.word) == entry && r.SP(step) <= fp:
 		own(parts, word(fp), RoleSavedFP, stub.NoArg)
 		own(parts, word(fp+uint64(r.word)), RoleReturnAddress, stub.NoArg)
-		return
-	}
-	// A stub that returns although the slot has changed must have moved the address elsewhere.
-	if entry := r.Frame.EntrySP; entry != r.Frame.CallerSP && (r.Outcome != Returned || r.Load(step, entry, r.word) == r.Frame.ReturnAddress) {
+	case pushed:
 		own(parts, word(entry), RoleReturnAddress, stub.NoArg)
 	}
 }

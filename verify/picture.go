@@ -20,7 +20,7 @@ type Word struct {
 
 // Stack describes the stack just before a step, from the caller's frame down to SP, or to what is live in the red zone.
 func (t *Trace) Stack(step int) []Word {
-	sp := t.Steps[step].SP
+	sp := t.SP(step)
 	own := t.ownStack(sp)
 	if own.Size == 0 {
 		return t.WholeStack(step)
@@ -96,10 +96,29 @@ func (t *Trace) partsAt(step int) *framemap.Map[part] {
 			label(emu.Span{Start: p.Start, Size: callconv.StringBufferSize}, RoleText, p.Meaning.arg)
 		}
 	}
+	t.describeHandles(parts, step)
 	if step == t.Handover.Step {
 		label(emu.Span{Start: t.handoverSP(), Size: uint64(t.target.C.HomeArea)}, RoleHomeArea, stub.NoArg)
 	}
 	return parts
+}
+
+// describeHandles describes the words whose addresses a native function gets in place of objects.
+func (t *Trace) describeHandles(parts *framemap.Map[part], step int) {
+	if len(t.Plan.Leading) == 0 {
+		return
+	}
+	describe := func(arg int, handle uint64) {
+		if t.isLiveHandle(handle) && t.lastWrite(step, handle) == t.lastWrite(t.Handover.Step, handle) {
+			own(parts, emu.Span{Start: handle, Size: uint64(t.word)}, RoleHandle, arg)
+		}
+	}
+	describe(stub.NoArg, t.valueAt(t.Handover, placeOf(t.Plan.Leading[1], t.handoverSP()), t.word))
+	for arg, param := range t.Stub.Signature.Params {
+		if param.Kind().IsReference() {
+			describe(arg, t.Argument(arg))
+		}
+	}
 }
 
 func (t *Trace) describeByParts(w *Word, found []framemap.Part[part]) {

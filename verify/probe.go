@@ -125,9 +125,9 @@ func checkProbe(r *Run) {
 	}
 	switch {
 	case passes > 1 && r.stop.Cause != emu.OverBudget:
-		r.fail(offset, "the probe runs %d times in one call", passes)
+		r.fail(offset, "one path runs the probe %d times", passes)
 	case passes == 0 && (r.Outcome == Returned && r.Frame.Entry != ClassMiss || r.Outcome == Left && r.Frame.Entry == Verified):
-		r.fail(r.lastBranch(), "a call ends without running the probe at offset %d", offset)
+		r.fail(r.lastBranch(), "a path from the verified entry misses the probe at offset %d", offset)
 	case !k.patched:
 		twin := slices.IndexFunc(k.endings, func(e ending) bool { return e.recipe.sameFrame(&r.Frame.recipe) })
 		if twin >= 0 && k.endings[twin].intact != r.returnedIntact() {

@@ -63,7 +63,7 @@ func (f Finding) Message() string {
 		message += ": want " + f.Want + ", got " + f.Got
 	}
 	if f.Origin != "" {
-		message += "; from " + f.Origin
+		message += "; origin: " + f.Origin
 	}
 	return message
 }

@@ -138,7 +138,7 @@ func (r *Run) call(b *binding) (pc uint64) {
 	isa, convention, regs := r.Plan.ISA, &r.target.C, r.machine.Registers()
 	step := len(r.Steps) - 1
 	r.Calls = append(r.Calls, Call{
-		Symbol: b.symbol, Step: step, SP: isa.Wrap(r.Steps[step].SP + uint64(isa.PushedByCall())),
+		Symbol: b.symbol, Step: step, SP: r.SP(step),
 		run: r, routine: b.routine, flags: regs[emu.Flags].Low,
 		owned: convention.HomeArea + max(len(b.routine.Params)-len(convention.Ints), 0)*r.word,
 	})
@@ -180,6 +180,14 @@ func (c *Call) destroy() {
 	c.destroyed = emu.Span{Start: c.SP - uint64(below), Size: uint64(below + owned)}
 	r.machine.Write(c.destroyed.Start, junk[:c.destroyed.Size])
 	r.scratch = junk
+}
+
+// ownedName names the bytes above SP that are the callee's.
+func (c *Call) ownedName() string {
+	if c.owned == c.run.target.C.HomeArea {
+		return fmt.Sprintf("the %d-byte home area", c.owned)
+	}
+	return fmt.Sprintf("the %d bytes of stack arguments", c.owned)
 }
 
 // takesFrameRecord reports whether the callee's part of the stack reaches the saved FP, the return address or beyond.

@@ -227,14 +227,17 @@ func (r *Run) valueAt(m *Moment, p Place, size int) uint64 {
 	return lowBytes(m.Registers[p.Reg].Low, size)
 }
 
-// handoverSP returns the SP from which the outgoing arguments count.
-func (r *Run) handoverSP() uint64 {
-	step := r.Steps[r.Handover.Step]
-	if r.Stub.Contains(step.PC) {
-		return step.SP
+// SP returns the stub's SP just before a step. On arrival at a routine, that is SP before the call.
+func (r *Run) SP(step int) uint64 {
+	at := &r.Steps[step]
+	if r.Stub.Contains(at.PC) || step == r.End.Step && r.Outcome != 0 && r.Outcome != Faulted {
+		return at.SP
 	}
-	return step.SP + uint64(r.Plan.ISA.PushedByCall())
+	return r.Plan.ISA.Wrap(at.SP + uint64(r.Plan.ISA.PushedByCall()))
 }
+
+// handoverSP returns the SP from which the outgoing arguments count.
+func (r *Run) handoverSP() uint64 { return r.SP(r.Handover.Step) }
 
 // outgoing returns where a parameter is handed over.
 func (r *Run) outgoing(arg int) Place { return placeOf(r.Plan.Out.Args[arg], r.handoverSP()) }

@@ -58,7 +58,7 @@ func (r *Run) describeAddress(step int, address uint64) string {
 	case near(r.space.stack) && address >= f.CallerSP+uint64(r.Plan.Java.StackSize):
 		return fmt.Sprintf("[caller's sp+%d], in the caller's frame", address-f.CallerSP)
 	case near(r.space.stack):
-		return fmt.Sprintf("[sp%+d]", int64(address-r.Steps[step].SP))
+		return fmt.Sprintf("[sp%+d]", int64(address-r.SP(step)))
 	case near(r.space.thread):
 		return fmt.Sprintf("[thread%+d]", int64(address-r.space.threadAddress()))
 	}
@@ -74,12 +74,12 @@ func (r *Run) describeAddress(step int, address uint64) string {
 // describeSpan is describeAddress for memory that the stub may not touch.
 func (r *Run) describeSpan(step int, span emu.Span) string {
 	where := r.describeAddress(step, span.Start)
-	if own := r.ownStack(r.Steps[step].SP); r.space.stack.Holds(span) {
+	if own := r.ownStack(r.SP(step)); r.space.stack.Holds(span) {
 		switch {
 		case span.Start < own.Start:
 			return where + ", below the usable stack"
-		case span.Start < own.End():
-			return where + ", which reach into the caller's frame"
+		case span.Start < own.End() && span.End() > own.End():
+			return where + ", reaching into the caller's frame"
 		}
 	}
 	return where

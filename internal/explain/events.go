@@ -65,13 +65,19 @@ func WriteEvents(w io.Writer, t *verify.Trace, options EventOptions) error {
 		}
 	}
 	for _, offset := range options.Breakpoints {
-		if _, err := StepAt(t, offset); err != nil {
+		if _, err := stepAt(t, offset); err != nil {
 			return err
 		}
 	}
 	events := options.Events
 	if events == nil {
 		events = []verify.EventID{verify.RunStart, verify.Entered, verify.Exited, verify.SingleStep, verify.ProbeFired, verify.Fault, verify.RunEnd}
+	}
+	if slices.Equal(events, []verify.EventID{"all"}) {
+		events = nil
+		for _, t := range verify.Events() {
+			events = append(events, t.ID)
+		}
 	}
 	out := bufio.NewWriter(w) // keeps the first error for Flush
 	err = t.Replay(verify.Observer{
@@ -179,7 +185,7 @@ func (p *printer) elaborate(r *record, e verify.Event) {
 		r.line = fmt.Sprintf("%5d  %-36s %s", *r.Offset, r.Instruction, joinChanges(r.Changes))
 	case verify.Breakpoint:
 		var b strings.Builder
-		r.Frame = new(Take(t, e.Step))
+		r.Frame = new(take(t, e.Step))
 		r.Frame.write(&b)
 		r.line = "   | " + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(b.String(), "\n\n", "\n")), "\n", "\n   | ")
 	case verify.FieldRead, verify.FieldWrite:

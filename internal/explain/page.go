@@ -84,8 +84,8 @@ type pageStep struct {
 	Changes []pageContent `json:"changes,omitempty"`
 }
 
-// WritePage writes a self-contained page that steps through the run, opened at a step.
-func WritePage(w io.Writer, t *verify.Trace, step int) error {
+// writePage writes a self-contained page that steps through the run, opened at a step.
+func writePage(w io.Writer, t *verify.Trace, step int) error {
 	tmpl, err := template.New("page").Parse(pageHTML)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func newPage(t *verify.Trace, start int) *page {
 	cells := newCells(t)
 	p.Lines, p.Cells = pageLines(t, steps), cells.describe()
 	for step := range steps {
-		s := pageStep{Offset: t.Offset(step), Depth: int64(t.Frame.CallerSP - t.Steps[step].SP), Changes: cells.changedBy(step)}
+		s := pageStep{Offset: t.Offset(step), Depth: int64(t.Frame.CallerSP - t.SP(step)), Changes: cells.changedBy(step)}
 		if pc := t.Steps[step].PC; pc == t.Frame.ReturnAddress {
 			s.Inside = "the caller"
 		} else if !t.Stub.Contains(pc) {
@@ -164,8 +164,8 @@ type cells struct {
 }
 
 func newCells(t *verify.Trace) *cells {
-	focus := Focus(t)
-	return &cells{t, registers(t), fold(t, focus, t.WholeStack(focus))}
+	at := focus(t)
+	return &cells{t, registers(t), fold(t, at, t.WholeStack(at))}
 }
 
 func (c *cells) describe() []pageCell {

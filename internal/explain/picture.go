@@ -59,24 +59,24 @@ type Row struct {
 
 func hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
 
-// Focus returns the step most worth seeing: the handover, or else the last.
-func Focus(t *verify.Trace) int {
+// focus returns the step most worth seeing: the handover, or else the last.
+func focus(t *verify.Trace) int {
 	if t.Handover != nil {
 		return t.Handover.Step
 	}
 	return t.End.Step
 }
 
-// StepAt returns the first step at an offset.
-func StepAt(t *verify.Trace, offset int) (int, error) {
+// stepAt returns the first step at an offset.
+func stepAt(t *verify.Trace, offset int) (int, error) {
 	if step := t.FirstStepAt(offset); step >= 0 && offset >= 0 && offset < len(t.Stub.Code) {
 		return step, nil
 	}
 	return 0, fmt.Errorf("this frame runs no instruction at offset %d; `stubcheck trace` lists those that it does", offset)
 }
 
-// Take describes the state just before a step.
-func Take(t *verify.Trace, step int) Picture {
+// take describes the state just before a step.
+func take(t *verify.Trace, step int) Picture {
 	p := Picture{
 		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.Walkable(step),
 		Arguments: arguments(t), Stack: fold(t, step, t.Stack(step)),
@@ -150,7 +150,7 @@ func fold(t *verify.Trace, step int, words []verify.Word) []Row {
 		}
 		w, size := words[alike-1], t.Plan.ISA.WordSize()
 		rows = append(rows, Row{
-			Address: hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.Steps[step].SP), Words: alike,
+			Address: hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.SP(step)), Words: alike,
 			Value: hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
 		})
 		words = words[alike:]

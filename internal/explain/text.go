@@ -13,8 +13,8 @@ import (
 	"github.com/stubcheck/stubcheck/verify"
 )
 
-// WriteText prints the verdict, the frame's findings and the picture at a step.
-func WriteText(w io.Writer, t *verify.Trace, step int) error {
+// writeText prints the verdict, the frame's findings and the picture at a step.
+func writeText(w io.Writer, t *verify.Trace, step int) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s on %s: %s\n", text.Printable(t.Stub.Signature.String()), t.Stub.Target.Name, t.Result.Status)
 	fmt.Fprintf(&b, "frame: %s\n", frameLine(t))
@@ -32,14 +32,14 @@ func WriteText(w io.Writer, t *verify.Trace, step int) error {
 	}
 	if step >= 0 {
 		b.WriteByte('\n')
-		Take(t, step).write(&b)
+		take(t, step).write(&b)
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-// WriteJSON prints the same as one line of JSON.
-func WriteJSON(w io.Writer, t *verify.Trace, step int) error {
+// writeJSON prints the same as one line of JSON.
+func writeJSON(w io.Writer, t *verify.Trace, step int) error {
 	type finding struct {
 		Check   verify.CheckID `json:"check"`
 		Arg     *int           `json:"arg,omitempty"`
@@ -58,7 +58,7 @@ func WriteJSON(w io.Writer, t *verify.Trace, step int) error {
 		out.Findings = append(out.Findings, finding{f.Check, unless(f.Arg, stub.NoArg), unless(f.Offset, verify.NoOffset), f.Message()})
 	}
 	if step >= 0 {
-		out.Picture = new(Take(t, step))
+		out.Picture = new(take(t, step))
 	}
 	return json.NewEncoder(w).Encode(out)
 }

@@ -28,14 +28,18 @@ var (
 
 const quickMutants = 1500 // a target
 
-// mutatedWrappers returns wrappers that between them take the generator's branches.
-func mutatedWrappers(t *testing.T, target callconv.Target) (wrappers []*stub.Stub) {
-	add := func(target callconv.Target, at emitter.Addresses, sig signature.Signature) {
+// spreadOfMutants mutates wrappers that between them take the generator's branches.
+func spreadOfMutants(t *testing.T, target callconv.Target) (mutants []mutant) {
+	emit := func(target callconv.Target, at emitter.Addresses, sig signature.Signature) *stub.Stub {
 		s, err := emitter.Fixed.EmitAt(at, target, sig)
 		if err != nil {
 			t.Fatal(err)
 		}
-		wrappers = append(wrappers, s)
+		return s
+	}
+	add := func(target callconv.Target, at emitter.Addresses, line string) {
+		s := emit(target, at, signature.MustParse(line))
+		mutants = append(mutants, mutantsOf(s, len(s.Code))...)
 	}
 	near := emitter.DefaultAddresses()
 	for _, line := range []string{
@@ -45,19 +49,20 @@ func mutatedWrappers(t *testing.T, target callconv.Target) (wrappers []*stub.Stu
 		"void f(boolean, byte, char, short, int, long, Object, int[], int, byte)",
 		"static void f(float, double, float, double, double, float, float, double, float, double)",
 		"void f(Boolean, Byte, Character, Short, Integer, Long, Float, Double, Byte, Long)",
+		"void f(String, String, String, String, String, String, String, String, String)",
 		"void f(Long, float, Object, Short, double, char, long, int, String, Integer, String)",
 	} {
-		add(target, near, signature.MustParse(line))
+		add(target, near, line)
 	}
 	for _, setting := range underEachSetting(target)[1:] {
-		add(setting, near, signature.MustParse("void f(float, double, Integer)"))
+		add(setting, near, "void f(float, double, Integer)")
 	}
 	far := emitter.Addresses{Base: near.Base, GetUTF: stub.AddressLimit(target)/8 + 0x1230, ICMiss: stub.AddressLimit(target)/16 + 0x45_6780}
-	add(target, far, signature.MustParse("void f(Double, String)"))
-	// A frame over the shadow size is banged in a loop.
+	add(target, far, "void f(Double, String)")
+	// A frame over the shadow size is banged in a loop. What follows its prologue holds nothing new.
 	target.ShadowPages = 1
-	add(target, near, repeatedKind(signature.String, 17))
-	return wrappers
+	large := emit(target, near, repeatedKind(signature.String, 64))
+	return append(mutants, mutantsOf(large, *large.FrameComplete)...)
 }
 
 // mutant is a wrapper with one instruction changed.
@@ -67,10 +72,10 @@ type mutant struct {
 	instruction []byte
 }
 
-// mutantsOf flips each bit of each instruction, and blanks it with nops.
-func mutantsOf(s *stub.Stub) (mutants []mutant) {
+// mutantsOf flips each bit of each instruction before end, and blanks it with nops.
+func mutantsOf(s *stub.Stub, end int) (mutants []mutant) {
 	set := disasm.For(s.Target.ISA)
-	for offset := 0; offset < len(s.Code); {
+	for offset := 0; offset < end; {
 		original := s.Code[offset:][:set.Decode(s.Code[offset:]).Len]
 		for bit := range 8 * len(original) {
 			flipped := slices.Clone(original)
@@ -144,10 +149,7 @@ func (tally *mutationTally) try(t *testing.T, c *native.CPU, v *verify.Verifier,
 
 func TestMutation(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, target callconv.Target, c *native.CPU) {
-		var mutants []mutant
-		for _, s := range mutatedWrappers(t, target) {
-			mutants = append(mutants, mutantsOf(s)...)
-		}
+		mutants := spreadOfMutants(t, target)
 		v, rng := openVerifier(t), rand.New(rand.NewPCG(7, 8))
 		tally := mutationTally{verdicts: map[verify.Status]int{}}
 		tried := 0

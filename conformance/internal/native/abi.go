@@ -161,6 +161,7 @@ func (a abi) survivors(m machine) []int {
 }
 
 // addressSpace says where frames put things. All of it is free in a runner, under qemu too.
+// The first round address is a single bit, which the thread, the first heap and the first stack lack.
 type addressSpace struct {
 	heaps     []uint64 // the starts of runs of objects
 	farHeaps  []uint64 // likewise, beyond the reach of compressed oops

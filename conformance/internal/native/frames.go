@@ -67,7 +67,7 @@ func (j *judge) referenceFrames() (frames []frame) {
 		if k.IsReference() {
 			alone := withNulls(func(other int) bool { return other != i })
 			alone.objects[i], alone.unverified = pick(j.rng, j.addresses.round), !j.stub.Signature.Static
-			frames = append(frames, alone, withNulls(func(other int) bool { return other == i }))
+			frames = append(frames, alone, withNulls(func(other int) bool { return other == i }), j.sparseFrame(i))
 		}
 	}
 	for style := range junkStyles {
@@ -76,6 +76,20 @@ func (j *judge) referenceFrames() (frames []frame) {
 		frames = append(frames, f)
 	}
 	return frames
+}
+
+// sparseFrame gives reference i an address that shares no bit with any other register,
+// so that a null test which involves a second register goes wrong.
+func (j *judge) sparseFrame(i int) frame {
+	f := j.randomFrame()
+	f.junk, f.unverified, f.stackIndex, f.callerSP = zeros, false, 0, j.addresses.stacks[0]
+	for other := range f.values {
+		if other != i {
+			f.values[other], f.objects[other] = signature.Value{Null: j.nullable(other)}, j.addresses.heaps[0]
+		}
+	}
+	f.objects[i] = j.addresses.round[0]
+	return f
 }
 
 // missFrames expect a class that differs from the receiver's in one bit, for each bit, and then in many.

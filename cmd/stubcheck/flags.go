@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -47,6 +48,18 @@ func countFlag(group, name, usage string, value, least, most int) *cli.IntFlag {
 		Validator: func(n int) error {
 			if n < least || n > most {
 				return fmt.Errorf("the range is %d to %d", least, most)
+			}
+			return nil
+		},
+	}
+}
+
+func durationFlag(group, name, usage string, value time.Duration) *cli.DurationFlag {
+	return &cli.DurationFlag{
+		Category: group, Name: name, Usage: usage, Value: value, HideDefault: value == 0, OnlyOnce: true,
+		Validator: func(d time.Duration) error {
+			if d <= 0 {
+				return errors.New("it must be more than 0")
 			}
 			return nil
 		},

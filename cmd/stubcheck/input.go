@@ -23,7 +23,7 @@ func inputFlags(accept input.Form) []cli.Flag {
 	code := textFlag(stubGroup, "code", "take bare bytes from `HEX|FILE`; a file holds hex or raw bytes")
 	code.TakesFile = true
 	return append(flags, code,
-		textFlag(inputGroup, "with", "pin one frame: `'VALUES [seed N frame K]'`, as after \"with\" on a signature's line"),
+		textFlag(inputGroup, "with", "pin one frame's `VALUES`, as after \"with\" on a signature's line; \"seed N frame K\" may follow"),
 		textFlag(stubGroup, "signature", "the `METHOD` that the code serves, as a line of a signature file"),
 		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: %#x)", stub.DefaultBase)),
 		textFlag(stubGroup, "verified-entry", "bare code's `OFFSET` past the class check (default: 0, if static)"),

@@ -35,6 +35,9 @@ type Options struct {
 	Lines  []string // from -e
 	Code   string   // hex, or the name of a file
 
+	// EachCounts makes it an error for any one file to be empty, not only for all of them.
+	EachCounts bool
+
 	Settings
 	// Generator, if set, serves signatures in place of those that Settings choose.
 	Generator *Generator

@@ -43,11 +43,16 @@ func (o *Options) validate() error {
 	return err
 }
 
+// AllNamed reports whether every input is a file with a name.
+func (o *Options) AllNamed() bool {
+	return len(o.Lines) == 0 && !slices.Contains(o.Files, stdinPath) && (o.Code == "" || exists(o.Code))
+}
+
 type reader struct {
 	Options
 	yield      func(Item, error) bool
 	generators []*Generator
-	yielded    bool
+	sent       int
 	stopped    bool
 }
 
@@ -65,31 +70,36 @@ func (r *reader) readAll() {
 		if src, err := openSource(path); err != nil {
 			r.fail(err)
 		} else {
-			r.readSource(src)
+			before := r.sent
+			if r.readSource(src); r.sent == before && (r.EachCounts || len(r.Files) == 1 && r.sent == 0) {
+				r.fail(src.fail(fmt.Errorf("there are no %s", r.wanted())))
+			}
 		}
 	}
-	if !r.yielded {
-		r.fail(r.nothing())
+	if r.sent == 0 {
+		r.fail(fmt.Errorf("the input has no %s", r.wanted()))
 	}
 }
 
-// nothing says what the input lacked.
-func (r *reader) nothing() error {
-	place, wanted := "the input", map[Form]string{Signatures: "signatures", Stubs: "stubs", Anything: "signatures or stubs"}[r.Accept]
-	if len(r.Files) == 1 && len(r.Lines) == 0 && r.Files[0] != stdinPath {
-		place = signature.Position{File: r.Files[0]}.String()
-	}
-	if r.Native {
+// wanted names what an empty input lacks.
+func (r *reader) wanted() string {
+	wanted := "signatures or stubs"
+	switch {
+	case r.Native:
 		wanted = "native methods"
+	case r.Accept == Signatures:
+		wanted = "signatures"
+	case r.Accept == Stubs:
+		wanted = "stubs"
 	}
 	if r.Line != nil {
 		wanted += fmt.Sprint(" on line ", *r.Line)
 	}
-	return fmt.Errorf("%s has no %s", place, wanted)
+	return wanted
 }
 
 func (r *reader) send(item Item, err error) {
-	r.yielded = true
+	r.sent++
 	r.stopped = r.stopped || !r.yield(item, err)
 }
 

@@ -60,9 +60,15 @@ func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, e
 	return stub.ReadELF(src.pos().String(), src.in, opts)
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func (r *reader) readCode() {
 	src := textSource("--code", r.Code)
-	if _, err := os.Stat(r.Code); err == nil || r.Code == stdinPath {
+	if exists(r.Code) || r.Code == stdinPath {
+		var err error
 		if src, err = openSource(r.Code); err != nil {
 			r.fail(err)
 			return

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/golden"
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/runner"
+)
+
+func goldenCommand(con *console.Console) *cli.Command {
+	const group = "Golden files"
+	return &cli.Command{
+		Name:      "golden",
+		Usage:     "Compare bytes, layouts and verdicts with FILE.<target>.golden",
+		ArgsUsage: "FILE...",
+		Description: `A FILE is whatever "run" or "check" takes. A golden file that differs or is
+missing gives exit code 1.
+
+Examples:
+  stubcheck golden probes.txt --target all --update
+  stubcheck golden probes.txt --target all
+  my-generator | stubcheck golden - --name testdata/stubs`,
+		Flags: slices.Concat(inputFlags(input.Anything), runnerFlags(), []cli.Flag{
+			switchFlag(group, "update", "write the golden files"),
+			switchFlag(group, "allow-failing", "record stubs that do not pass, and accept them while they stay as recorded"),
+			textFlag(group, "name", "use `FILE`.<target>.golden for all the input, as - and -e need"),
+		}),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			in, err := inputOptions(cmd, input.Anything)
+			if err != nil {
+				return err
+			}
+			mode := golden.Mode{Update: cmd.Bool("update"), AllowFailing: cmd.Bool("allow-failing")}
+			return newRunner(con, cmd).Golden(ctx, in, runner.GoldenOptions{Mode: mode, Name: cmd.String("name")})
+		},
+	}
+}

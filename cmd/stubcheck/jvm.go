@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/runner"
+)
+
+func jvmCommand(con *console.Console) *cli.Command {
+	const group = "JVM"
+	return &cli.Command{
+		Name:      "jvm",
+		Usage:     "Check the JNI wrappers that an installed JVM generates for each signature",
+		ArgsUsage: "FILE...",
+		Description: `A FILE is whatever "run" takes; no code in it ever runs. This needs Linux on
+x86-64, a HotSpot JDK and a C compiler.
+
+Examples:
+  stubcheck jvm -e 'synchronized long f(Object o, float x)'
+  stubcheck jvm --native app.jar --jvm-arg -XX:-UseCompressedOops
+  stubcheck jvm natives.txt --java-home /opt/jdk --save wrappers.json`,
+		Flags: slices.Concat(sourceFlags(input.Signatures), runnerFlags(), []cli.Flag{
+			textFlag(group, "java-home", "use the JDK in `DIR` (default: JAVA_HOME, then the java on PATH)"),
+			&cli.StringSliceFlag{Category: group, Name: "jvm-arg", Usage: "pass `ARG` to the JVM"},
+			durationFlag(group, "timeout", "stop a run of the JVM that takes longer than `TIME`", jvm.DefaultTimeLimit),
+			textFlag(group, "target", "the JVM's `TARGET`; only x86-64 so far"),
+			textFlag(outputGroup, "save", "also write the wrappers to `FILE`, for \"check\" to take without a JVM"),
+		}),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			in, err := inputOptions(cmd, input.Signatures)
+			if err != nil {
+				return err
+			}
+			options := jvm.Options{Home: cmd.String("java-home"), Args: cmd.StringSlice("jvm-arg"), TimeLimit: cmd.Duration("timeout")}
+			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Save: cmd.String("save")})
+		},
+	}
+}

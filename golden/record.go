@@ -1,0 +1,113 @@
+package golden
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/emitter"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+func (s *section) addf(format string, args ...any) {
+	_ = s.add(strings.TrimRight(text.Printable(fmt.Sprintf(format, args...)), " ")) // our own hex is sound
+}
+
+// header holds the settings of a file's first stub. A later stub repeats only those in which it differs.
+func header(first Case, skipped []verify.CheckID) *section {
+	s := &section{}
+	s.addf("%s%s", magic, version)
+	s.addf("target %s", first.Stub.Target.Name)
+	for _, line := range settings(first) {
+		s.addf("%s", line)
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(skipped))) {
+		s.addf("skip %s", id)
+	}
+	s.addf("%s Written by `stubcheck golden --update`. The text after %q is commentary, and is not compared.", commentMark, commentMark)
+	return s
+}
+
+func settings(c Case) []string {
+	t := c.Stub.Target
+	vm := fmt.Sprintf("settings kind %s, shadow_pages %d", c.Stub.Kind, t.ShadowPages)
+	if t.HasSSELevels() {
+		vm += fmt.Sprint(", sse ", t.SSE)
+	}
+	if t.CanCompressOops() {
+		vm += fmt.Sprint(", compressed_oops ", t.CompressedOops)
+	}
+	if c.Emitter != "" && c.Emitter != emitter.Fixed {
+		vm += fmt.Sprint(", emitter ", c.Emitter)
+	}
+	addresses := fmt.Sprintf("addresses base %#x", c.Stub.Base)
+	for _, name := range slices.Sorted(maps.Keys(c.Stub.Symbols)) {
+		addresses += fmt.Sprintf(", %s %#x", text.Printable(string(name)), c.Stub.Symbols[name])
+	}
+	return []string{vm, addresses}
+}
+
+func record(c Case, head *section) *section {
+	s := &section{title: c.Stub.Signature.Line(c.Pin)}
+	s.addf("%s%s", titleMark, s.title)
+	for _, line := range settings(c) {
+		if !slices.Contains(head.Facts, line) {
+			s.addf("  %s", line)
+		}
+	}
+	s.addLayout(c.Stub)
+	s.addCode(c.Stub)
+	s.addVerdict(c.Result)
+	return s
+}
+
+func (s *section) addLayout(st *stub.Stub) {
+	plan, offsets := st.Target.NativePlan, fmt.Sprint("verified_entry ", st.VerifiedEntry)
+	if st.FrameComplete != nil {
+		offsets += fmt.Sprint(", frame_complete ", *st.FrameComplete)
+	}
+	if st.HasProbe() {
+		plan, offsets = st.Target.ProbePlan, fmt.Sprint(offsets, ", patch_offset ", st.PatchOffset)
+	}
+	for line := range strings.Lines(plan(st.Signature).String()) {
+		s.addf("  arg %s", strings.TrimSpace(line))
+	}
+	if st.FrameWords != nil {
+		s.addf("  frame_words %d", *st.FrameWords)
+	}
+	s.addf("  %s", offsets)
+}
+
+func (s *section) addCode(st *stub.Stub) {
+	for _, line := range listing.All(st) {
+		comment := ""
+		if line.Note.Offset == line.Offset {
+			comment = line.Comment()
+		}
+		s.addf("  %s %-16x %s %4d  %s", codeMark, line.Bytes, commentMark, line.Offset, listing.WithComment(line.Text, comment))
+	}
+}
+
+// addVerdict keeps the wording of messages out of what is compared.
+func (s *section) addVerdict(r verify.Result) {
+	s.addf("  verdict %s", r.Status)
+	if r.Reason != "" {
+		s.addf("    %s %s", commentMark, r.Reason)
+	}
+	previous := ""
+	for _, f := range r.Findings {
+		fact := fmt.Sprint("  fails ", f.Check)
+		if f.Arg >= 0 {
+			fact += fmt.Sprint(", arg ", f.Arg)
+		}
+		if fact != previous {
+			s.addf("%s", fact)
+		}
+		s.addf("    %s %s", commentMark, f.Message())
+		previous = fact
+	}
+}

@@ -61,8 +61,11 @@ func spreadOfMutants(t *testing.T, target callconv.Target) (mutants []mutant) {
 	add(target, far, "void f(Double, String)")
 	// A frame over the shadow size is banged in a loop. What follows its prologue holds nothing new.
 	target.ShadowPages = 1
-	large := emit(target, near, repeatedKind(signature.String, 64))
-	return append(mutants, mutantsOf(large, *large.FrameComplete)...)
+	for _, count := range []int{17, 64} {
+		large := emit(target, near, repeatedKind(signature.String, count))
+		mutants = append(mutants, mutantsOf(large, *large.FrameComplete)...)
+	}
+	return mutants
 }
 
 // mutant is a wrapper with one instruction changed.

@@ -73,7 +73,7 @@ const (
 // After a failure its methods do nothing, and Close reports the cause.
 type Process struct {
 	*CPU
-	// Initial is the state of a process that has just started.
+	// Initial is a state to build on: all zero, but for the default flags and controls.
 	Initial Registers
 
 	child    *exec.Cmd
@@ -114,10 +114,11 @@ func (c *CPU) Start() (*Process, error) {
 	p.child.Stdin, p.child.Stdout, p.child.Stderr, p.child.ExtraFiles = stdin, stdout, os.Stderr, []*os.File{shared}
 	p.memory, err = unix.Mmap(fd, 0, memorySize, int(ReadWrite), unix.MAP_SHARED)
 	p.err = errors.Join(err, p.child.Start(), stdin.Close(), stdout.Close())
-	if p.Initial = p.receive().Registers; p.err != nil {
+	ready := p.receive()
+	if p.err != nil {
 		return nil, p.Close()
 	}
-	p.Initial = Registers{Flags: p.Initial.Flags &^ c.statusBits, FPControl: c.fpControl}
+	p.Initial = Registers{Flags: ready.Flags &^ c.statusBits, FPControl: c.fpControl}
 	return p, nil
 }
 

@@ -2,8 +2,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/pool"
 	"github.com/stubcheck/stubcheck/internal/report"
 	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -43,8 +45,13 @@ func (r Runner) start() (*report.Report, error) {
 		return nil, err
 	}
 	v.Close()
-	if !slices.ContainsFunc(verify.Checks(), func(c verify.Check) bool { return !slices.Contains(r.Verify.Skip, c.ID) }) {
-		return nil, errors.New("--skip leaves no check to run")
+	for _, kind := range []stub.Kind{stub.DTrace, stub.JNI} {
+		remains := func(c verify.Check) bool {
+			return cmp.Or(c.Kind, kind) == kind && !slices.Contains(r.Verify.Skip, c.ID)
+		}
+		if !slices.ContainsFunc(verify.Checks(), remains) {
+			return nil, fmt.Errorf("--skip leaves no check for a %s stub", kind)
+		}
 	}
 	return report.New(r.Console, r.Report)
 }

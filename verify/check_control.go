@@ -189,7 +189,7 @@ func (r *Run) failFault(subject string) *problem {
 	case emu.Misaligned:
 		return r.fail(offset, "%s faults on %s, which this instruction needs 16-aligned", subject, address)
 	case emu.OverBudget:
-		return r.fail(offset, "%s is still running after 1,000,000 instructions", subject)
+		return r.fail(offset, "%s is still running after 1,000,000 instructions or 1,000 calls", subject)
 	}
 	return r.fail(offset, "%s raises a CPU exception", subject)
 }

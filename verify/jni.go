@@ -126,6 +126,9 @@ func (k *jniKind) recipes(list []recipe) []recipe {
 			continue // a collector's barrier reads tables that the capture does not hold
 		}
 		add(scenario{slow: 1 << i})
+		if k.stub.Signature.Synchronized { // unlocking saves the result too, but not this lock's
+			add(scenario{slow: 1 << i, lock: alreadyHeld})
+		}
 		if sw.routine != returnPollRoutine {
 			all |= 1 << i
 		}

@@ -100,15 +100,6 @@ func (k *jniKind) prepareMonitor(f *Frame) {
 
 func (k *jniKind) inflatedMark() uint64 { return 0x3_5a5a_1000 | uint64(k.Marks.Monitor) }
 
-// lockStackEntry returns the address of the lock stack's last entry, if that is the object.
-func (k *jniKind) lockStackEntry(r *Run) (address uint64, ok bool) {
-	if !k.hasLockStack() {
-		return 0, false
-	}
-	top := r.now(k.field(k.Thread.LockStackTop), 4)
-	return k.thread + top - 8, top > uint64(k.Thread.LockStackBase) && r.now(k.thread+top-8, 8) == k.call.object
-}
-
 // moveLockedObject does what a collection may do during any native call, so that a stale pointer shows.
 func (k *jniKind) moveLockedObject(r *Run, handle uint64) {
 	old, moved := k.call.object, k.field(movedObjectAt)
@@ -151,9 +142,15 @@ func monitorExit(c *Call) {
 	k := c.run.jni()
 	k.call.exits++
 	k.checkMonitorArguments(c)
-	if entry, ok := k.lockStackEntry(c.run); ok && entry-k.thread >= k.call.firstTop {
-		k.store(k.field(k.Thread.LockStackTop), entry-k.thread, 4)
+	if !k.hasLockStack() {
+		return
 	}
+	// The runtime takes the object off the lock stack, if locking put it there.
+	top := k.field(k.Thread.LockStackTop)
+	if c.run.Handover != nil && c.run.now(top, 4) != c.run.Load(c.run.Handover.Step, top, 4) {
+		c.Reject("the lock stack is not as locking left it")
+	}
+	k.store(top, k.call.firstTop, 4)
 }
 
 // isHeld reports whether a mark shows that this thread has taken the lock.
@@ -167,6 +164,9 @@ func (r *Run) checkMonitor(k *jniKind) {
 	c, step := &k.call, r.Handover.Step
 	if !k.isHeld(r.Load(step, c.firstObject, 8)) {
 		r.Fail(step, "the native function of a synchronized method is called without the lock")
+	}
+	if k.hasLockStack() && r.Load(step, k.field(k.Thread.LockStackTop), 4) > uint64(k.Thread.LockStackBase+lockStackSize) {
+		r.Fail(step, "the lock stack has overflowed")
 	}
 	if !r.cameBack() {
 		return

@@ -13,8 +13,8 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// A real routine takes a hundred instructions at the least, so this many calls spend the budget.
-const mostCalls = emu.Budget / 100
+// A real routine can take a thousand instructions, so this many calls spend the budget. No wrapper needs a third of them.
+const mostCalls = emu.Budget / 1000
 
 // Outcome is how a run ended.
 type Outcome uint8

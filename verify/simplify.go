@@ -11,8 +11,8 @@ import (
 // and names the frame as well if its addresses or junk matter.
 func (s *session) simplify(f *failure) (signature.Pin, error) {
 	var err error
-	// Runs are counted by their steps, so that a long or endless stub gets only a few.
-	allowance := emu.Budget / 20
+	// Runs are counted by their logs, so that a long or endless stub gets only a few.
+	allowance := emu.Budget / 10
 	fails := func(recipe recipe, values []signature.Value) bool {
 		if err != nil || allowance < 0 {
 			return false
@@ -21,7 +21,7 @@ func (s *session) simplify(f *failure) (signature.Pin, error) {
 		if err = s.execute(&s.run, &s.frame, recipe, false); err != nil {
 			return false
 		}
-		allowance -= len(s.run.Steps)
+		allowance -= len(s.run.Steps) + len(s.run.Accesses)
 		return slices.ContainsFunc(s.applyChecks(&s.run), func(p problem) bool { return p.problemKey == f.problemKey })
 	}
 	if err := s.machine.Reset(); err != nil {

@@ -15,10 +15,10 @@ const (
 
 // Progress is a bar on standard error. A nil one does nothing.
 type Progress struct {
-	bar   *progressbar.ProgressBar
-	out   io.Writer
-	next  time.Time
-	shown bool
+	bar         *progressbar.ProgressBar
+	out         io.Writer
+	start, next time.Time
+	shown       bool
 }
 
 // StartProgress starts a bar for a total number of stubs, or 0 if that is unknown.
@@ -30,9 +30,11 @@ func (c *Console) StartProgress(total int) *Progress {
 	if total == 0 {
 		total = -1
 	}
-	c.progress = &Progress{out: c.errOut, next: time.Now().Add(progressDelay), bar: progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(c.errOut), progressbar.OptionSetWidth(20), progressbar.OptionSetSpinnerChangeInterval(0),
-		progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("stubs"))}
+	// The bar's own clock would start only when it is first drawn, so Show tells the time.
+	bar := progressbar.NewOptions(total, progressbar.OptionSetWriter(c.errOut), progressbar.OptionSetWidth(20),
+		progressbar.OptionShowCount(), progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	c.progress = &Progress{bar: bar, out: c.errOut, start: time.Now(), next: time.Now().Add(progressDelay)}
 	return c.progress
 }
 
@@ -42,10 +44,8 @@ func (p *Progress) Show(done, failed int) {
 		return
 	}
 	p.next, p.shown = time.Now().Add(progressInterval), true
-	if failed > 0 {
-		p.bar.Describe(fmt.Sprint(failed, " failed"))
-	}
 	_ = p.bar.Set(done) // a bar that cannot be drawn costs no result
+	p.bar.Describe(fmt.Sprintf("%d failed, %v", failed, time.Since(p.start).Round(time.Second)))
 }
 
 // Hide takes the bar off the screen until the next Show.

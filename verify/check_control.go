@@ -23,26 +23,19 @@ func (r *Run) leftFor(id RoutineID) bool { return r.Outcome == Left && r.left.ro
 
 func (r *Run) missed() bool { return r.leftFor(stub.ICMiss) }
 
-// failedBeforeVerifiedEntry reports whether the class check itself faulted.
-func (r *Run) failedBeforeVerifiedEntry() bool {
-	if r.Outcome != Faulted || r.Frame.Entry == Verified {
-		return false
-	}
-	for _, step := range r.Steps {
-		if step.PC == r.Stub.Base+uint64(r.Stub.VerifiedEntry) {
-			return false
-		}
-	}
-	return r.Handover == nil
+func (r *Run) passedVerifiedEntry() bool {
+	return r.Frame.Entry == Verified || r.Handover != nil || r.FirstStepAt(r.Stub.VerifiedEntry) >= 0
 }
 
 func checkClass(r *Run) {
 	switch entry := r.Frame.Entry; {
 	case entry == Verified:
-	case r.failedBeforeVerifiedEntry():
+	case r.Outcome == Faulted && !r.passedVerifiedEntry():
 		r.failFault("the class check").unless(CompletionCheck)
 	case entry == ClassHit && r.missed():
 		r.fail(r.firstBranch(), "a receiver of the expected class is sent to ic_miss")
+	case entry == ClassHit && r.Outcome != Unjudged && !r.passedVerifiedEntry():
+		r.fail(r.firstBranch(), "a receiver of the expected class does not get to run the wrapper")
 	case entry == ClassMiss && r.missed():
 		r.checkCallIntact()
 	case entry == ClassMiss && r.Outcome != Unjudged:
@@ -153,7 +146,7 @@ func checkCalls(r *Run) {
 		if bad := c.rejected; bad != nil {
 			p := r.fail(r.Offset(c.Step), "%s gets an invalid argument: %s", text.Printable(string(c.Symbol)), bad.text)
 			if p.topic = bad.format; bad.place != nil {
-				p.foundAt(c.Step, *bad.place, 0).evidence.aside = true
+				p.foundAt(c.Step, *bad.place, bad.cutBits).evidence.aside = true
 			}
 		}
 	}
@@ -161,7 +154,7 @@ func checkCalls(r *Run) {
 
 func checkCompletion(r *Run) {
 	// A write to the code is the memory check's to report.
-	if r.Outcome == Faulted && r.stop.Cause != emu.CodeWrite && !r.failedBeforeVerifiedEntry() {
+	if r.Outcome == Faulted && r.stop.Cause != emu.CodeWrite && r.passedVerifiedEntry() {
 		r.failFault("the stub")
 	}
 }
@@ -191,13 +184,13 @@ func (r *Run) failFault(subject string) *problem {
 	case emu.OverBudget:
 		return r.fail(offset, "%s is still running after 1,000,000 instructions or 1,000 calls", subject)
 	}
-	return r.fail(offset, "%s raises a CPU exception", subject)
+	return r.fail(offset, "%s raises a CPU exception, such as a division error", subject)
 }
 
 // blameBase asks where the pointer of a faulting access came from.
 func (r *Run) blameBase(p *problem, inst *emu.Inst) *problem {
 	if inst.HasBase {
-		p.foundAt(r.End.Step, Place{Reg: inst.Base}, 0).evidence.aside = true
+		p.foundAt(r.End.Step, Place{Reg: inst.Base}, r.cutBits(r.End.Registers[inst.Base].Low)).evidence.aside = true
 	}
 	return p
 }
@@ -205,7 +198,7 @@ func (r *Run) blameBase(p *problem, inst *emu.Inst) *problem {
 func (r *Run) failWildJump(subject string, inst *emu.Inst, address string) *problem {
 	step := r.End.Step
 	verb := [...]string{disasm.Next: "runs on to", disasm.Branch: "goes to", disasm.Jump: "jumps to", disasm.Call: "calls", disasm.Return: "returns to"}[inst.Flow]
-	p := r.fail(r.Offset(step), "%s %s %s, which is not its code, its caller or a routine", subject, verb, address)
+	p := r.fail(r.Offset(step), "%s %s %s, which is not an instruction of its own, its caller or a routine", subject, verb, address)
 	switch {
 	case inst.Via == disasm.ViaRegister:
 		p.foundAt(step, Place{Reg: inst.TargetReg}, 0).evidence.aside = true

@@ -33,7 +33,7 @@ func checkMemory(r *Run) {
 				continue
 			}
 			last := &r.Accesses[next-1]
-			mayBang := step < move && last.Write && last.Address == a.Address
+			mayBang := step < move && (a.Write || last.Write && last.Address == a.Address)
 			if !r.checkAccess(a, mayBang, bangFloor) {
 				return
 			}
@@ -77,16 +77,18 @@ func (r *Run) codeSpan() emu.Span {
 // checkHandoverIsLive holds that nothing that is handed over was ever left below the usable stack.
 func (r *Run) checkHandoverIsLive() bool {
 	for arg, at := range r.Plan.Out.Args {
-		lapsed := false
+		lapsed, what := false, "%s"
 		for b := 0; at.OnStack() && b < at.Size; b += 4 {
 			lapsed = lapsed || r.history.lapsed(r.outgoing(arg).plus(b).Address)
 		}
-		if r.hasText(arg) {
-			lapsed = lapsed || r.history.lapsed(r.Argument(arg)) && r.ownStack(r.handoverSP()).Holds(emu.Span{Start: r.Argument(arg), Size: 1})
+		place := r.outgoing(arg)
+		if !lapsed && r.hasText(arg) {
+			place, what = InMemory(r.Argument(arg)), "the text of %s"
+			lapsed = r.history.lapsed(place.Address) && r.ownStack(r.handoverSP()).Holds(emu.Span{Start: place.Address, Size: 1})
 		}
 		if lapsed {
-			r.fail(r.Offset(r.Handover.Step), "%s has lain below the usable stack, where a signal can destroy it", argName(&r.Stub.Signature, arg)).
-				foundAt(r.Handover.Step, r.outgoing(arg), 0)
+			r.fail(r.Offset(r.Handover.Step), what+" has lain below the usable stack, where a signal can destroy it", argName(&r.Stub.Signature, arg)).
+				foundAt(r.Handover.Step, place, 0)
 			return false
 		}
 	}

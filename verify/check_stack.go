@@ -76,11 +76,13 @@ func (r *Run) checkPagesTouched(bottom uint64) {
 			break
 		}
 		if a.Address < touched && r.space.stack.Holds(spanOf(a)) {
-			if gap := touched - max(a.Address, bottom); gap > pageSize {
+			// A leap within the shadow is the bang that any frame may make, but it touches nothing on the way.
+			if gap := touched - max(a.Address, bottom); gap <= pageSize {
+				touched = a.Address
+			} else if r.Frame.EntrySP-a.Address > uint64(r.target.ShadowSize()) {
 				r.Fail(int(a.Step), format, size, gap)
 				return
 			}
-			touched = a.Address
 		}
 	}
 	if touched > bottom+pageSize {

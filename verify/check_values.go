@@ -59,16 +59,9 @@ func (r *Run) judgeString(arg int) *problem {
 	want, got := r.texts(arg)
 	switch {
 	case got == nil:
-		// A pointer that was cut to 32 bits is right up to there.
-		var wrong uint64
-		for _, high := range []uint64{r.space.stack.Start >> 32, r.space.stack.End() >> 32} {
-			if r.space.stack.Holds(emu.Span{Start: high<<32 | pointer&(1<<32-1), Size: 1}) {
-				wrong = (high ^ pointer>>32) << 32
-			}
-		}
 		return r.failArg(arg, "%s has no pointer into the live frame in %s").
 			values("a pointer to "+quoteUTF(want), r.describeSpan(step, emu.Span{Start: pointer, Size: uint64(len(want))})).
-			foundAt(step, r.outgoing(arg), wrong)
+			foundAt(step, r.outgoing(arg), r.cutBits(pointer))
 	case !bytes.Equal(want, got):
 		p := r.failArg(arg, "%s has the wrong text behind %s")
 		same := 0

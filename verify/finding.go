@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/signature"
@@ -54,7 +53,10 @@ func (s *session) finding(f *failure, t *Trace) Finding {
 		if e.byte > 0 && origin.Text != "" {
 			finding.Origin += fmt.Sprintf(" (wrong from byte %d on)", e.byte)
 		}
-		if step, found := t.culprit(f, origin); found && !e.aside {
+		if step, found := t.mistakenForNull(f); found {
+			finding.Origin += "; the stub took the argument for null"
+			finding.Offset, involved = t.Offset(step), nil
+		} else if step, found := t.culprit(f, origin); found && !e.aside {
 			finding.Offset, involved = t.Offset(step), nil
 		}
 		for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
@@ -90,62 +92,6 @@ func (t *Trace) originOf(e *evidence) Origin {
 			return Origin{Steps: []int{step}}
 		}
 	}
-}
-
-// culprit picks the step to look at first for a wrong value.
-func (t *Trace) culprit(f *failure, origin Origin) (step int, found bool) {
-	e, steps := f.evidence, origin.Steps
-	if first, _, _, written := t.writerOf(e.step, e.place); written && e.byte > 0 && (len(steps) == 0 || steps[len(steps)-1] < first) {
-		return first, true // it wrote the value's start, and stopped short
-	}
-	if len(steps) > 1 && !t.Stub.Contains(t.Steps[steps[0]].PC) {
-		steps = steps[1:] // a callee may destroy; the fault is to use what it did
-	}
-	switch {
-	case len(steps) == 0:
-		return 0, false
-	case e.step == t.End.Step: // something that had to be kept
-		return steps[max(slices.IndexFunc(steps, func(step int) bool { return t.replaces(step, e) }), 0)], true
-	case f.arg >= 0 && origin.Arg >= 0 && origin.Arg != f.arg && t.Handover != nil:
-		return t.mixUp(steps, f.arg, origin.Arg), true
-	}
-	return steps[0], true
-}
-
-// replaces reports whether a step wrote over the value that the evidence should have shown.
-func (t *Trace) replaces(step int, e *evidence) bool {
-	got := t.Load(e.step, e.place.Address, t.word)
-	if e.place.Reg != cpu.NoReg {
-		got = t.Register(e.step, e.place.Reg).Low
-	}
-	wanted := func(old uint64) bool { return lowBytes(old^got^e.wrongBits, 4) == 0 }
-	return slices.ContainsFunc(t.ChangesOf(step), func(c emu.Change) bool { return wanted(t.Register(step, c.Reg).Low) }) ||
-		slices.ContainsFunc(t.AccessesOf(step), func(a emu.Access) bool { return a.Write && wanted(a.Old) })
-}
-
-// mixUp picks among the steps that carried another parameter to arg's place.
-func (t *Trace) mixUp(steps []int, arg, other int) int {
-	if i := slices.IndexFunc(steps, func(step int) bool { return t.overwrites(step, arg) }); i >= 0 {
-		return steps[i]
-	}
-	// If the other also arrived where it should, the fault is where the two paths part.
-	if proper := t.Origin(t.Handover.Step, t.outgoing(other)); proper.Arg == other {
-		if i := slices.IndexFunc(steps, func(step int) bool { return !slices.Contains(proper.Steps, step) }); i >= 0 {
-			return steps[i]
-		}
-	}
-	return steps[len(steps)-1]
-}
-
-// overwrites reports whether a step replaces a parameter where it arrived, or any copy of it in memory.
-func (t *Trace) overwrites(step, arg int) bool {
-	home := t.Plan.Java.Args[arg].Reg
-	if home != cpu.NoReg && t.inst(step).Dest.Has(home) && t.Origin(step, Place{Reg: home}).Arg == arg {
-		return true
-	}
-	return slices.ContainsFunc(t.AccessesOf(step), func(a emu.Access) bool {
-		return a.Write && t.Origin(step, InMemory(a.Address)).Arg == arg
-	})
 }
 
 // excerpt lists the responsible instruction between its neighbours, and the others involved.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 
 	"github.com/stubcheck/stubcheck/callconv"
@@ -81,6 +82,9 @@ func (s *session) build(f *Frame, recipe recipe) {
 	} else {
 		f.fillValues(params)
 	}
+	if s.space.stack = s.space.stacks[0]; recipe.lowStack {
+		s.space.stack = s.space.stacks[1]
+	}
 	s.buildCaller(f)
 	s.buildObjects(f)
 	if !s.stub.Signature.Static {
@@ -138,14 +142,10 @@ func (s *session) scramble(regs *emu.Registers, set cpu.RegSet, f *Frame) {
 }
 
 func (s *session) buildObjects(f *Frame) {
-	round := f.recipe.round
-	if f.recipe.theme == mixed {
-		round = only(int(f.dice.below(uint64(len(f.Values)-Receiver))) + Receiver)
-	}
 	place := func(arg int, kind signature.Kind) uint64 {
 		heap := [...]emu.Region{s.space.highHeap, s.space.lowHeap}[(f.ID.Index+len(f.Objects))%2]
 		address := heap.Start + pageSize + 64*uint64(len(f.Objects)) + callconv.ObjectAlignment*f.dice.below(4)
-		if round.has(arg) {
+		if f.recipe.round.has(arg) {
 			address = s.space.round.Start + pageSize
 		}
 		f.Objects = append(f.Objects, Object{emu.Span{Start: address, Size: uint64(s.objects.Size(kind))}, arg, kind})
@@ -157,6 +157,10 @@ func (s *session) buildObjects(f *Frame) {
 	}
 	for i, p := range s.stub.Signature.Params {
 		kind, address := p.Kind(), uint64(0)
+		if twin := f.twinOf(s.stub.Signature.Params, i); twin >= 0 && sameValue(f.Values[twin], f.Values[i]) {
+			f.refs = append(f.refs, f.refs[twin])
+			continue
+		}
 		if kind.IsReference() && !f.Values[i].Null {
 			address = place(i, kind)
 		}
@@ -169,6 +173,14 @@ func (s *session) buildObjects(f *Frame) {
 		}
 		f.refs = append(f.refs, address)
 	}
+}
+
+// twinOf returns the earlier parameter whose object a parameter shares, or -1.
+func (f *Frame) twinOf(params []signature.Param, arg int) int {
+	if !f.recipe.shares || !params[arg].Kind().IsReference() {
+		return -1
+	}
+	return slices.IndexFunc(params[:arg], func(p signature.Param) bool { return p.Kind() == params[arg].Kind() })
 }
 
 func (s *session) buildReceiver(f *Frame) {
@@ -185,7 +197,10 @@ func (s *session) buildReceiver(f *Frame) {
 	} else {
 		expected, actual = expected|flip, actual&^flip
 	}
-	s.kind.setClasses(f, expected, actual)
+	junk := f.Registers[s.target.ExpectedClass]
+	if s.kind.setClasses(f, expected, actual); f.Entry == Verified {
+		f.Registers[s.target.ExpectedClass] = junk
+	}
 }
 
 // pass puts an argument in its place, and leaves the junk above it.

@@ -70,6 +70,7 @@ func (r *Run) jni() *jniKind { return r.kind.(*jniKind) }
 
 func (k *jniKind) plan() callconv.Plan  { return k.target.NativePlan(k.stub.Signature) }
 func (k *jniKind) handoverName() string { return "the native call" }
+func (k *jniKind) needsSearch() bool    { return false }
 func (k *jniKind) encore() []recipe     { return nil }
 func (k *jniKind) trap(*Run) bool       { return false }
 func (k *jniKind) ran(*Run)             {}

@@ -20,6 +20,7 @@ type judgement struct {
 	doubtful   *recipe // that frame
 	handedOver bool    // whether any frame reached the probe or the native call
 	endless    int
+	work       int
 }
 
 // failure is a problem and the first frame that showed it.
@@ -48,10 +49,22 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 			return nil, err
 		}
 	}
-	for index := range len(s.recipes) + s.options.Frames {
-		if err := s.judgeFrame(j, s.recipe(signature.FrameID{Seed: s.options.Seed, Index: index}), observers); err != nil {
-			return nil, err
+	next := signature.FrameID{Seed: s.options.Seed}
+	runWhile := func(more func() bool) (err error) {
+		for ; err == nil && j.endless < mostEndlessFrames && more(); next.Index++ {
+			err = s.judgeFrame(j, s.recipe(next), observers)
 		}
+		return err
+	}
+	listed := len(s.recipes) + s.options.Frames
+	err := runWhile(func() bool { return next.Index < listed })
+	if j.work = 0; err == nil && s.kind.needsSearch() {
+		err = runWhile(func() bool {
+			return next.Index < listed+searchFrames && j.work < searchWork && len(j.failures) == 0 && j.doubt == ""
+		})
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, recipe := range s.kind.encore() {
 		if err := s.judgeFrame(j, recipe, observers); err != nil {
@@ -75,6 +88,7 @@ func (s *session) judgeFrame(j *judgement, recipe recipe, observers []Observer) 
 		notifyRun(r, observers)
 	}
 	j.frames++
+	j.work += len(r.Steps) + len(r.Accesses)
 	j.handedOver = j.handedOver || r.Handover != nil
 	if r.stop.Cause == emu.OverBudget {
 		j.endless++

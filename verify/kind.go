@@ -18,6 +18,8 @@ type kind interface {
 	routineID(symbol stub.Symbol) RoutineID
 	// recipes appends the kind's own frames to the required ones. The code is loaded.
 	recipes(required []recipe) []recipe
+	// needsSearch reports whether passing those leaves room for faults that random frames could find.
+	needsSearch() bool
 	// encore returns frames to run after those, in view of what they showed.
 	encore() []recipe
 	// doubt says why passing them all would still prove too little, or returns "".

@@ -127,7 +127,7 @@ func (t *Trace) initial(place Place) Origin {
 	case reg == cpu.NoReg:
 	case reg == isa.Link():
 		return named("the return address")
-	case reg == t.target.ExpectedClass && !t.Stub.Signature.Static:
+	case reg == t.target.ExpectedClass && f.Entry != Verified:
 		return named("the expected class")
 	case t.target.Preserved().Has(reg), reg >= emu.Flags:
 		return named("the caller's " + RegName(isa, reg))
@@ -161,7 +161,11 @@ func (t *Trace) initialArgument(place Place) (Origin, bool) {
 		}
 		kind := sig.Params[arg].Kind()
 		if _, size := t.Frame.incoming(t.target, kind, arg); index >= size {
-			return Origin{Text: fmt.Sprintf("the junk above %s in %s", argName(sig, arg), at.Format(t.Plan.ISA)), Arg: stub.NoArg, Junk: true}, true
+			home := "its stack slot"
+			if !at.OnStack() {
+				home = at.Format(t.Plan.ISA)
+			}
+			return Origin{Text: fmt.Sprintf("the junk above %s in %s", argName(sig, arg), home), Arg: stub.NoArg, Junk: true}, true
 		}
 		if kind.IsReference() {
 			return Origin{Text: "the reference in " + argName(sig, arg), Arg: arg}, true

@@ -39,8 +39,10 @@ func (k *probeKind) recipes(list []recipe) []recipe {
 	} else if !k.set.IsNop(k.stub.Code[offset:]) {
 		k.unfit = "does not hold the probe's nop"
 	}
-	return k.codeRecipes(list)
+	return k.constantRecipes(list)
 }
+
+func (k *probeKind) needsSearch() bool { return !k.onlyCopies() }
 
 // encore repeats frames without the trap. One is enough, unless the stub can tell by reading its own code.
 func (k *probeKind) encore() []recipe {
@@ -126,7 +128,7 @@ func checkProbe(r *Run) {
 	switch {
 	case passes > 1 && r.stop.Cause != emu.OverBudget:
 		r.fail(offset, "one path runs the probe %d times", passes)
-	case passes == 0 && (r.Outcome == Returned && r.Frame.Entry != ClassMiss || r.Outcome == Left && r.Frame.Entry == Verified):
+	case passes == 0 && (r.Outcome == Returned && r.Frame.Entry != ClassMiss || r.Outcome == Left && r.Frame.Entry == Verified) && r.passedVerifiedEntry():
 		r.fail(r.lastBranch(), "a path from the verified entry misses the probe at offset %d", offset)
 	case !k.patched:
 		twin := slices.IndexFunc(k.endings, func(e ending) bool { return e.recipe.sameFrame(&r.Frame.recipe) })

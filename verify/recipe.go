@@ -17,6 +17,8 @@ type recipe struct {
 	pinned   []signature.Value // replace the theme's values
 	null     pick              // the references that are null
 	round    pick              // the one whose object has the round address
+	shares   bool              // parameters of one kind get the same object
+	lowStack bool
 
 	entry     Entry
 	classFlip uint64 // for a ClassMiss: the bit in which the two classes differ
@@ -82,33 +84,19 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	return list
 }
 
-// codeRecipes appends the frames that the code itself calls for. The required ones settle what plain copies do,
-// but a comparison with a constant, or an instruction that mixes its inputs, can hide a fault in other values.
-func (s *session) codeRecipes(list []recipe) []recipe {
-	const mostConstants, mixedFrames = 64, 256
-	var constants []int64
-	mixes := false
-	for _, offset := range s.machine.Reachable() {
-		inst := s.machine.InstAt(s.stub.Base + uint64(offset))
-		if mixes = mixes || inst.Mixes; inst.Compares && inst.Constant != 0 {
-			constants = append(constants, inst.Constant)
-		}
+// randomRecipe returns the recipe of a frame past the listed ones.
+func (s *session) randomRecipe(id signature.FrameID) recipe {
+	d, sig := dice(id.Seed^uint64(id.Index)<<32^2), &s.stub.Signature
+	r := recipe{theme: mixed, lowStack: d.below(2) == 0, shares: d.below(4) == 0}
+	r.round = only(int(d.below(uint64(len(sig.Params)-Receiver))) + Receiver)
+	if !sig.Static {
+		r.entry = [...]Entry{Verified, Verified, ClassHit, ClassMiss}[d.below(4)]
 	}
-	slices.Sort(constants)
-	constants = slices.Compact(constants)
-	for _, c := range constants[:min(len(constants), mostConstants)] {
-		for _, value := range [...]int64{c, c - 1, c + 1} {
-			list = append(list, recipe{theme: constant, constant: uint64(value)})
-		}
+	if r.entry == ClassMiss {
+		r.classFlip, r.classUp = 8<<d.below(uint64(bits.Len64(classLimit(s.target))-4)), d.below(2) == 0
 	}
-	for i := 0; mixes && i < mixedFrames; i++ {
-		list = append(list, randomRecipe)
-	}
-	return list
+	return r
 }
-
-// randomRecipe is each frame past the listed ones.
-var randomRecipe = recipe{theme: mixed}
 
 // sameFrame reports whether two recipes give one frame, with the trap or without.
 func (r *recipe) sameFrame(other *recipe) bool {

@@ -67,9 +67,10 @@ type Call struct {
 
 // rejection is a call's invalid argument.
 type rejection struct {
-	format string
-	text   string
-	place  *Place
+	format  string
+	text    string
+	place   *Place
+	cutBits uint64
 }
 
 // argPlace returns where a routine's argument lies.
@@ -129,7 +130,7 @@ func (c *Call) Reject(format string, args ...any) {
 func (c *Call) rejectArg(index int, format string, args ...any) {
 	if c.rejected == nil {
 		c.Reject(format, args...)
-		c.rejected.place = new(c.argPlace(index))
+		c.rejected.place, c.rejected.cutBits = new(c.argPlace(index)), c.run.cutBits(c.Arg(index))
 	}
 }
 

@@ -109,9 +109,11 @@ func (s *session) load() (err error) {
 
 // recipe returns the recipe of a frame.
 func (s *session) recipe(id signature.FrameID) recipe {
-	r := randomRecipe
+	var r recipe
 	if id.Index < len(s.recipes) {
 		r = s.recipes[id.Index]
+	} else {
+		r = s.randomRecipe(id)
 	}
 	if r.entry != Verified && s.skips(ClassCheck) {
 		r.entry, r.classFlip = Verified, 0

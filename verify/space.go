@@ -19,7 +19,8 @@ const (
 // space is the synthetic process around a stub. Its addresses are chosen to break
 // shortcuts: they are negative as 32-bit numbers, lie above 4 GiB, or have a zero low half.
 type space struct {
-	stack    emu.Region
+	stack    emu.Region    // the one of stacks that the frame in hand uses
+	stacks   [2]emu.Region // a high one and a low one
 	lowHeap  emu.Region
 	highHeap emu.Region
 	round    emu.Region // has room for one object, a page from its start, at an address with one bit set that no other has
@@ -31,7 +32,7 @@ type space struct {
 func (s *space) threadAddress() uint64 { return s.thread.Start + pageSize }
 
 func (s *space) regions() []emu.Region {
-	return []emu.Region{s.stack, s.lowHeap, s.highHeap, s.round, s.thread}
+	return []emu.Region{s.stacks[0], s.lowHeap, s.highHeap, s.round, s.thread, s.stacks[1]}
 }
 
 var errNoRoom = errors.New("the code and its symbols leave no room for a stack and a heap")
@@ -61,8 +62,8 @@ func layOut(t *callconv.Target, taken []emu.Span) (space, error) {
 	}
 	s := space{
 		round:    place(round-pageSize, 2*pageSize, stride),
-		stack:    place(stackTop+stackSpare-stackSize, stackSize, stride),
-		lowHeap:  place(0x2e12_0000, heapSize, 1<<24),
+		stacks:   [...]emu.Region{place(stackTop+stackSpare-stackSize, stackSize, stride), place(0x6e00_0000, stackSize, 1<<24)},
+		lowHeap:  place(0x00d2_0000, heapSize, 1<<17),
 		highHeap: place(highHeap, heapSize, 1<<24),
 		thread:   place(thread, threadSize, 1<<24),
 		caller:   place(caller, 64<<10, 1<<24).Start + 0x1d94,

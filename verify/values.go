@@ -23,6 +23,7 @@ const (
 	small
 	random
 	// No frame that the contract requires has these.
+	edge  // near a power of two, or a text of any length and any start
 	mixed // any of the above for each argument, or null
 	constant
 )
@@ -62,7 +63,7 @@ func (f *Frame) fillValues(params []signature.Param) {
 			booleans++
 			value.Bits = uint64(booleans) >> ((f.ID.Index - int(minusOne)) & 7) & 1
 		case kind == signature.Boolean:
-			value.Bits = [...]uint64{typical: 1, greatest: 1, minusOne: 1, small: 1, random: d.below(2)}[theme]
+			value.Bits = [...]uint64{typical: 1, greatest: 1, minusOne: 1, small: 1, random: d.below(2), edge: d.below(2)}[theme]
 		case theme == constant && kind.IsPrimitive():
 			value.Bits = kind.Truncate(f.recipe.constant)
 		case kind.IsPrimitive():
@@ -75,12 +76,15 @@ func (f *Frame) fillValues(params []signature.Param) {
 		if value.Null {
 			value.Bits = 0
 		}
+		if twin := f.twinOf(params, i); twin >= 0 {
+			value = f.Values[twin]
+		}
 		f.Values = append(f.Values, value)
 	}
 }
 
-// theme returns random half of the time, and otherwise one of the themes before it.
-func (d *dice) theme() theme { return min(random, theme(d.below(2*uint64(random)))) }
+// theme returns edge half of the time, and otherwise one of the themes before it.
+func (d *dice) theme() theme { return min(edge, theme(d.below(2*uint64(edge)))) }
 
 func (t theme) number(kind signature.Kind, arg int, d *dice) uint64 {
 	size := 8 * kind.Size()
@@ -124,13 +128,29 @@ func (t theme) number(kind signature.Kind, arg int, d *dice) uint64 {
 			return sign // -0.0
 		}
 		return 1
+	case edge:
+		if kind.IsFloating() && d.below(2) == 0 { // around the infinities, the zeros and the quiet bit
+			return sign*d.below(2) | [...]uint64{0, infinity, infinity | infinity>>1&^sign}[d.below(3)] + d.below(3) - 1
+		}
+		bit := d.below(uint64(size))
+		if d.below(2) == 0 { // where one width ends and the next begins
+			bit = min(8<<d.below(3)-d.below(2), uint64(size-1))
+		}
+		return (1<<bit + d.below(3) - 1) ^ -d.below(2)
 	}
 	return d.roll()
 }
 
-// appendText starts each text but the empty one with the argument's number, so that no two are alike.
+// appendText starts most texts with the argument's number, so that no two are alike.
 func (t theme) appendText(text []uint16, arg int, d *dice) []uint16 {
 	if t == least || t == zero {
+		return text
+	}
+	if t == edge {
+		shift := [...]uint64{9, 9, 5, 0}[d.below(4)]
+		for range d.below(300) >> (3 * d.below(2) * d.below(3)) {
+			text = append(text, uint16(d.roll())>>shift)
+		}
 		return text
 	}
 	start := len(text)

@@ -71,16 +71,31 @@ func (r *Run) describeAddress(step int, address uint64) string {
 	return fmt.Sprintf("%#x", address)
 }
 
+// cutBits returns the bits that a pointer lacks, if only its low half is that of an object or of the stack.
+func (r *Run) cutBits(pointer uint64) uint64 {
+	spans := []emu.Span{r.space.stack}
+	for _, o := range r.Frame.Objects {
+		spans = append(spans, o.Span)
+	}
+	for _, span := range spans {
+		if offset := lowBytes(pointer-span.Start, 4); offset < span.Size {
+			return pointer ^ (span.Start + offset)
+		}
+	}
+	return 0
+}
+
 // describeSpan is describeAddress for memory that the stub may not touch.
 func (r *Run) describeSpan(step int, span emu.Span) string {
 	where := r.describeAddress(step, span.Start)
-	if own := r.ownStack(r.SP(step)); r.space.stack.Holds(span) {
-		switch {
-		case span.Start < own.Start:
-			return where + ", below the usable stack"
-		case span.Start < own.End() && span.End() > own.End():
-			return where + ", reaching into the caller's frame"
-		}
+	switch own := r.ownStack(r.SP(step)); {
+	case r.Stub.Contains(span.Start) && !r.codeSpan().Holds(span):
+		return where + ", reaching past its end"
+	case !r.space.stack.Holds(span):
+	case span.Start < own.Start:
+		return where + ", below the usable stack"
+	case span.Start < own.End() && span.End() > own.End():
+		return where + ", reaching into the caller's frame"
 	}
 	return where
 }

@@ -50,7 +50,7 @@ func (s *session) onlyCopies() bool {
 	}
 	for _, offset := range s.machine.Reachable() {
 		inst := s.instAt(offset)
-		if inst.Mixes || inst.Compares && inst.Constant != 0 {
+		if inst.Mixes && inst.Class != disasm.Trap || inst.Compares && inst.Constant != 0 {
 			return false
 		}
 		for inside := offset + 1; inside < offset+inst.Len; inside++ {

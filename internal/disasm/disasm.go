@@ -54,7 +54,7 @@ const (
 	ViaMemory              // the first word that the instruction reads
 )
 
-// Demand is a condition that a real CPU enforces and the engine does not.
+// Demand is a condition without which the engine and a real CPU part ways, and which the engine does not see to itself.
 type Demand uint8
 
 // The demands.
@@ -63,6 +63,9 @@ const (
 	AlignedOperand        // the memory operand is 16-aligned
 	AlignedSP             // SP, the base of the access, is 16-aligned
 	ValidMXCSR            // the word loaded sets no reserved bit
+	NoFlushToZero         // mxcsr does not ask for tiny results to be zero
+	PlainFlags            // the flags loaded do not turn on alignment checks
+	KeptFlags             // the flags are the same afterwards
 )
 
 // Inst is what running and explaining a stub need to know of an instruction.

@@ -48,6 +48,30 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.AMD64, "0690", 1, Undefined, ""},
 		{cpu.AMD64, "0f05", 2, SystemCall, "syscall"},
 		{cpu.AMD64, "cc", 1, Trap, ""},
+		{cpu.AMD64, "c2f87f", 3, Trusted, "ret 0x7ff8"},
+		{cpu.AMD64, "c20080", 3, Untrusted, "ret 0x8000"},
+		{cpu.AMD64, "660f1600", 4, Trusted, ""},     // movhpd from memory
+		{cpu.AMD64, "660f16c1", 4, Undefined, ""},   // and from a register
+		{cpu.AMD64, "660fc300", 4, Untrusted, ""},   // a 16-bit movnti
+		{cpu.AMD64, "66f20f2c1f", 5, Untrusted, ""}, // cvttsd2si with two selecting prefixes
+		{cpu.AMD64, "66f30fbdc1", 5, Trusted, "lzcnt ax, cx"},
+		{cpu.AMD64, "d3e0", 2, Trusted, "shl eax, cl"},
+		{cpu.AMD64, "c12003", 3, Trusted, "shl dword [rax], 0x3"},
+		{cpu.AMD64, "d320", 2, Untrusted, "shl dword [rax], cl"},
+		{cpu.AMD64, "0fa41803", 4, Untrusted, "shld dword [rax], ebx, 0x3"},
+		{cpu.AMD64, "409f", 2, Untrusted, "lahf"},
+		{cpu.AMD64, "44c60001", 4, Untrusted, "mov byte [rax], 0x1"},
+		{cpu.AMD64, "e100", 2, Untrusted, "loope 0x1002"},
+		{cpu.AMD64, "f30f58c1", 4, Untrusted, "addss xmm0, xmm1"},
+		{cpu.AMD64, "f20f5ac1", 4, Trusted, "cvtsd2ss xmm0, xmm1"},
+		{cpu.AMD64, "f0f718", 3, Untrusted, "lock neg dword [rax]"},
+		{cpu.AMD64, "660f3800c1", 5, Trusted, "pshufb xmm0, xmm1"},
+		{cpu.AMD64, "f1", 1, Untrusted, "int1"},
+		{cpu.AMD64, "0f33", 2, Untrusted, "rdpmc"},
+		{cpu.AMD64, "f00f0028", 4, Untrusted, ""}, // lock verw, which AMD accepts
+		{cpu.AMD64, "f08900", 3, Undefined, ""},   // lock mov
+		{cpu.AMD64, "d51089c0", 1, Untrusted, ""}, // APX
+		{cpu.I386, "f0820001", 1, Untrusted, ""},  // an alias of lock add
 		{cpu.ARM64, "00040094", 4, Trusted, "bl far"},
 		{cpu.ARM64, "fd7bbfa9", 4, Trusted, "stp x29, x30, [sp,#-16]!"},
 		{cpu.ARM64, "000040a9", 4, Untrusted, "ldp x0, x0, [x0]"},

@@ -2,6 +2,7 @@ package disasm
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -10,29 +11,34 @@ import (
 )
 
 // The allow-list, by x86asm's names. What it leaves out is untrusted: x87 and MMX, wide vectors, far transfers,
-// and instructions whose result depends on the machine, such as cpuid and rdtsc.
+// and instructions whose result depends on the machine, such as cpuid and rdtsc. So are floating-point arithmetic,
+// where the engine picks the wrong NaN, and loope and loopne, which spoil its flags.
 const (
 	x86Integer = `ADC ADD AND BSF BSR BSWAP BT BTC BTR BTS CALL CBW CDQ CDQE CLC CLD CMC CMP CMPXCHG CQO CWD CWDE DEC DIV
 		CMOVA CMOVAE CMOVB CMOVBE CMOVE CMOVG CMOVGE CMOVL CMOVLE CMOVNE CMOVNO CMOVNP CMOVNS CMOVO CMOVP CMOVS
 		CMPSB CMPSD CMPSQ CMPSW LODSB LODSD LODSQ LODSW MOVSB MOVSD MOVSQ MOVSW SCASB SCASD SCASQ SCASW STOSB STOSD STOSQ STOSW
-		JA JAE JB JBE JE JECXZ JG JGE JL JLE JMP JNE JNO JNP JNS JO JP JRCXZ JS LOOP LOOPE LOOPNE
+		JA JAE JB JBE JE JECXZ JG JGE JL JLE JMP JNE JNO JNP JNS JO JP JRCXZ JS LOOP
 		SETA SETAE SETB SETBE SETE SETG SETGE SETL SETLE SETNE SETNO SETNP SETNS SETO SETP SETS
 		ENTER IDIV IMUL INC LAHF LEA LEAVE LFENCE LZCNT MFENCE MOV MOVNTI MOVSX MOVSXD MOVZX MUL NEG NOP NOT OR PAUSE
 		POP POPAD POPFD POPFQ PUSH PUSHAD PUSHFD PUSHFQ PREFETCHNTA PREFETCHT0 PREFETCHT1 PREFETCHT2 PREFETCHW
-		RCL RCR RET ROL ROR SAHF SAR SBB SFENCE SHL SHLD SHR SHRD STC STD SUB TEST TZCNT XADD XCHG XOR`
+		RCL RCR RET ROL ROR SAHF SAR SBB SFENCE SHL SHLD SHR SHRD STC STD SUB TEST TZCNT XADD XCHG XLATB XOR`
 
 	// These take memory at any alignment.
-	x86LooseSSE = `ADDSD ADDSS COMISD COMISS CVTSD2SS CVTSI2SD CVTSI2SS CVTSS2SD CVTTSD2SI CVTTSS2SI DIVSD DIVSS EXTRACTPS
-		LDMXCSR MOVD MOVDQU MOVHLPS MOVHPD MOVHPS MOVLHPS MOVLPD MOVLPS MOVQ MOVSD_XMM MOVSS MOVUPD MOVUPS MULSD MULSS
-		PEXTRB PEXTRD PEXTRQ PEXTRW PINSRB PINSRD PINSRQ STMXCSR SUBSD SUBSS UCOMISD UCOMISS`
+	x86LooseSSE = `COMISD COMISS CVTSD2SI CVTSD2SS CVTSI2SD CVTSI2SS CVTSS2SD CVTSS2SI CVTTSD2SI CVTTSS2SI EXTRACTPS
+		INSERTPS LDDQU LDMXCSR MOVD MOVDDUP MOVDQU MOVHLPS MOVHPD MOVHPS MOVLHPS MOVLPD MOVLPS MOVMSKPD MOVMSKPS MOVQ
+		MOVSD_XMM MOVSS MOVUPD MOVUPS PEXTRB PEXTRD PEXTRQ PEXTRW PINSRB PINSRD PINSRQ PINSRW PMOVMSKB PMOVSXBD PMOVSXBQ
+		PMOVSXBW PMOVSXDQ PMOVSXWD PMOVSXWQ PMOVZXBD PMOVZXBQ PMOVZXBW PMOVZXDQ PMOVZXWD PMOVZXWQ STMXCSR UCOMISD
+		UCOMISS`
 
 	// These fault unless their memory operand is 16-aligned.
-	x86AlignedSSE = `ANDNPD ANDNPS ANDPD ANDPS MOVAPD MOVAPS MOVDQA MOVNTDQ MOVNTPD MOVNTPS ORPD ORPS PADDD PADDQ PAND PANDN
-		PCMPEQB PCMPEQD PCMPEQW POR PSHUFD PSLLD PSLLDQ PSLLQ PSRAD PSRLD PSRLDQ PSRLQ PSUBD PSUBQ PUNPCKHDQ PUNPCKHQDQ
-		PUNPCKLDQ PUNPCKLQDQ PXOR SHUFPD SHUFPS UNPCKHPD UNPCKHPS UNPCKLPD UNPCKLPS XORPD XORPS`
+	x86AlignedSSE = `ANDNPD ANDNPS ANDPD ANDPS BLENDPD BLENDPS MOVAPD MOVAPS MOVDQA MOVNTDQ MOVNTPD MOVNTPS MOVSHDUP
+		MOVSLDUP ORPD ORPS PADDD PADDQ PALIGNR PAND PANDN PBLENDW PCMPEQB PCMPEQD PCMPEQQ PCMPEQW PCMPGTB PCMPGTD
+		PCMPGTW POR PSHUFB PSHUFD PSHUFHW PSHUFLW PSLLD PSLLDQ PSLLQ PSLLW PSRAD PSRAW PSRLD PSRLDQ PSRLQ PSRLW PSUBD
+		PSUBQ PTEST PUNPCKHBW PUNPCKHDQ PUNPCKHQDQ PUNPCKHWD PUNPCKLBW PUNPCKLDQ PUNPCKLQDQ PUNPCKLWD PXOR SHUFPD SHUFPS
+		UNPCKHPD UNPCKHPS UNPCKLPD UNPCKLPS XORPD XORPS`
 
 	x86Privileged = `CLI CLTS HLT IN INSB INSD INSW INVD INVLPG INVPCID LGDT LIDT LLDT LMSW LTR MONITOR MWAIT OUT OUTSB OUTSD
-		OUTSW RDMSR RDPMC RSM STI SWAPGS SYSEXIT SYSRET WBINVD WRMSR XRSTORS XRSTORS64 XSAVES XSAVES64 XSETBV`
+		OUTSW RDMSR RSM STI SWAPGS SYSEXIT SYSRET WBINVD WRMSR XRSTORS XRSTORS64 XSAVES XSAVES64 XSETBV`
 )
 
 type x86Trait struct {
@@ -48,7 +54,7 @@ var x86Traits = func() map[x86asm.Op]x86Trait {
 		x86AlignedSSE:          {Trusted, AlignedOperand},
 		x86Privileged:          {class: Privileged},
 		"INT SYSCALL SYSENTER": {class: SystemCall},
-		"ICEBP UD0 UD1 UD2":    {class: Undefined},
+		"UD0 UD1 UD2":          {class: Undefined},
 	} {
 		for name := range strings.FieldsSeq(names) {
 			byName[name] = trait
@@ -64,8 +70,16 @@ var x86Traits = func() map[x86asm.Op]x86Trait {
 }()
 
 func x86Demand(raw *x86asm.Inst) Demand {
-	if raw.Op == x86asm.LDMXCSR {
+	switch raw.Op {
+	case x86asm.LDMXCSR:
 		return ValidMXCSR
+	case x86asm.CVTSD2SS:
+		return NoFlushToZero
+	case x86asm.POPFD, x86asm.POPFQ:
+		return PlainFlags
+	case x86asm.PUSHFD, x86asm.PUSHFQ, x86asm.LODSB, x86asm.LODSW, x86asm.LODSD, x86asm.LODSQ,
+		x86asm.MOVSB, x86asm.MOVSW, x86asm.MOVSD, x86asm.MOVSQ, x86asm.STOSB, x86asm.STOSW, x86asm.STOSD, x86asm.STOSQ:
+		return KeptFlags
 	}
 	return x86Traits[raw.Op].demand
 }
@@ -80,10 +94,10 @@ func (mode x86) classify(raw *x86asm.Inst, code []byte) Class {
 	trait, listed := x86Traits[raw.Op]
 	prefixes, opcode := mode.splitPrefixes(code[:raw.Len])
 	switch {
-	case prefixes.lock && !isLockable(raw):
-		return Undefined
 	case !listed:
 		return Untrusted
+	case prefixes.lock && !isLockable(raw):
+		return Undefined
 	case trait.class != Trusted:
 		return trait.class
 	}
@@ -101,11 +115,12 @@ func isMemory(arg x86asm.Arg) bool {
 	return is
 }
 
+func hasMemory(raw *x86asm.Inst) bool { return slices.ContainsFunc(raw.Args[:], isMemory) }
+
 func isLockable(raw *x86asm.Inst) bool {
 	switch raw.Op {
-	case x86asm.ADD, x86asm.ADC, x86asm.AND, x86asm.BTC, x86asm.BTR, x86asm.BTS, x86asm.CMPXCHG, x86asm.CMPXCHG8B,
-		x86asm.CMPXCHG16B, x86asm.DEC, x86asm.INC, x86asm.NEG, x86asm.NOT, x86asm.OR, x86asm.SBB, x86asm.SUB,
-		x86asm.XADD, x86asm.XCHG, x86asm.XOR:
+	case x86asm.ADD, x86asm.ADC, x86asm.AND, x86asm.BTC, x86asm.BTR, x86asm.BTS, x86asm.CMPXCHG, x86asm.DEC,
+		x86asm.INC, x86asm.NEG, x86asm.NOT, x86asm.OR, x86asm.SBB, x86asm.SUB, x86asm.XADD, x86asm.XCHG, x86asm.XOR:
 		return isMemory(raw.Args[0])
 	}
 	return false
@@ -121,9 +136,18 @@ func classifyOperands(raw *x86asm.Inst, opcode []byte) Class {
 		}
 	}
 	switch raw.Op {
-	case x86asm.LEA:
-		if !isMemory(raw.Args[1]) {
+	case x86asm.LEA, x86asm.MOVHPD, x86asm.MOVHPS, x86asm.MOVLPD, x86asm.MOVLPS:
+		if !hasMemory(raw) {
 			return Undefined
+		}
+	case x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.SHLD, x86asm.SHRD:
+		// In memory, the engine loses the carry of all but a plain shift by a constant.
+		if _, byConstant := raw.Args[1].(x86asm.Imm); hasMemory(raw) && !byConstant {
+			return Untrusted
+		}
+	case x86asm.RET: // the engine takes the count as signed
+		if count, _ := raw.Args[0].(x86asm.Imm); int16(count) < 0 {
+			return Untrusted
 		}
 	case x86asm.ENTER: // nested frames
 		if raw.Args[1] != x86asm.Imm(0) {
@@ -143,15 +167,14 @@ func classifyOperands(raw *x86asm.Inst, opcode []byte) Class {
 
 // x86Prefixes sums up an instruction's prefixes.
 type x86Prefixes struct {
-	lock, data, address bool
-	repeat, segment     byte
-	conflict            bool // two of one group, or a prefix after REX; CPUs and the engine settle these differently
+	lock, data, address  bool
+	repeat, segment, rex byte
+	conflict             bool // two of one group, or a prefix after REX; CPUs and the engine settle these differently
 }
 
 func (mode x86) splitPrefixes(code []byte) (p x86Prefixes, opcode []byte) {
-	rex := false
 	for i, b := range code {
-		afterREX := rex
+		afterREX := p.rex != 0
 		switch {
 		case b == 0xf0:
 			p.lock = true
@@ -166,7 +189,7 @@ func (mode x86) splitPrefixes(code []byte) (p x86Prefixes, opcode []byte) {
 			p.conflict = p.conflict || p.segment != 0 && p.segment != b
 			p.segment = b
 		case mode == 64 && b&0xf0 == 0x40:
-			rex = true
+			p.rex = b
 		default:
 			return p, code[i:]
 		}
@@ -179,7 +202,7 @@ func (mode x86) splitPrefixes(code []byte) (p x86Prefixes, opcode []byte) {
 func (p x86Prefixes) suit(mode x86, raw *x86asm.Inst, opcode []byte) bool {
 	var inst Inst
 	inst.setX86Flow(raw)
-	touchesMemory := raw.Op != x86asm.NOP && raw.Op != x86asm.LEA && (isMemory(raw.Args[0]) || isMemory(raw.Args[1]))
+	touchesMemory := raw.Op != x86asm.NOP && raw.Op != x86asm.LEA && hasMemory(raw)
 	usesStack := inst.Flow != Next || raw.Op == x86asm.ENTER || raw.Op == x86asm.LEAVE
 	switch {
 	case p.conflict:
@@ -188,6 +211,12 @@ func (p x86Prefixes) suit(mode x86, raw *x86asm.Inst, opcode []byte) bool {
 		return false // the engine has no thread-local segments, and its code segment is writable
 	case p.data && (usesStack || raw.Op == x86asm.BSWAP), p.address && mode == 32:
 		return false // 16-bit forms
+	case p.lock && raw.Op == x86asm.NEG:
+		return false // the engine sets the flags from the old value
+	case p.rex != 0 && (raw.Op == x86asm.LAHF || raw.Op == x86asm.SAHF):
+		return false // the engine takes spl for ah
+	case p.rex&4 != 0 && opcode[0]&^1 == 0xc6:
+		return false // the engine takes REX.R for part of the opcode's extension
 	case opcode[0] == 0x0f && inst.Flow == Next:
 		return p.selectTheInstruction(raw)
 	}
@@ -196,26 +225,22 @@ func (p x86Prefixes) suit(mode x86, raw *x86asm.Inst, opcode []byte) bool {
 
 // selectTheInstruction reports whether x86asm accounted for the prefixes that pick among two-byte opcodes.
 func (p x86Prefixes) selectTheInstruction(raw *x86asm.Inst) bool {
-	usesVectors, implicit := false, map[byte]bool{}
-	for _, arg := range raw.Args {
-		reg, _ := arg.(x86asm.Reg)
-		usesVectors = usesVectors || x86asm.X0 <= reg && reg <= x86asm.X15
-	}
+	implicit := map[byte]bool{}
 	for _, prefix := range raw.Prefix {
 		implicit[byte(prefix)] = prefix&x86asm.PrefixImplicit != 0
 	}
 	if p.repeat != 0 {
-		return implicit[p.repeat] && !(p.data && usesVectors)
+		return implicit[p.repeat] && (!p.data || raw.Op == x86asm.LZCNT || raw.Op == x86asm.TZCNT)
 	}
-	return !p.data || implicit[0x66] || raw.Op == x86asm.NOP
+	return !p.data || implicit[0x66] && raw.Op != x86asm.MOVNTI || raw.Op == x86asm.NOP
 }
 
 // classifyUnknown tells bytes that no CPU accepts from instructions that x86asm merely lacks.
 func (mode x86) classifyUnknown(code []byte) Class {
 	const (
 		undefinedAfter0F = "\x04\x0a\x0b\x0c\x24\x25\x26\x27\x36\x39\x3b\x3c\x3d\x3e\x3f\x7a\x7b\xa6\xa7\xb9\xff"
-		// Vector prefixes, x87, and opcodes with aliases that manuals leave out.
-		possiblyValid = "\x62\xc4\xc5\xd8\xd9\xda\xdb\xdc\xdd\xde\xdf\xc0\xc1\xd0\xd1\xd2\xd3\xf6\xf7"
+		// Vector and APX prefixes, x87, and opcodes with aliases that manuals leave out.
+		possiblyValid = "\x62\xc4\xc5\xd5\xd8\xd9\xda\xdb\xdc\xdd\xde\xdf\xc0\xc1\xd0\xd1\xd2\xd3\xf6\xf7"
 		validIn32Bits = "\x82\xd6"
 	)
 	prefixes, opcode := mode.splitPrefixes(code[:min(len(code), MaxLen)])
@@ -223,7 +248,7 @@ func (mode x86) classifyUnknown(code []byte) Class {
 	switch {
 	case prefixes.conflict:
 		return Untrusted
-	case len(opcode) < 2 || prefixes.lock:
+	case len(opcode) < 2:
 		return Undefined
 	case opcode[0] == 0x0f && !among(undefinedAfter0F, opcode[1]),
 		among(possiblyValid, opcode[0]),

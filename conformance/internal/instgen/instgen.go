@@ -1,0 +1,142 @@
+//go:build conformance
+
+// Package instgen draws random instructions, valid or not, and values that find faults in them.
+// It knows the shape of encodings and nothing of their meaning.
+package instgen
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// Generator draws for one instruction set.
+type Generator struct {
+	*rand.Rand
+	ISA cpu.ISA
+	// Pointer draws an address that is worth accessing.
+	Pointer func() uint64
+}
+
+// Pick draws one of the choices.
+func Pick[T any](g *Generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+// OneIn is true once in n draws.
+func (g *Generator) OneIn(n int) bool { return g.IntN(n) == 0 }
+
+// Value draws 8 bytes for a register or for memory.
+func (g *Generator) Value() uint64 {
+	switch g.IntN(8) {
+	case 0, 1:
+		return g.Pointer()
+	case 2:
+		return uint64(g.IntN(80) - 10)
+	case 3: // at the edge of some width
+		return Pick[uint64](g, 0, 1<<7, 1<<8, 1<<15, 1<<16, 1<<31, 1<<32, 1<<63) - g.Uint64N(2)
+	case 4:
+		return g.float(11, 52)
+	case 5:
+		return g.float(8, 23)<<32 | g.float(8, 23)
+	case 6:
+		return g.Uint64()<<32 | g.Value()&0xffff_ffff
+	}
+	return g.Uint64()
+}
+
+// float favours zeros, denormals, infinities, NaNs and the limits of integers.
+func (g *Generator) float(exponentBits, fractionBits int) uint64 {
+	top, ones := uint64(1)<<exponentBits-1, uint64(1)<<fractionBits-1
+	exponent := Pick(g, 0, 1, top-1, top, top, top/2, top/2+31, top/2+63, top/2+g.Uint64N(64))
+	fraction := Pick(g, 0, 1, ones, ones/2+1, g.Uint64()&ones)
+	return (g.Uint64N(2)<<exponentBits|exponent)<<fractionBits | fraction
+}
+
+// Instruction draws enough bytes to hold any instruction.
+func (g *Generator) Instruction() []byte {
+	if g.ISA == cpu.ARM64 {
+		return binary.LittleEndian.AppendUint32(nil, g.arm64())
+	}
+	return g.x86()
+}
+
+func (g *Generator) byte() byte { return byte(g.Uint32()) }
+
+func (g *Generator) x86() (code []byte) {
+	for range Pick(g, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 3, g.IntN(14)) {
+		code = append(code, Pick[byte](g, 0x66, 0x66, 0x67, 0x67, 0xf0, 0xf2, 0xf3, 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x40|g.byte()&15))
+	}
+	escape := Pick(g, "", "", "", "", "\x0f", "\x0f", "\x0f", "\x0f", "\x0f\x38", "\x0f\x3a")
+	if escape != "" {
+		code = append(code, Pick(g, "", "", "\x66", "\x66", "\xf2", "\xf3")...)
+	}
+	if g.ISA == cpu.AMD64 && g.OneIn(2) {
+		code = append(code, 0x40|g.byte()&15)
+	}
+	opcode := g.byte()
+	if len(escape) == 2 && g.OneIn(2) {
+		opcode &= 0x3f // where the three-byte tables are dense
+	}
+	code = append(append(code, escape...), opcode)
+	if g.OneIn(10) {
+		code = g.vex(code[:g.IntN(len(code))/2])
+	}
+	if g.OneIn(8) { // no ModRM: a whole address or constant
+		code = binary.LittleEndian.AppendUint64(code, g.Value())
+	} else {
+		modRM := g.byte() | Pick[byte](g, 0, 0, 0xc0)
+		if code = append(code, modRM); modRM < 0xc0 && modRM&7 == 4 {
+			code = append(code, g.byte())
+		}
+	}
+	for len(code) < 20 {
+		code = binary.LittleEndian.AppendUint32(code, uint32(g.Value()))
+	}
+	return code
+}
+
+// vex appends a VEX, XOP or EVEX prefix and an opcode, most often those of a scalar move.
+func (g *Generator) vex(code []byte) []byte {
+	last := g.byte()&Pick[byte](g, 0xff, 0xfb, 0xfb) | Pick[byte](g, 0, 0x78)
+	table := g.byte()&0xe0 | Pick[byte](g, 1, 1, 1, 2, 3, g.byte()&31)
+	prefix := Pick(g, []byte{0xc5, last}, []byte{0xc4, table, last})
+	if g.OneIn(8) {
+		prefix = Pick(g, []byte{0x8f, table&0xe3 | 8, last}, []byte{0x62, table, last | 4, g.byte()})
+	}
+	return append(append(code, prefix...), Pick[byte](g, 0x10, 0x11, 0x6e, 0x77, 0x7e, 0xd6, g.byte(), g.byte()))
+}
+
+// arm64Groups are the fixed bits of the groups that uniform words would seldom meet.
+var arm64Groups = []struct{ mask, pattern uint32 }{
+	{0x0a00_0000, 0x0800_0000}, // loads and stores
+	{0x3f00_0000, 0x0800_0000}, // exclusive and ordered
+	{0x3fbf_7c00, 0x089f_7c00}, // ordered
+	{0xbe00_0000, 0x0c00_0000}, // vector structures
+	{0x0e00_0000, 0x0a00_0000}, // integer, from registers
+	{0x5fe0_0000, 0x1ac0_0000}, // of two sources
+	{0x5fff_e000, 0x5ac0_0000}, // of one
+	{0x0e00_0000, 0x0e00_0000}, // floating point and vector
+	{0x5f20_0000, 0x1e20_0000}, // scalar floating point
+	{0x7f20_fc00, 0x1e20_0000}, // its transfers and conversions
+	{0xff00_0000, 0xd400_0000}, // exceptions
+	{0xffc0_0000, 0xd500_0000}, // system
+	{0xfff8_c000, 0xd500_0000}, // hints and barriers
+	{0xffdf_f800, 0xd51b_4000}, // flags and floating-point control
+	{0xfe1f_f01f, 0xd61f_0000}, // branches to a register
+	{0x7cff_ff00, 0x1400_0000}, // near branches
+	{0x1cff_f000, 0x1400_0000},
+}
+
+func (g *Generator) arm64() uint32 {
+	w := g.Uint32()
+	for _, bit := range []int{0, 5, 10, 16} {
+		if g.OneIn(4) { // register 31, or one that is named twice
+			w = w&^(31<<bit) | Pick(g, 0, 31, w&31, w>>5&31)<<bit
+		}
+	}
+	if g.OneIn(3) {
+		return w
+	}
+	group := Pick(g, arm64Groups...)
+	return w&^group.mask | group.pattern
+}

@@ -428,7 +428,7 @@ func TestEngineRunsTrustedInstructionsAsTheCPUDoes(t *testing.T) {
 		}
 		// Linux on arm64 ignores an address's top byte. The engine is right to take a poisoned pointer for wild.
 		tagged := b.ISA == cpu.ARM64 && stop.Address>>56 != 0
-		declinedMode := stop.Cause == emu.Untrusted && (trial.inst.Demand == disasm.ValidMXCSR || trial.inst.Demand == disasm.NoFlushToZero)
+		declinedMode := stop.Cause == emu.Untrusted && trial.inst.Demand == disasm.PlainMXCSR
 		if tagged || declinedMode || mayHitTheRunner(stop.Address) {
 			b.counts["only emulated"]++
 			return

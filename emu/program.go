@@ -80,11 +80,11 @@ func (m *Machine) swapInst(offset, size int) bool {
 	return true
 }
 
-// Straddler returns the offset of a reachable instruction that holds some of
+// Straddler returns the offset of a reachable instruction that may run, and holds some of
 // the size bytes at offset without starting at offset, or -1.
 func (m *Machine) Straddler(offset, size int) int {
 	for start := max(offset-disasm.MaxLen+1, 0); start < min(offset+size, len(m.program.insts)); start++ {
-		if inst := m.program.insts[start]; inst != nil && start != offset && start+inst.Len > offset {
+		if inst := m.program.insts[start]; inst != nil && inst.Class.Runs() && start != offset && start+inst.Len > offset {
 			return start
 		}
 	}
@@ -110,6 +110,12 @@ func permitFor(inst *disasm.Inst) unicorn.Permit {
 		permit.Rule = unicorn.Aligned
 	case inst.Demand == disasm.ValidMXCSR:
 		permit.Rule = unicorn.MXCSR
+	case inst.Demand == disasm.PlainMXCSR:
+		permit.Rule = unicorn.PlainMXCSR
+	case inst.Demand == disasm.PlainFlags:
+		permit.Rule = unicorn.PlainFlags
+	case inst.Demand == disasm.KeptFlags:
+		permit.Rule = unicorn.KeptFlags
 	}
 	return permit
 }

@@ -51,6 +51,9 @@ func (m *Machine) Run(pc uint64) (Stop, error) {
 			m.faulted, m.wear = true, bytesPerEngine
 			return Stop{}, err
 		}
+		if pc = m.set.Wrap(address); reason == unicorn.BadFetch && pc != address {
+			continue // the engine does not wrap a conditional branch round the 32-bit address space
+		}
 		if reason != unicorn.Target || !m.canDecode(address) {
 			stop := m.interpret(reason, address)
 			m.faulted = m.faulted || stop.Cause != Gate && stop.Cause != Trap
@@ -116,6 +119,8 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 		return Stop{WildJump, address}
 	case unicorn.WrongLength:
 		return Stop{Untrusted, address}
+	case unicorn.Mode:
+		return Stop{Untrusted, m.Steps()[len(m.Steps())-1].PC}
 	case unicorn.BadRead:
 		return Stop{BadRead, address}
 	case unicorn.BadWrite:

@@ -109,14 +109,12 @@ func (r *Run) checkCallerState(sp uint64, when string) {
 		}
 	}
 	same(emu.FPControl, r.rules.control, r.rules.controlBits)
-	r.checkModeFlags(end.Step, end.Registers[emu.Flags].Low, when)
+	r.checkDirection(end.Step, end.Registers[emu.Flags].Low, when)
 }
 
-func (r *Run) checkModeFlags(step int, flags uint64, when string) {
-	for _, flag := range r.rules.modeFlags {
-		if flags&flag.bit != 0 {
-			r.fail(r.Offset(step), "the %s flag is set %s", flag.name, when).apart().foundAt(step, Place{Reg: emu.Flags}, flag.bit)
-		}
+func (r *Run) checkDirection(step int, flags uint64, when string) {
+	if flags&r.rules.direction != 0 {
+		r.fail(r.Offset(step), "the direction flag is set %s", when).foundAt(step, Place{Reg: emu.Flags}, r.rules.direction)
 	}
 }
 
@@ -139,7 +137,7 @@ func checkCalls(r *Run) {
 		if off := c.SP % callconv.StackAlignment; off != 0 && misaligned < 0 {
 			r.Fail(c.Step, "%s is called with SP %d bytes off 16-byte alignment", text.Printable(string(c.Symbol)), off)
 		}
-		r.checkModeFlags(c.Step, c.flags, "at a call")
+		r.checkDirection(c.Step, c.flags, "at a call")
 		if c.takesRecord {
 			r.Fail(c.Step, "the frame has no room for %s of %s", c.ownedName(), text.Printable(string(c.Symbol)))
 		}

@@ -12,18 +12,12 @@ import (
 type isaRules struct {
 	statusFlags  uint64 // what any instruction or callee may change
 	fixedFlags   uint64 // set in a user process
-	modeFlags    []modeFlag
+	direction    uint64 // the flag that callers and callees expect to be clear, if there is one
 	flagsName    string
 	control      uint64 // the floating-point control register of a Java thread
 	controlBits  uint64 // those of its bits that are not sticky status
 	controlName  string
 	entryProblem func(set *disasm.Set, address uint64, code []byte) string
-}
-
-// modeFlag is a flag that callers and callees expect to be clear.
-type modeFlag struct {
-	bit  uint64
-	name string
 }
 
 func rulesFor(isa cpu.ISA) *isaRules {
@@ -36,7 +30,7 @@ func rulesFor(isa cpu.ISA) *isaRules {
 var x86Rules = isaRules{
 	statusFlags: 0x8d5,
 	fixedFlags:  0x202,
-	modeFlags:   []modeFlag{{1 << 10, "direction"}, {1 << 18, "alignment-check"}},
+	direction:   1 << 10,
 	flagsName:   "eflags",
 	control:     0x1f80,
 	controlBits: 0xffc0,

@@ -1,5 +1,5 @@
 // Package disasm decodes instructions, and says which of them a stub may run.
-// It is the one place that calls x86asm and arm64asm, and it corrects their known mistakes.
+// It wraps x86asm and arm64asm, and corrects their known mistakes.
 package disasm
 
 import (
@@ -63,7 +63,7 @@ const (
 	AlignedOperand        // the memory operand is 16-aligned
 	AlignedSP             // SP, the base of the access, is 16-aligned
 	ValidMXCSR            // the word loaded sets no reserved bit
-	NoFlushToZero         // mxcsr does not ask for tiny results to be zero
+	PlainMXCSR            // mxcsr masks every exception, and does not ask for tiny results to be zero
 	PlainFlags            // the flags loaded do not turn on alignment checks
 	KeptFlags             // the flags are the same afterwards
 )

@@ -30,6 +30,7 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.I386, "8dc0", 1, Undefined, ""},
 		{cpu.I386, "b801", 2, Undefined, ""},
 		{cpu.AMD64, "c5f877c3", 3, Trusted, "vzeroupper"},
+		{cpu.AMD64, "c5fc7790", 3, Untrusted, "vzeroall"},
 		{cpu.AMD64, "f30f1efac3", 4, Trusted, "endbr64"},
 		{cpu.AMD64, "c5fb1005f80f0000", 8, Trusted, "vmovsd xmm0, qword [far]"},
 		{cpu.AMD64, "c5f210c2", 4, Untrusted, ""}, // vmovss xmm0, xmm1, xmm2

@@ -20,22 +20,24 @@ func x86Set(isa cpu.ISA) *Set {
 
 // x86Bare are the instructions without operands that x86asm gets wrong or lacks.
 var x86Bare = []struct {
-	name string
-	code []byte
+	name  string
+	code  []byte
+	class Class
 }{
-	{"vzeroupper", []byte{0xc5, 0xf8, 0x77}},
-	{"vzeroupper", []byte{0xc4, 0xe1, 0x78, 0x77}},
-	{"endbr64", []byte{0xf3, 0x0f, 0x1e, 0xfa}},
-	{"endbr32", []byte{0xf3, 0x0f, 0x1e, 0xfb}},
+	{"vzeroupper", []byte{0xc5, 0xf8, 0x77}, Trusted},
+	{"vzeroupper", []byte{0xc4, 0xe1, 0x78, 0x77}, Trusted},
+	{"vzeroall", []byte{0xc5, 0xfc, 0x77}, Untrusted},
+	{"endbr64", []byte{0xf3, 0x0f, 0x1e, 0xfa}, Trusted},
+	{"endbr32", []byte{0xf3, 0x0f, 0x1e, 0xfb}, Trusted},
 }
 
-func bareAt(code []byte) (name string, length int) {
+func bareAt(code []byte) (name string, inst Inst) {
 	for _, bare := range x86Bare {
 		if bytes.HasPrefix(code, bare.code) {
-			return bare.name, len(bare.code)
+			return bare.name, Inst{Len: len(bare.code), Class: bare.class}
 		}
 	}
-	return "", 0
+	return "", inst
 }
 
 // raw is x86asm.Decode, but says when it found nothing and keeps RIP as a base under VEX.
@@ -59,8 +61,8 @@ func (mode x86) raw(code []byte) (inst x86asm.Inst, ok bool) {
 }
 
 func (mode x86) decode(code []byte) Inst {
-	if _, length := bareAt(code); length > 0 {
-		return Inst{Len: length, Class: Trusted}
+	if name, inst := bareAt(code); name != "" {
+		return inst
 	}
 	raw, ok := mode.raw(code)
 	if !ok {
@@ -159,7 +161,7 @@ func x86Reg(r x86asm.Reg) cpu.Reg {
 }
 
 func (mode x86) format(code []byte, address uint64, name Namer) string {
-	if text, length := bareAt(code); length > 0 {
+	if text, _ := bareAt(code); text != "" {
 		return text
 	}
 	raw, ok := mode.raw(code)

@@ -73,8 +73,9 @@ func x86Demand(raw *x86asm.Inst) Demand {
 	switch raw.Op {
 	case x86asm.LDMXCSR:
 		return ValidMXCSR
-	case x86asm.CVTSD2SS:
-		return NoFlushToZero
+	case x86asm.COMISD, x86asm.COMISS, x86asm.UCOMISD, x86asm.UCOMISS, x86asm.CVTSD2SS, x86asm.CVTSS2SD, x86asm.CVTSD2SI,
+		x86asm.CVTSS2SI, x86asm.CVTTSD2SI, x86asm.CVTTSS2SI, x86asm.CVTSI2SD, x86asm.CVTSI2SS:
+		return PlainMXCSR
 	case x86asm.POPFD, x86asm.POPFQ:
 		return PlainFlags
 	case x86asm.PUSHFD, x86asm.PUSHFQ, x86asm.LODSB, x86asm.LODSW, x86asm.LODSD, x86asm.LODSQ,

@@ -105,6 +105,7 @@ uc_err engine_run(engine *e, uint64_t pc) {
     if (e->tracing) log_changes(e);
     e->stop = STOP_NONE;
     uc_err err = uc_emu_start(e->uc, pc, 0, 0, 0);
+    mend_flags(e);
     read_registers(e);
     memcpy(e->regs, e->synced, sizeof e->regs);
     if (e->tracing) log_changes(e);

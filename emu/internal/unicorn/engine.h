@@ -34,7 +34,7 @@ typedef struct {
     bool executable;
 } region;
 
-enum { RULE_NONE, RULE_TARGET_IN_REG, RULE_TARGET_IN_MEMORY, RULE_ALIGNED, RULE_MXCSR };
+enum { RULE_NONE, RULE_TARGET_IN_REG, RULE_TARGET_IN_MEMORY, RULE_ALIGNED, RULE_MXCSR, RULE_PLAIN_MXCSR, RULE_PLAIN_FLAGS, RULE_KEPT_FLAGS };
 
 // What may run at one offset of the code. Nothing may if length is 0.
 typedef struct { uint8_t length, rule, reg; } permit;
@@ -52,6 +52,7 @@ enum {
     STOP_CODE_WRITE,
     STOP_MISALIGNED,
     STOP_BAD_MXCSR,
+    STOP_MODE,
     STOP_BUDGET,
     STOP_NO_MEMORY,
 };
@@ -82,6 +83,7 @@ typedef struct {
     bool tracing;
 
     uint8_t rule; // of the running instruction, until its first access
+    uint64_t kept_flags; // to put back after the running instruction, or 0
     int stop;
     uint64_t stop_address;
 } engine;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { EXCEPTION_MASKS = 0x1f80, FLUSH_TO_ZERO = 1 << 15, ALIGNMENT_FLAG = 1 << 18 };
+
 // The first reason counts: the engine may run on a little after it was asked to stop.
 static void stop(engine *e, int reason, uint64_t address) {
     if (e->stop == STOP_NONE) {
@@ -55,9 +57,15 @@ static void guard_target(engine *e, uint64_t target) {
     if (permit_at(e, target).length == 0 && !is_gate(e, target)) stop(e, STOP_TARGET, target);
 }
 
+void mend_flags(engine *e) {
+    if (e->kept_flags != 0) uc_reg_write(e->uc, e->reg_id[REG_FLAGS], &e->kept_flags);
+    e->kept_flags = 0;
+}
+
 static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user) {
     engine *e = user;
     if (e->stop != STOP_NONE) return stop(e, e->stop, 0);
+    mend_flags(e);
     if (e->tracing) {
         read_registers(e);
         log_changes(e);
@@ -71,6 +79,12 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
     if (p.length == 0) return stop(e, is_gate(e, pc) ? STOP_GATE : STOP_NO_PERMIT, pc);
     if (p.length != size) return stop(e, STOP_WRONG_LENGTH, pc);
     if (e->steps.count > e->budget) return stop(e, STOP_BUDGET, pc);
+    if (p.rule == RULE_KEPT_FLAGS) uc_reg_read(uc, e->reg_id[REG_FLAGS], &e->kept_flags);
+    if (p.rule == RULE_PLAIN_MXCSR) {
+        uint64_t control = 0;
+        uc_reg_read(uc, e->reg_id[REG_FP_CONTROL], &control);
+        if ((control & (FLUSH_TO_ZERO | EXCEPTION_MASKS)) != EXCEPTION_MASKS) stop(e, STOP_MODE, pc);
+    }
     if (p.rule == RULE_TARGET_IN_REG) {
         uint64_t target = 0;
         uc_reg_read(uc, e->reg_id[p.reg], &target);
@@ -113,6 +127,7 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     else if (rule == RULE_TARGET_IN_MEMORY) guard_target(e, old);
     else if (rule == RULE_ALIGNED && address % 16 != 0) stop(e, STOP_MISALIGNED, address);
     else if (rule == RULE_MXCSR && old >> 16 != 0) stop(e, STOP_BAD_MXCSR, address);
+    else if (rule == RULE_PLAIN_FLAGS && old & ALIGNMENT_FLAG) stop(e, STOP_MODE, address);
 }
 
 static bool on_bad_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {

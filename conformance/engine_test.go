@@ -452,6 +452,7 @@ func TestEngineRunsTrustedInstructionsAsTheCPUDoes(t *testing.T) {
 func TestEngineTranslatesEveryTrustedInstruction(t *testing.T) {
 	onEachEngineBench(t, []disasm.Class{disasm.Trusted}, func(b *engineBench, trial *engineTrial) {
 		b.counts["translated"]++
+		trial.regs[emu.FPControl].Low = b.fixedFPU
 		if stop := b.emulate(trial); stop.Cause == emu.Untrusted {
 			b.differ(trial, "length", "the engine refuses it, or gives it another length")
 		}

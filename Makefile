@@ -1,0 +1,102 @@
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+FUZZTIME ?= 30s
+
+LDFLAGS = -X main.version=$(VERSION)
+STATICCHECK = honnef.co/go/tools/cmd/staticcheck@v0.8.2
+ARCHIVE = stubcheck-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+TOOLS = $(CURDIR)/.tools
+JDKS = /usr/lib/jvm/java-17-openjdk-amd64:$(TOOLS)/jdk8:$(TOOLS)/jdk-newest
+CONFORMANCE = STUBCHECK_JDKS=$(JDKS) go test -tags conformance -timeout 60m
+
+# UNICORN=DIR builds against the libunicorn installed under DIR.
+# The compiler flags repeat what pkg-config says, because Go's build cache does not see that change.
+ifdef UNICORN
+export PKG_CONFIG_PATH := $(UNICORN)/lib/pkgconfig
+export CGO_CFLAGS := -O2 -g -I$(UNICORN)/include
+export CGO_LDFLAGS := -L$(UNICORN)/lib -Wl,-rpath,$(UNICORN)/lib
+endif
+
+.PHONY: build run test lint fuzz sweep conformance mutation bench install dist clean deps oracles
+
+build: deps
+	go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
+
+run: build
+	bin/stubcheck run examples/signature.txt
+
+test: deps
+	go test ./...
+
+lint: deps
+	@unformatted=$$(gofmt -l $$(go list -tags conformance -f '{{.Dir}}' ./...)) && \
+		if [ -n "$$unformatted" ]; then echo "gofmt would change: $$unformatted"; exit 1; fi
+	go vet -tags conformance ./...
+	go run $(STATICCHECK) -tags conformance ./...
+
+# Every fuzz target in turn, or those that match FUZZ.
+fuzz: deps
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz' | grep -e '$(FUZZ)' || true); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x $$package; \
+		done; \
+	done
+
+sweep: build
+	bin/stubcheck sweep --target all
+
+conformance: oracles $(TOOLS)/unicorn-2.1.2
+	$(CONFORMANCE) ./conformance ./cmd/stubcheck
+	$(MAKE) UNICORN=$(TOOLS)/unicorn-2.1.2 test
+	$(MAKE) UNICORN=$(TOOLS)/unicorn-2.1.2 engine-conformance
+
+.PHONY: engine-conformance
+engine-conformance:
+	$(CONFORMANCE) ./conformance -run 'TestEngine|TestFixtures'
+
+mutation: deps
+	@scripts/need clang lld qemu-user
+	$(CONFORMANCE) ./conformance -v -run Mutation -mutation.all
+
+bench: build oracles
+	go run ./internal/bench -jdks $(JDKS) $(BENCHFLAGS)
+	go test -run '^$$' -bench Signature ./verify
+
+install: build
+	install -D bin/stubcheck '$(DESTDIR)$(PREFIX)/bin/stubcheck'
+	$(call completions,bin/stubcheck,$(DESTDIR)$(PREFIX)/share)
+
+dist: deps
+	rm -rf dist/$(ARCHIVE)
+	go build -trimpath -tags netgo,osusergo -ldflags '$(LDFLAGS) -s -linkmode external -extldflags "-static -lm"' \
+		-o dist/$(ARCHIVE)/bin/stubcheck ./cmd/stubcheck
+	$(call completions,dist/$(ARCHIVE)/bin/stubcheck,dist/$(ARCHIVE)/share)
+	scripts/notices dist/$(ARCHIVE)/licenses '$(VERSION)'
+	cp -r README.md CHANGELOG.md docs examples dist/$(ARCHIVE)
+	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+
+# $(call completions,BINARY,DIR) writes each shell's script where that shell looks under DIR.
+define completions
+	mkdir -p '$(2)/bash-completion/completions' '$(2)/zsh/site-functions' '$(2)/fish/vendor_completions.d'
+	$(1) completion bash >'$(2)/bash-completion/completions/stubcheck'
+	$(1) completion zsh >'$(2)/zsh/site-functions/_stubcheck'
+	$(1) completion fish >'$(2)/fish/vendor_completions.d/stubcheck.fish'
+endef
+
+clean:
+	rm -rf bin dist $(TOOLS)
+
+deps:
+	@{ command -v cc && pkg-config --atleast-version 2 unicorn; } >/dev/null 2>&1 || scripts/need gcc libc6-dev pkg-config libunicorn-dev
+
+oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest
+	@scripts/need binutils chromium clang git lld llvm openjdk-17-jdk-headless qemu-user
+
+$(TOOLS)/jdk8: PACKAGE = openjdk=8
+$(TOOLS)/jdk-newest: PACKAGE = openjdk
+$(TOOLS)/unicorn-2.1.2: PACKAGE = unicorn=2.1.2
+$(TOOLS)/jdk8 $(TOOLS)/jdk-newest $(TOOLS)/unicorn-2.1.2:
+	@command -v micromamba >/dev/null || { echo "Please install micromamba, which fetches $(PACKAGE) from conda-forge."; exit 1; }
+	micromamba create -q -y -p $@ -c conda-forge $(PACKAGE) || { rm -rf $@; exit 1; }

@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
 // Location is a register or a place on the stack.
 type Location struct {
-	Reg    Reg // NoReg on the stack
-	Offset int // bytes above the caller's SP, as it is before the call pushes anything
-	Size   int // a word, or 8 for a long or double, which on x86-32 is a pair of slots, low first
+	Reg    cpu.Reg // NoReg on the stack
+	Offset int     // bytes above the caller's SP, as it is before the call pushes anything
+	Size   int     // a word, or 8 for a long or double, which on x86-32 is a pair of slots, low first
 }
 
 // OnStack reports whether the location is in memory.
-func (l Location) OnStack() bool { return l.Reg == NoReg }
+func (l Location) OnStack() bool { return l.Reg == cpu.NoReg }
 
 // Format spells the location as "ecx" or "[sp+8]".
-func (l Location) Format(isa ISA) string {
+func (l Location) Format(isa cpu.ISA) string {
 	if l.OnStack() {
 		return fmt.Sprintf("[sp+%d]", l.Offset)
 	}
@@ -32,13 +33,13 @@ type Assignment struct {
 }
 
 // Assign places arguments of the given kinds.
-func (c Convention) Assign(isa ISA, args []signature.Kind) Assignment {
+func (c Convention) Assign(isa cpu.ISA, args []signature.Kind) Assignment {
 	a := Assignment{Args: make([]Location, len(args)), StackSize: c.HomeArea}
 	word := isa.WordSize()
 	ints, floats := c.Ints, c.Floats
 	place := func(k signature.Kind) Location {
 		size := max(k.Size(), word)
-		var free *[]Reg
+		var free *[]cpu.Reg
 		switch {
 		case k == signature.Float, k == signature.Double && !c.DoublesOnStack:
 			free = &floats
@@ -51,7 +52,7 @@ func (c Convention) Assign(isa ISA, args []signature.Kind) Assignment {
 			return Location{Reg: reg, Size: size}
 		}
 		a.StackSize += size
-		return Location{Reg: NoReg, Offset: a.StackSize - size, Size: size}
+		return Location{Reg: cpu.NoReg, Offset: a.StackSize - size, Size: size}
 	}
 	for _, firstPass := range [...]bool{true, false} {
 		for i, k := range args {
@@ -65,7 +66,7 @@ func (c Convention) Assign(isa ISA, args []signature.Kind) Assignment {
 
 // Plan says where each declared parameter of a method arrives and where it must go.
 type Plan struct {
-	ISA       ISA
+	ISA       cpu.ISA
 	Signature signature.Signature
 	Receiver  Location   // meaningless for a static method
 	Java      Assignment // one location a declared parameter

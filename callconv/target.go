@@ -4,6 +4,7 @@ package callconv
 import (
 	"fmt"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
@@ -20,8 +21,8 @@ const MaxShadowPages = 256
 
 // Convention says where a caller puts arguments.
 type Convention struct {
-	Ints   []Reg // for integers and references that fit a word, in order
-	Floats []Reg // for floats and doubles, in order
+	Ints   []cpu.Reg // for integers and references that fit a word, in order
+	Floats []cpu.Reg // for floats and doubles, in order
 
 	// DoublesOnStack keeps doubles out of Floats.
 	DoublesOnStack bool
@@ -45,18 +46,18 @@ const (
 // Treat its slices as read-only: copies share them.
 type Target struct {
 	Name string
-	ISA  ISA
+	ISA  cpu.ISA
 
 	Java Convention // at SSE2; see JavaConvention
 	C    Convention
 
-	CalleeSaved RegSet // outlive a C call, besides SP
+	CalleeSaved cpu.RegSet // outlive a C call, besides SP
 	// HalfSaved are the vector registers of which only the low 8 bytes outlive a C call.
-	HalfSaved RegSet
+	HalfSaved cpu.RegSet
 
-	ExpectedClass Reg // holds the inline cache's class at the unverified entry
-	Thread        Reg // or NoReg
-	HeapBase      Reg // holds 0 under compressed oops; NoReg if the target has none
+	ExpectedClass cpu.Reg // holds the inline cache's class at the unverified entry
+	Thread        cpu.Reg // or NoReg
+	HeapBase      cpu.Reg // holds 0 under compressed oops; NoReg if the target has none
 
 	RedZone int // bytes usable below SP, between calls
 
@@ -73,16 +74,16 @@ func (t Target) WordSize() int { return t.ISA.WordSize() }
 func (t Target) ShadowSize() int { return t.ShadowPages * PageSize }
 
 // HasSSELevels reports whether the SSE setting may be lowered.
-func (t Target) HasSSELevels() bool { return t.ISA == I386 }
+func (t Target) HasSSELevels() bool { return t.ISA == cpu.I386 }
 
 // CanCompressOops reports whether the CompressedOops setting applies.
-func (t Target) CanCompressOops() bool { return t.HeapBase != NoReg }
+func (t Target) CanCompressOops() bool { return t.HeapBase != cpu.NoReg }
 
 // Preserved returns every register that must outlive the wrapper.
-func (t Target) Preserved() RegSet {
-	set := SetOf(t.ISA.SP(), t.ISA.FP(), t.Thread)
+func (t Target) Preserved() cpu.RegSet {
+	set := cpu.SetOf(t.ISA.SP(), t.ISA.FP(), t.Thread)
 	if t.CompressedOops {
-		set |= SetOf(t.HeapBase)
+		set |= cpu.SetOf(t.HeapBase)
 	}
 	return set
 }

@@ -3,6 +3,8 @@ package callconv
 import (
 	"fmt"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/cpu"
 )
 
 // Targets returns the known targets with their default settings. The first is the default target.
@@ -30,12 +32,12 @@ func targetNames() string {
 func X86() Target {
 	return Target{
 		Name:          "x86-32",
-		ISA:           I386,
-		Java:          Convention{Ints: []Reg{RCX, RDX}, Floats: span(Vector(0), 2), WideFirst: true},
-		CalleeSaved:   SetOf(RBX, RSI, RDI, RBP),
-		ExpectedClass: RAX,
-		Thread:        NoReg,
-		HeapBase:      NoReg,
+		ISA:           cpu.I386,
+		Java:          Convention{Ints: []cpu.Reg{cpu.RCX, cpu.RDX}, Floats: cpu.Span(cpu.Vector(0), 2), WideFirst: true},
+		CalleeSaved:   cpu.SetOf(cpu.RBX, cpu.RSI, cpu.RDI, cpu.RBP),
+		ExpectedClass: cpu.RAX,
+		Thread:        cpu.NoReg,
+		HeapBase:      cpu.NoReg,
 		ShadowPages:   3,
 		SSE:           SSE2,
 	}
@@ -45,13 +47,13 @@ func X86() Target {
 func X64() Target {
 	return Target{
 		Name:           "x86-64",
-		ISA:            AMD64,
-		Java:           Convention{Ints: []Reg{RSI, RDX, RCX, R8, R9, RDI}, Floats: span(Vector(0), 8)},
-		C:              Convention{Ints: []Reg{RDI, RSI, RDX, RCX, R8, R9}, Floats: span(Vector(0), 8)},
-		CalleeSaved:    SetOf(RBX, RBP, R12, R13, R14, R15),
-		ExpectedClass:  RAX,
-		Thread:         R15,
-		HeapBase:       R12,
+		ISA:            cpu.AMD64,
+		Java:           Convention{Ints: []cpu.Reg{cpu.RSI, cpu.RDX, cpu.RCX, cpu.R8, cpu.R9, cpu.RDI}, Floats: cpu.Span(cpu.Vector(0), 8)},
+		C:              Convention{Ints: []cpu.Reg{cpu.RDI, cpu.RSI, cpu.RDX, cpu.RCX, cpu.R8, cpu.R9}, Floats: cpu.Span(cpu.Vector(0), 8)},
+		CalleeSaved:    cpu.SetOf(cpu.RBX, cpu.RBP, cpu.R12, cpu.R13, cpu.R14, cpu.R15),
+		ExpectedClass:  cpu.RAX,
+		Thread:         cpu.R15,
+		HeapBase:       cpu.R12,
 		RedZone:        128,
 		ShadowPages:    20,
 		SSE:            SSE2,
@@ -63,13 +65,13 @@ func X64() Target {
 func X64Windows() Target {
 	return Target{
 		Name:           "x86-64-win",
-		ISA:            AMD64,
-		Java:           Convention{Ints: []Reg{RDX, R8, R9, RDI, RSI, RCX}, Floats: span(Vector(0), 8)},
-		C:              Convention{Ints: []Reg{RCX, RDX, R8, R9}, HomeArea: 32},
-		CalleeSaved:    SetOf(RBX, RBP, RSI, RDI, R12, R13, R14, R15) | SetOf(span(Vector(6), 10)...),
-		ExpectedClass:  RAX,
-		Thread:         R15,
-		HeapBase:       R12,
+		ISA:            cpu.AMD64,
+		Java:           Convention{Ints: []cpu.Reg{cpu.RDX, cpu.R8, cpu.R9, cpu.RDI, cpu.RSI, cpu.RCX}, Floats: cpu.Span(cpu.Vector(0), 8)},
+		C:              Convention{Ints: []cpu.Reg{cpu.RCX, cpu.RDX, cpu.R8, cpu.R9}, HomeArea: 32},
+		CalleeSaved:    cpu.SetOf(cpu.RBX, cpu.RBP, cpu.RSI, cpu.RDI, cpu.R12, cpu.R13, cpu.R14, cpu.R15) | cpu.SetOf(cpu.Span(cpu.Vector(6), 10)...),
+		ExpectedClass:  cpu.RAX,
+		Thread:         cpu.R15,
+		HeapBase:       cpu.R12,
 		ShadowPages:    6,
 		SSE:            SSE2,
 		CompressedOops: true,
@@ -80,14 +82,14 @@ func X64Windows() Target {
 func AArch64() Target {
 	return Target{
 		Name:           "arm64",
-		ISA:            ARM64,
-		Java:           Convention{Ints: append(span(X(1), 7), X(0)), Floats: span(Vector(0), 8)},
-		C:              Convention{Ints: span(X(0), 8), Floats: span(Vector(0), 8)},
-		CalleeSaved:    SetOf(span(X(19), 11)...),
-		HalfSaved:      SetOf(span(Vector(8), 8)...),
-		ExpectedClass:  X(9),
-		Thread:         X(28),
-		HeapBase:       X(27),
+		ISA:            cpu.ARM64,
+		Java:           Convention{Ints: append(cpu.Span(cpu.X(1), 7), cpu.X(0)), Floats: cpu.Span(cpu.Vector(0), 8)},
+		C:              Convention{Ints: cpu.Span(cpu.X(0), 8), Floats: cpu.Span(cpu.Vector(0), 8)},
+		CalleeSaved:    cpu.SetOf(cpu.Span(cpu.X(19), 11)...),
+		HalfSaved:      cpu.SetOf(cpu.Span(cpu.Vector(8), 8)...),
+		ExpectedClass:  cpu.X(9),
+		Thread:         cpu.X(28),
+		HeapBase:       cpu.X(27),
 		ShadowPages:    20,
 		SSE:            SSE2,
 		CompressedOops: true,

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/emitter/asmtest"
+	"github.com/stubcheck/stubcheck/internal/asmtest"
 )
 
 // Each case gets a slot of its own in llvm-mc's output, filled up with int3.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/sweep"
 	"github.com/stubcheck/stubcheck/signature"
 )
@@ -141,7 +142,7 @@ func compareWithClang(t *testing.T, target callconv.Target, c *native.CPU, descr
 	}
 }
 
-func passArguments(rng *rand.Rand, isa callconv.ISA, args []cArgument, regs *native.Registers, stack *native.Region) (values []uint64) {
+func passArguments(rng *rand.Rand, isa cpu.ISA, args []cArgument, regs *native.Registers, stack *native.Region) (values []uint64) {
 	for _, arg := range args {
 		// With its top bit clear, a value is extended in the same way whether signed or not.
 		value := rng.Uint64()>>(65-8*arg.size) | 1
@@ -157,7 +158,7 @@ func passArguments(rng *rand.Rand, isa callconv.ISA, args []cArgument, regs *nat
 	}
 	sp := uint64(calleeSP - isa.PushedByCall())
 	regs.General[isa.SP()] = sp
-	if isa.Link() == callconv.NoReg {
+	if isa.Link() == cpu.NoReg {
 		stack.Store(sp, isa.WordSize(), calleeReturn)
 	} else {
 		regs.General[isa.Link()] = calleeReturn

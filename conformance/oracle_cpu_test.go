@@ -11,6 +11,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/internal/sweep"
 	"github.com/stubcheck/stubcheck/signature"
@@ -109,7 +110,7 @@ func originalDefects(sig signature.Signature) string {
 
 func TestOriginalWrappersAreWrongOnTheCPUToo(t *testing.T) {
 	settings := underEachSetting(callconv.X86())
-	c, v := nativeCPU(t, callconv.I386), openVerifier(t)
+	c, v := nativeCPU(t, cpu.I386), openVerifier(t)
 	outcomes := map[string]int{}
 	for i, sig := range spreadOfSignatures(150) {
 		s, err := emitter.Original.Emit(settings[i%len(settings)], sig)

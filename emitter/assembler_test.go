@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/emitter/asmtest"
+	"github.com/stubcheck/stubcheck/internal/asmtest"
 )
 
 func FuzzAssembler(f *testing.F) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
@@ -68,7 +69,7 @@ func readELF(r io.Reader, opts ELFOptions) (*Stub, error) {
 	return s, nil
 }
 
-func chooseTarget(isa callconv.ISA, wanted callconv.Target) (callconv.Target, error) {
+func chooseTarget(isa cpu.ISA, wanted callconv.Target) (callconv.Target, error) {
 	if wanted.ISA == isa {
 		return wanted, nil
 	}

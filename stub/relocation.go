@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
-	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 )
 
 const gotEntrySize = 8
@@ -82,7 +82,7 @@ type machineID struct {
 
 // machine is an instruction set as ELF knows it.
 type machine struct {
-	isa         callconv.ISA
+	isa         cpu.ISA
 	relocations map[uint32]relocation
 	name        func(number uint32) string
 }
@@ -90,7 +90,7 @@ type machine struct {
 func newMachine[R interface {
 	~int
 	String() string
-}](isa callconv.ISA, table map[R]relocation) machine {
+}](isa cpu.ISA, table map[R]relocation) machine {
 	m := machine{isa, map[uint32]relocation{}, func(number uint32) string { return R(number).String() }}
 	for number, r := range table {
 		m.relocations[uint32(number)] = r
@@ -99,13 +99,13 @@ func newMachine[R interface {
 }
 
 var machines = map[machineID]machine{
-	{elf.EM_386, elf.ELFCLASS32}: newMachine(callconv.I386, map[elf.R_386]relocation{
+	{elf.EM_386, elf.ELFCLASS32}: newMachine(cpu.I386, map[elf.R_386]relocation{
 		elf.R_386_32:    whole(4, absolute, always), // addresses wrap around
 		elf.R_386_PC32:  whole(4, relative, always),
 		elf.R_386_PLT32: whole(4, relative, always),
 		elf.R_386_PC8:   whole(1, relative, signed(8)),
 	}),
-	{elf.EM_X86_64, elf.ELFCLASS64}: newMachine(callconv.AMD64, map[elf.R_X86_64]relocation{
+	{elf.EM_X86_64, elf.ELFCLASS64}: newMachine(cpu.AMD64, map[elf.R_X86_64]relocation{
 		elf.R_X86_64_64:            whole(8, absolute, always),
 		elf.R_X86_64_32:            whole(4, absolute, unsigned(32)),
 		elf.R_X86_64_32S:           whole(4, absolute, signed(32)),
@@ -117,7 +117,7 @@ var machines = map[machineID]machine{
 		elf.R_X86_64_GOTPCRELX:     whole(4, relative, signed(32)).got(),
 		elf.R_X86_64_REX_GOTPCRELX: whole(4, relative, signed(32)).got(),
 	}),
-	{elf.EM_AARCH64, elf.ELFCLASS64}: newMachine(callconv.ARM64, map[elf.R_AARCH64]relocation{
+	{elf.EM_AARCH64, elf.ELFCLASS64}: newMachine(cpu.ARM64, map[elf.R_AARCH64]relocation{
 		elf.R_AARCH64_ABS64:               whole(8, absolute, always),
 		elf.R_AARCH64_ABS32:               whole(4, absolute, unsigned(32)),
 		elf.R_AARCH64_PREL64:              whole(8, relative, always),

@@ -9,7 +9,7 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter/arm64"
 	"github.com/stubcheck/stubcheck/emitter/asm"
-	"github.com/stubcheck/stubcheck/emitter/asmtest"
+	"github.com/stubcheck/stubcheck/internal/asmtest"
 )
 
 func Example() {

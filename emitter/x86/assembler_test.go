@@ -8,8 +8,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter/asm"
-	"github.com/stubcheck/stubcheck/emitter/asmtest"
 	"github.com/stubcheck/stubcheck/emitter/x86"
+	"github.com/stubcheck/stubcheck/internal/asmtest"
 )
 
 func Example() {

@@ -33,6 +33,8 @@ type Check struct {
 	ID   CheckID
 	Doc  string
 	Kind stub.Kind // the one kind of stub that it applies to; empty for all
+	// Params are the fields of Finding that it may fill, besides the offset.
+	Params []Param
 
 	// Run looks at one frame's run, and calls Fail for what is wrong. It must not keep r.
 	Run func(r *Run)
@@ -43,44 +45,45 @@ type Check struct {
 }
 
 // Info describes the check.
-func (c Check) Info() Info[CheckID] { return c.info() }
-
-func (c Check) info() Info[CheckID] {
-	return Info[CheckID]{c.ID, c.Doc, []Param{{"run", Pointer}}}
+func (c Check) Info() Info[CheckID] {
+	return Info[CheckID]{c.ID, c.Doc, append([]Param{{"offset", Integer}}, c.Params...)}
 }
 
 func (c Check) complete() bool { return c.Run != nil }
 
 // Checks returns the built-in checks, in the order in which they report.
 func Checks() []Check {
+	origin := []Param{{"origin", Text}}
+	value := []Param{{"want", Text}, {"got", Text}, origin[0]}
+	argument := append([]Param{{"arg", Integer}}, value...)
 	return []Check{
-		{ID: ArgumentCheck, Run: checkArguments, atHandover: true,
+		{ID: ArgumentCheck, Params: argument, Run: checkArguments, atHandover: true,
 			Doc: "Each primitive, box and nulled reference arrives where the C ABI puts it, with every bit right."},
-		{ID: StringCheck, Run: checkStrings, Kind: stub.DTrace, atHandover: true,
+		{ID: StringCheck, Params: argument, Run: checkStrings, Kind: stub.DTrace, atHandover: true,
 			Doc: "A null String arrives as 0, and any other as a pointer to its modified UTF-8 inside the live frame."},
 		{ID: ProbeCheck, Run: checkProbe, Kind: stub.DTrace,
 			Doc: "The patch offset holds a nop that every call runs once, and a trap there changes nothing else."},
 		{ID: EntryCheck, Run: checkEntry,
 			Doc: "The VM can write a jump over the verified entry while other threads run the code."},
-		{ID: ClassCheck, Run: checkClass,
+		{ID: ClassCheck, Params: argument, Run: checkClass,
 			Doc: "At the unverified entry the expected class runs the wrapper; any other reaches ic_miss with the call intact."},
 		{ID: StackBangCheck, Run: checkStackBang, atHandover: true,
 			Doc: "A store probes the shadow before SP moves; a frame larger than the shadow touches its pages, top down."},
 		{ID: FrameCheck, Run: checkFrame, Lacks: frameLacks, atHandover: true,
 			Doc: "The frame can be walked from frame_complete on, has frame_words words, and its parts do not overlap."},
-		{ID: CallCheck, Run: checkCalls,
+		{ID: CallCheck, Params: origin, Run: checkCalls,
 			Doc: "Each call keeps the C ABI: an aligned SP, a clear direction flag, valid arguments, a free home area."},
-		{ID: PreservedCheck, Run: checkPreserved,
+		{ID: PreservedCheck, Params: value, Run: checkPreserved,
 			Doc: "The wrapper returns with SP, the surviving registers, the direction flag and floating-point control intact."},
-		{ID: MemoryCheck, Run: checkMemory,
+		{ID: MemoryCheck, Params: origin, Run: checkMemory,
 			Doc: "It touches only its frame, its arguments, its bangs and what it was given, and keeps nothing below the stack."},
-		{ID: CompletionCheck, Run: checkCompletion,
+		{ID: CompletionCheck, Params: origin, Run: checkCompletion,
 			Doc: "It does not fault, jump astray, run a forbidden instruction or take over 1,000,000 instructions."},
-		{ID: HandleCheck, Run: checkHandles, Kind: stub.JNI, atHandover: true,
+		{ID: HandleCheck, Params: argument, Run: checkHandles, Kind: stub.JNI, atHandover: true,
 			Doc: "The native function gets the JNIEnv, and each object as the address of a live word that holds it; null is 0."},
-		{ID: ResultCheck, Run: checkResult, Kind: stub.JNI, atHandover: true,
+		{ID: ResultCheck, Params: value, Run: checkResult, Kind: stub.JNI, atHandover: true,
 			Doc: "The caller gets the native function's result, narrowed or unwrapped, on every path."},
-		{ID: ThreadStateCheck, Run: checkThreadState, Kind: stub.JNI,
+		{ID: ThreadStateCheck, Params: value, Run: checkThreadState, Kind: stub.JNI,
 			Doc: "The thread's state, frame anchor, monitor and pending exception are right, and each slow path is taken when due."},
 	}
 }

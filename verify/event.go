@@ -40,19 +40,23 @@ const (
 
 // EventType describes a type of event.
 type EventType struct {
-	Info[EventID]
-	Needs Capability // empty if it is always on offer
+	ID     EventID
+	Doc    string
+	Params []Param
+	Needs  Capability // empty if it is always on offer
 }
 
-func (e EventType) info() Info[EventID] { return e.Info }
-func (e EventType) complete() bool      { return true }
+// Info describes the event.
+func (e EventType) Info() Info[EventID] { return Info[EventID]{e.ID, e.Doc, e.Params} }
+
+func (e EventType) complete() bool { return true }
 
 // Events returns the types of event. Their parameters name the fields of Event that they fill.
 func Events() []EventType {
 	step, name, address := Param{"step", Integer}, Param{"name", Text}, Param{"address", Pointer}
 	access := []Param{step, {"arg", Integer}, address, {"size", Integer}, {"value", Integer}}
 	event := func(id EventID, needs Capability, doc string, params ...Param) EventType {
-		return EventType{Info[EventID]{id, doc, params}, needs}
+		return EventType{id, doc, params, needs}
 	}
 	return []EventType{
 		event(StubLoaded, "", "The code is in place; the stub's notes map its offsets to arguments.", name, address, Param{"size", Integer}),

@@ -32,7 +32,7 @@ const (
 
 // extension is what checks, routines and events have in common.
 type extension[ID ~string] interface {
-	info() Info[ID]
+	Info() Info[ID]
 	complete() bool
 }
 
@@ -40,7 +40,7 @@ type extension[ID ~string] interface {
 func register[E extension[ID], ID ~string](noun string, all, replacements []E) ([]E, error) {
 	for _, list := range [][]E{all, replacements} {
 		for i, e := range list {
-			id := e.info().ID
+			id := e.Info().ID
 			if id == "" || !e.complete() {
 				return all, fmt.Errorf("%s %q needs an ID and a function", noun, id)
 			}
@@ -50,7 +50,7 @@ func register[E extension[ID], ID ~string](noun string, all, replacements []E) (
 		}
 	}
 	for _, e := range replacements {
-		i, err := lookup(noun, all, e.info().ID)
+		i, err := lookup(noun, all, e.Info().ID)
 		if err != nil {
 			return all, err
 		}
@@ -60,12 +60,12 @@ func register[E extension[ID], ID ~string](noun string, all, replacements []E) (
 }
 
 func lookup[E extension[ID], ID ~string](noun string, all []E, id ID) (int, error) {
-	if i := slices.IndexFunc(all, func(e E) bool { return e.info().ID == id }); i >= 0 {
+	if i := slices.IndexFunc(all, func(e E) bool { return e.Info().ID == id }); i >= 0 {
 		return i, nil
 	}
 	var ids []string
 	for _, e := range all {
-		ids = append(ids, string(e.info().ID))
+		ids = append(ids, string(e.Info().ID))
 	}
 	return -1, fmt.Errorf("unknown %s %.200q; the %ss are %s", noun, id, noun, strings.Join(ids, ", "))
 }

@@ -30,9 +30,7 @@ type Routine struct {
 }
 
 // Info describes the routine.
-func (r Routine) Info() Info[RoutineID] { return r.info() }
-
-func (r Routine) info() Info[RoutineID] { return Info[RoutineID]{r.ID, r.Doc, r.Params} }
+func (r Routine) Info() Info[RoutineID] { return Info[RoutineID]{r.ID, r.Doc, r.Params} }
 
 func (r Routine) complete() bool { return r.Run != nil || r.NoReturn }
 

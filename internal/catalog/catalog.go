@@ -80,14 +80,16 @@ func checks() (all []extension) {
 
 func routines() (all []extension) {
 	for _, routine := range verify.Routines() {
-		all = append(all, describe(routine.Info()))
+		e := describe(routine.Info())
+		e.Kind = routine.Kind
+		all = append(all, e)
 	}
 	return all
 }
 
 func events() (all []extension) {
 	for _, event := range verify.Events() {
-		e := describe(event.Info)
+		e := describe(event.Info())
 		e.Needs = event.Needs
 		all = append(all, e)
 	}

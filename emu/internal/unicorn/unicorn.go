@@ -92,6 +92,10 @@ func Version() string {
 
 // Open starts an engine that stops after budget steps.
 func Open(isa cpu.ISA, budget int) (*Engine, error) {
+	// The versions share a library name, but each needs settings that only its own header has.
+	if built := fmt.Sprintf("%d.%d", C.UC_API_MAJOR, C.UC_API_MINOR); built != Version() {
+		return nil, fmt.Errorf("this program was built against Unicorn %s, but has loaded %s; build it again", built, Version())
+	}
 	c := (*C.engine)(C.calloc(1, C.sizeof_engine))
 	if c == nil {
 		return nil, errNoMemory

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/console"
@@ -75,6 +76,11 @@ func tasks(items input.Items) iter.Seq[task] {
 // judge passes each result to use, in order, and each error to rep. The total is 0 if unknown.
 // It fails only if standard output does.
 func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items, total int, use func(*report.Record)) error {
+	// With no processor idle, Go's scheduler keeps taking one from a worker that is in the engine's C code,
+	// and the workers lose a quarter of their time waiting to get it back.
+	const spare = 2
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), r.Jobs+spare))
+
 	progress := r.Console.StartProgress(total)
 	defer progress.Hide()
 	done, failed := 0, 0

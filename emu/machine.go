@@ -5,8 +5,6 @@
 package emu
 
 import (
-	"slices"
-
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
@@ -140,9 +138,13 @@ func (m *Machine) Reset() error {
 
 // undo takes back the logged accesses from the given one on.
 func (m *Machine) undo(from int) {
-	for _, a := range slices.Backward(m.engine.Accesses.Items()[from:]) {
-		if a.Write {
-			putBytes(m.bytes(a.Address, int(a.Size)), a.Old)
+	log, r := m.engine.Accesses.Items(), &mapped{}
+	for i := len(log) - 1; i >= from; i-- {
+		if a := &log[i]; a.Write {
+			if span := (Span{a.Address, uint64(a.Size)}); !r.Holds(span) {
+				r = m.region(span)
+			}
+			putBytes(r.bytes[a.Address-r.Start:][:a.Size], a.Old)
 		}
 	}
 	m.engine.Accesses.Resize(from)

@@ -114,12 +114,20 @@ func fill(bytes, pattern []byte, phase int) {
 	}
 }
 
+// region returns the region that holds all of a span, or nil.
+func (m *Machine) region(span Span) *mapped {
+	for i := range m.regions {
+		if r := &m.regions[i]; r.Holds(span) {
+			return r
+		}
+	}
+	return nil
+}
+
 // bytes returns the host's view of guest memory, or nil if it is not all in one region.
 func (m *Machine) bytes(address uint64, size int) []byte {
-	for i := range m.regions {
-		if r := &m.regions[i]; r.Holds(Span{address, uint64(size)}) {
-			return r.bytes[address-r.Start:][:size]
-		}
+	if r := m.region(Span{address, uint64(size)}); r != nil {
+		return r.bytes[address-r.Start:][:size]
 	}
 	return nil
 }
@@ -134,20 +142,18 @@ func (m *Machine) Read(address uint64, out []byte) bool {
 // Write copies data into guest memory, and reports whether that lay in a data Region.
 // After the first step it is logged as the work of the last one.
 func (m *Machine) Write(address uint64, data []byte) bool {
-	span := Span{address, uint64(len(data))}
-	i := slices.IndexFunc(m.regions, func(r mapped) bool { return !r.executable && r.Holds(span) })
-	if i < 0 {
+	r := m.region(Span{address, uint64(len(data))})
+	if r == nil || r.executable {
 		return false
 	}
-	bytes := m.regions[i].bytes[address-m.regions[i].Start:]
+	bytes := r.bytes[address-r.Start:][:len(data)]
 	steps, logged := len(m.Steps()), len(m.engine.Accesses.Items())
 	log := m.engine.Accesses.Resize(logged + (len(data)+7)/8)
-	for done := 0; done < len(data); done += 8 {
-		size := min(8, len(data)-done)
-		log[logged+done/8] = Access{
-			Address: address + uint64(done), Size: uint8(size), Write: true, Step: uint32(max(steps-1, 0)),
-			Value: getBytes(data[done:][:size]), Old: getBytes(bytes[done:][:size]),
-		}
+	for i := range log[logged:] {
+		// Field by field, since a copy from the stack would wait for these narrow stores.
+		a, from, to := &log[logged+i], 8*i, min(8*i+8, len(data))
+		a.Address, a.Value, a.Old = address+uint64(from), getBytes(data[from:to]), getBytes(bytes[from:to])
+		a.Step, a.Size, a.Write = uint32(max(steps-1, 0)), uint8(to-from), true
 	}
 	copy(bytes, data)
 	if steps == 0 {

@@ -18,6 +18,8 @@ type program struct {
 	offsets []int          // of the decoded instructions
 	exits   []uint64       // where a known path leads but nothing may run
 	pending []uint64
+
+	demandsSP bool // whether any instruction needs an aligned SP
 }
 
 // survey decodes afresh from the entries.
@@ -26,7 +28,7 @@ func (m *Machine) survey() error {
 	p.insts = slices.Grow(p.insts[:0], len(p.code))[:len(p.code)]
 	clear(p.insts)
 	clear(m.engine.Permits.Resize(len(p.code)))
-	p.offsets, p.exits = p.offsets[:0], p.exits[:0]
+	p.offsets, p.exits, p.demandsSP = p.offsets[:0], p.exits[:0], false
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
@@ -56,7 +58,7 @@ func (m *Machine) explore(start uint64) {
 			p.exits = append(p.exits, address)
 			continue
 		}
-		permits[offset] = permitFor(inst)
+		permits[offset], p.demandsSP = permitFor(inst), p.demandsSP || inst.Demand == disasm.AlignedSP
 		if inst.HasDirectTarget() {
 			p.pending = append(p.pending, address+uint64(inst.Rel))
 		}
@@ -70,7 +72,7 @@ func (m *Machine) explore(start uint64) {
 func (m *Machine) swapInst(offset, size int) bool {
 	p := &m.program
 	fits := func(inst *Inst) bool {
-		return inst != nil && inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next
+		return inst != nil && inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand
 	}
 	inst := p.decoder.Decode(p.code[offset:])
 	if !fits(p.insts[offset]) || !fits(inst) || m.Straddler(offset, size) >= 0 {
@@ -145,6 +147,9 @@ func (m *Machine) Reachable() []int { return m.program.offsets }
 // MisalignedSP returns the index of the first step that uses SP as a base while it is not 16-aligned, or -1.
 // A real arm64 CPU faults there. The engine runs on, which lets the rest of the run be judged too.
 func (m *Machine) MisalignedSP() int {
+	if !m.program.demandsSP {
+		return -1
+	}
 	for i, step := range m.Steps() {
 		if step.SP%16 != 0 {
 			if inst := m.InstAt(step.PC); inst != nil && inst.Demand == disasm.AlignedSP {

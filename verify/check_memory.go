@@ -15,24 +15,27 @@ func checkMemory(r *Run) {
 	if r.Handover != nil { // otherwise the frame's size is unknown
 		bangFloor = r.deepestSP() - uint64(r.Plan.ISA.PushedByCall()+r.target.ShadowSize()+pageSize)
 	}
-	next := 0
+	handover := -1
+	if r.Handover != nil {
+		handover = r.Handover.Step
+	}
+	rest := r.Accesses
 	for step := range r.Steps {
 		at := &r.Steps[step]
-		h.visit(step, at.SP)
-		if r.Handover != nil && step == r.Handover.Step && !r.checkHandoverIsLive() {
+		if h.visit(step, at.SP); step == handover && !r.checkHandoverIsLive() {
 			return
 		}
-		first := next
-		for next < len(r.Accesses) && int(r.Accesses[next].Step) == step {
-			next++
+		count := 0
+		for count < len(rest) && int(rest[count].Step) == step {
+			count++
 		}
-		for i := first; i < next; i++ {
-			a := &r.Accesses[i]
-			if !r.Stub.Contains(at.PC) {
-				h.routineWrote(a, r.SP(step))
-				continue
-			}
-			last := &r.Accesses[next-1]
+		accesses := rest[:count]
+		if rest = rest[count:]; count > 0 && !r.Stub.Contains(at.PC) {
+			h.routineWrote(accesses, r.SP(step))
+			continue
+		}
+		for i := range accesses {
+			a, last := &accesses[i], &accesses[count-1]
 			mayBang := step < move && (a.Write || last.Write && last.Address == a.Address)
 			if !r.checkAccess(a, mayBang, bangFloor) {
 				return
@@ -120,10 +123,15 @@ func (h *stackHistory) begin(r *Run) {
 
 func (h *stackHistory) visit(step int, sp uint64) {
 	h.clock = h.epoch + uint32(step)
-	for len(h.peaks) > 0 && h.peaks[len(h.peaks)-1].sp <= sp {
-		h.peaks = h.peaks[:len(h.peaks)-1]
+	kept := len(h.peaks)
+	if kept > 0 && h.peaks[kept-1].sp == sp {
+		h.peaks[kept-1].clock = h.clock
+		return
 	}
-	h.peaks = append(h.peaks, peak{h.clock, sp})
+	for kept > 0 && h.peaks[kept-1].sp <= sp {
+		kept--
+	}
+	h.peaks = append(h.peaks[:kept], peak{h.clock, sp})
 }
 
 func (h *stackHistory) mark(a *emu.Access, clock uint32) {
@@ -137,12 +145,14 @@ func (h *stackHistory) mark(a *emu.Access, clock uint32) {
 
 func (h *stackHistory) wrote(a *emu.Access) { h.mark(a, h.clock+1) }
 
-// routineWrote notes a routine's write. What it leaves below its caller's SP is junk, and no one's data.
-func (h *stackHistory) routineWrote(a *emu.Access, callerSP uint64) {
-	if a.Address < callerSP {
-		h.mark(a, 0)
-	} else {
-		h.wrote(a)
+// routineWrote notes a routine's writes. What it leaves below its caller's SP is junk, and no one's data.
+func (h *stackHistory) routineWrote(writes []emu.Access, callerSP uint64) {
+	for i := range writes {
+		if a := &writes[i]; a.Address < callerSP {
+			h.mark(a, 0)
+		} else {
+			h.wrote(a)
+		}
 	}
 }
 
@@ -151,6 +161,9 @@ func (h *stackHistory) lapsed(address uint64) bool {
 		return false
 	}
 	since := h.written[address-h.stack.Start]
+	if since <= h.epoch {
+		return false
+	}
 	i := sort.Search(len(h.peaks), func(i int) bool { return h.peaks[i].clock >= since })
-	return since > h.epoch && i < len(h.peaks) && address+h.redZone < h.peaks[i].sp
+	return i < len(h.peaks) && address+h.redZone < h.peaks[i].sp
 }

@@ -65,7 +65,7 @@ void mend_flags(engine *e) {
 static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user) {
     engine *e = user;
     if (e->stop != STOP_NONE) return stop(e, e->stop, 0);
-    mend_flags(e);
+    if (e->kept_flags != 0) mend_flags(e);
     if (e->tracing) {
         read_registers(e);
         log_changes(e);

@@ -17,16 +17,22 @@ import (
 // fileVersion is the version of the stub file format.
 const fileVersion = 1
 
+// Entry is a stub of a stub file, and the line on which it starts.
+type Entry struct {
+	*Stub
+	Line int
+}
+
 // Read streams the stubs of a stub file. It yields an error for each bad stub, and carries on with the next.
 // The errors start with name and a line number.
-func Read(name string, r io.Reader) iter.Seq2[*Stub, error] {
-	return func(yield func(*Stub, error) bool) {
+func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
 		in := newSplitter(r)
 		count := 0
 		for c, ok := in.next(); ok && (in.err == nil || in.err == io.EOF); c, ok = in.next() {
 			if c.text == nil {
 				// What does not even start with a stub is some other sort of file.
-				if !yield(nil, fmt.Errorf("%s:%d: %w", name, c.line, c.problem)) || count == 0 {
+				if !yield(Entry{}, fmt.Errorf("%s:%d: %w", name, c.line, c.problem)) || count == 0 {
 					return
 				}
 				continue
@@ -36,12 +42,12 @@ func Read(name string, r io.Reader) iter.Seq2[*Stub, error] {
 			if err != nil {
 				err = fmt.Errorf("%s:%d: stub %d%s: %w", name, c.lineOf(err), count, c.label(), err)
 			}
-			if !yield(s, err) {
+			if !yield(Entry{s, c.line}, err) {
 				return
 			}
 		}
 		if in.err != io.EOF {
-			yield(nil, fmt.Errorf("%s:%d: %w", name, in.line, in.err))
+			yield(Entry{}, fmt.Errorf("%s:%d: %w", name, in.line, in.err))
 		}
 	}
 }

@@ -30,7 +30,7 @@ func readAll(r io.Reader) (stubs []*stub.Stub, problems []string) {
 		if err != nil {
 			problems = append(problems, err.Error())
 		} else {
-			stubs = append(stubs, s)
+			stubs = append(stubs, s.Stub)
 		}
 	}
 	return stubs, problems

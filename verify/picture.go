@@ -30,7 +30,7 @@ func (t *Trace) Stack(step int) []Word {
 			return t.words(step, at)
 		}
 	}
-	return t.words(step, sp)
+	return t.words(step, min(sp, t.Frame.CallerSP))
 }
 
 // WholeStack is Stack, down to the deepest that the frame ever reaches.

@@ -173,14 +173,13 @@ func (r *reader) readSignatures(src *source) {
 }
 
 func (r *reader) readStubFile(src *source) {
-	lines := newLineTracker(src.in)
-	for s, err := range stub.Read(src.pos().String(), lines) {
+	for s, err := range stub.Read(src.pos().String(), src.in) {
 		if err != nil {
 			r.fail(err)
-		} else if line := lines.stubStart(); r.wantsLine(line) {
-			pos := signature.Position{File: src.name, Line: line}
+		} else if r.wantsLine(s.Line) {
+			pos := signature.Position{File: src.name, Line: s.Line}
 			if r.Target == "" || r.Target == AllTargets || r.Target == s.Target.Name {
-				r.add(src, stubItem(pos, s, slices.Concat(src.args, []string{"--line", fmt.Sprint(line)})))
+				r.add(src, stubItem(pos, s.Stub, slices.Concat(src.args, []string{"--line", fmt.Sprint(s.Line)})))
 			} else {
 				r.fail(&signature.Error{Pos: pos, Err: fmt.Errorf("the stub is for %s, but --target is %s", s.Target.Name, r.Target)})
 			}

@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/jvm"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/signature"
@@ -152,6 +154,42 @@ func TestJNIFaultKinds(t *testing.T) {
 			if r := judge(s); r.Status != verify.Pass {
 				t.Errorf("%s: the twin gives %v", f.kind, r.Findings)
 			}
+		}
+	})
+}
+
+func TestAnExceptionMustLeaveByItsOwnRoutine(t *testing.T) {
+	forEachJDK(t, func(t *testing.T, home string) {
+		s := mustCapture(t, jvm.Options{Home: home}, signature.MustParse("static void f()"))[0]
+		s.JNI.Switches = slices.DeleteFunc(s.JNI.Switches, func(sw stub.JNISwitch) bool { return strings.Contains(string(sw.Callee), "forward") })
+		for name, address := range maps.Clone(s.Symbols) {
+			if strings.Contains(string(name), "forward") {
+				delete(s.Symbols, name)
+				s.Symbols["a second SafepointBlob"] = address
+			}
+		}
+		if r := jniJudge(t, verify.Options{})(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Problem, "an exception is pending") {
+			t.Errorf("%s %v", r.Status, r.Findings)
+		}
+	})
+}
+
+func TestTheResultAndTheLockedObjectMoveAtASafepoint(t *testing.T) {
+	forEachJDK(t, func(t *testing.T, home string) {
+		var resultMoved, lockMoved bool
+		watch := verify.Check{ID: "watch", Run: func(r *verify.Run) {
+			for _, c := range r.Calls {
+				for _, a := range r.AccessesOf(c.Step) {
+					if strings.Contains(string(c.Symbol), "check_special_condition") && a.Value != a.Old {
+						resultMoved = resultMoved || a.Value == r.End.Registers[cpu.RAX].Low
+						lockMoved = lockMoved || a.Address == r.Handover.Registers[cpu.RSI].Low
+					}
+				}
+			}
+		}}
+		s := mustCapture(t, jvm.Options{Home: home}, signature.MustParse("synchronized Object f()"))[0]
+		if r := jniJudge(t, verify.Options{Checks: []verify.Check{watch}})(s); r.Status != verify.Pass || !resultMoved || !lockMoved {
+			t.Errorf("%s %v; the result moved: %t; the locked object: %t", r.Status, r.Findings, resultMoved, lockMoved)
 		}
 	})
 }

@@ -185,6 +185,7 @@ func TestStops(t *testing.T) {
 		{"udf", cpu.ARM64, "d503201f 00000000", nil, emu.Forbidden, 4},
 		{"brk", cpu.ARM64, "d503201f d4200000 d65f03c0", nil, emu.Trap, 4},
 		{"an exclusive load", cpu.ARM64, "c85f7c20 d65f03c0", nil, emu.Untrusted, 0},
+		{"a read of fpsr, which an earlier image can have set", cpu.ARM64, "d53b4420 d65f03c0", nil, emu.Untrusted, 0},
 		{"a misaligned PC", cpu.ARM64, "d61f0020 d65f03c0 d65f03c0", regs{cpu.X(1): base + 6}, emu.WildJump, 0},
 		{"an arm64 poisoned pointer", cpu.ARM64, "f9400020 d65f03c0", regs{cpu.X(1): poisoned}, emu.BadRead, 0},
 	}
@@ -273,6 +274,26 @@ func TestResetRestoresMemory(t *testing.T) {
 		r.must(r.Reset())
 		if r.Read(data, after); string(after) != string(before) {
 			t.Errorf("a store at %#x outlived Reset", at)
+		}
+	}
+}
+
+func TestAStoreAcrossTheEdgeOfTheCodeLeavesItWhole(t *testing.T) {
+	r := newRig(t, cpu.AMD64)
+	code := r.code("48890b c3")
+	r.load(code)
+	got := make([]byte, len(code))
+	if stop := r.call(regs{cpu.RBX: base - 4}); stop.Cause != emu.BadWrite || !r.Read(base, got) || string(got) != string(code) {
+		t.Errorf("stopped with %+v and the code % x", stop, got)
+	}
+}
+
+func TestComputedTargetsAreLimited(t *testing.T) {
+	r := newRig(t, cpu.I386)
+	for jumps, want := range map[int]emu.Cause{emu.MostComputedTargets: emu.Gate, emu.MostComputedTargets + 1: emu.Tangled} {
+		const hop = "83c005 ffe0 " // add eax, 5; jmp eax
+		if stop := r.run(strings.Repeat(hop, jumps)+"c3", regs{cpu.RAX: base}); stop.Cause != want {
+			t.Errorf("%d jumps: %+v", jumps, stop)
 		}
 	}
 }

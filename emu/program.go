@@ -19,6 +19,7 @@ type program struct {
 	exits   []uint64       // where a known path leads but nothing may run
 	pending []uint64
 
+	computed  int  // how many entries were found by running
 	demandsSP bool // whether any instruction needs an aligned SP
 }
 
@@ -28,7 +29,7 @@ func (m *Machine) survey() error {
 	p.insts = slices.Grow(p.insts[:0], len(p.code))[:len(p.code)]
 	clear(p.insts)
 	clear(m.engine.Permits.Resize(len(p.code)))
-	p.offsets, p.exits, p.demandsSP = p.offsets[:0], p.exits[:0], false
+	p.offsets, p.exits, p.computed, p.demandsSP = p.offsets[:0], p.exits[:0], 0, false
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
@@ -143,6 +144,9 @@ func (m *Machine) InstAt(address uint64) *Inst {
 
 // Reachable returns, in no order, the offsets of the instructions to which a known path leads.
 func (m *Machine) Reachable() []int { return m.program.offsets }
+
+// HasComputedTargets reports whether some of those were found only by running the code.
+func (m *Machine) HasComputedTargets() bool { return m.program.computed > 0 }
 
 // MisalignedSP returns the index of the first step that uses SP as a base while it is not 16-aligned, or -1.
 // A real arm64 CPU faults there. The engine runs on, which lets the rest of the run be judged too.

@@ -7,6 +7,9 @@ import (
 	"github.com/stubcheck/stubcheck/internal/disasm"
 )
 
+// MostComputedTargets is how many places in an image may be found only by running it. Each costs more than the last.
+const MostComputedTargets = 1000
+
 // Cause says why a run stopped. After Gate and Trap it may go on; the rest end it.
 type Cause uint8
 
@@ -17,6 +20,8 @@ const (
 	Forbidden                   // it is a privileged, system-call or undefined instruction, and did not run
 	Untrusted                   // the engine may get it wrong, and it did not run
 	WildJump                    // it leads to Address, which is neither code nor a gate
+	BadEntry                    // it is the first, and no instruction can start at its Address
+	Tangled                     // it leads to Address, one more than the MostComputedTargets
 	BadRead                     // it read unmapped memory at Address
 	BadWrite                    // it wrote unmapped memory at Address
 	CodeWrite                   // it wrote to executable memory at Address
@@ -35,11 +40,16 @@ type Stop struct {
 func (m *Machine) Run(pc uint64) (Stop, error) {
 	for {
 		if m.InstAt(pc) == nil && !m.isGate(pc) {
-			if !m.canDecode(pc) {
+			switch {
+			case !m.canDecode(pc) && len(m.Steps()) == 0:
+				m.logStep(pc)
+				return Stop{BadEntry, pc}, nil
+			case !m.canDecode(pc):
 				return Stop{WildJump, pc}, nil
+			case m.program.computed >= MostComputedTargets:
+				return Stop{Tangled, pc}, nil
 			}
-			m.explore(pc)
-			if err := m.publishExits(); err != nil {
+			if err := m.discover(pc); err != nil {
 				return Stop{}, err
 			}
 		}
@@ -60,8 +70,10 @@ func (m *Machine) Run(pc uint64) (Stop, error) {
 			return stop, nil
 		}
 		// A computed jump into code that has no permit. Decode it, and take the jump again.
-		m.explore(address)
-		if err := m.publishExits(); err != nil {
+		if m.program.computed >= MostComputedTargets {
+			return Stop{Tangled, address}, nil
+		}
+		if err := m.discover(address); err != nil {
 			return Stop{}, err
 		}
 		if !m.InstAt(address).Class.Runs() {
@@ -71,25 +83,42 @@ func (m *Machine) Run(pc uint64) (Stop, error) {
 	}
 }
 
-// takeBackStep undoes a jump, call or return that may have half run, and gives its address.
-func (m *Machine) takeBackStep() uint64 {
-	last := len(m.Steps()) - 1
-	step := m.Steps()[last]
-	accesses := m.engine.Accesses.Items()
+// discover decodes the code at a computed target.
+func (m *Machine) discover(address uint64) error {
+	m.program.computed++
+	m.explore(address)
+	return m.publishExits()
+}
+
+// undoLastStep takes back the accesses of the last step.
+func (m *Machine) undoLastStep() {
+	accesses, last := m.engine.Accesses.Items(), len(m.Steps())-1
 	keep := len(accesses)
 	for keep > m.setup && int(accesses[keep-1].Step) == last {
 		keep--
 	}
 	m.undo(keep)
+}
+
+// takeBackStep undoes a jump, call or return that may have half run, and gives its address.
+func (m *Machine) takeBackStep() uint64 {
+	m.undoLastStep()
+	last := len(m.Steps()) - 1
+	step := m.Steps()[last]
 	m.Registers()[m.set.SP()].Low = step.SP
 	m.engine.Steps.Resize(last)
 	return step.PC
 }
 
-// refuse logs the instruction at pc, which never reaches the engine.
-func (m *Machine) refuse(pc uint64) Stop {
+// logStep logs a step that never reaches the engine.
+func (m *Machine) logStep(pc uint64) {
 	regs := m.Registers()
 	m.engine.Steps.Append(Step{PC: pc, SP: regs[m.set.SP()].Low, FP: regs[m.set.FP()].Low})
+}
+
+// refuse stops at an instruction that may not run.
+func (m *Machine) refuse(pc uint64) Stop {
+	m.logStep(pc)
 	if m.InstAt(pc).Class == disasm.Untrusted {
 		return Stop{Untrusted, pc}
 	}
@@ -124,7 +153,7 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 	case unicorn.BadRead:
 		return Stop{BadRead, address}
 	case unicorn.BadWrite:
-		m.repairEdges(address)
+		m.undoLastStep()
 		return Stop{BadWrite, address}
 	case unicorn.CodeWrite:
 		return Stop{CodeWrite, address}
@@ -136,19 +165,4 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 		return Stop{OverBudget, address}
 	}
 	panic(fmt.Sprint("emu: unknown reason ", reason))
-}
-
-// repairEdges restores the junk under a write that lay only partly in a region, and so was not logged.
-func (m *Machine) repairEdges(address uint64) {
-	for _, r := range m.regions {
-		pattern := m.set.Trap
-		if !r.executable {
-			pattern = junk(r.Start)
-		}
-		for at := address; at != address+8; at++ {
-			if offset := at - r.Start; offset < r.Size {
-				r.bytes[offset] = pattern[offset%uint64(len(pattern))]
-			}
-		}
-	}
 }

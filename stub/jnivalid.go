@@ -15,7 +15,7 @@ const (
 	maxJNIThread = 64 << 10
 	maxJNIRegion = callconv.PageSize // a global, a handle block, a class or an inline cache's data
 	maxJNIHeader = 16
-	maxJNIList   = 64
+	maxJNIList   = 63 // with the suspend flags, a bit for each switch fills a word
 	maxJNIMark   = 0xff
 
 	jniWord = 8

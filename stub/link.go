@@ -114,7 +114,7 @@ func (l *linker) readReferences(table *elf.Section, start int, contents []byte) 
 		how, known := l.machine.relocations[number]
 		switch {
 		case !known:
-			return fmt.Errorf("unknown relocation %s at offset %d; use a direct or pc-relative reference", l.machine.name(number), uint64(start)+offset)
+			return fmt.Errorf("unknown relocation %s at offset %d; use a direct or pc-relative reference, as -fno-pic gives", l.machine.name(number), uint64(start)+offset)
 		case symbol >= uint64(len(l.symbols)) || offset > uint64(len(contents)) || int(offset)+how.size > len(contents):
 			return damaged(errors.New("a relocation lies outside its section or symbol table"))
 		case len(l.references) == MaxCodeSize:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -131,6 +132,7 @@ func TestReadNamesTheCauseAndCarriesOn(t *testing.T) {
 		{`"x86-32"`, `"x86-32","compressed_oops":true`, `compressed oops do not apply to x86-32`},
 		{`0}`, `0,"symbols":[]}`, `"symbols" must be an object, not an array`},
 		{`0}`, `0,"symbols":{"a":1,"a":2}}`, `"a" is repeated`},
+		{`0}`, `0,"symbols":{` + manySymbols(257) + `}}`, `there are 257 symbols; the limit is 256`},
 		{`0}`, `0,"symbols":{"a":null}}`, `"a" must be a 64-bit address`},
 		{`0}`, `0`, `truncated`},
 		{`c3","verified_entry":0,"patch_offset":0}`, ``, `truncated`},
@@ -294,4 +296,12 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func manySymbols(count int) string {
+	var members []string
+	for i := range count {
+		members = append(members, fmt.Sprintf(`"s%d":%d`, i, i))
+	}
+	return strings.Join(members, ",")
 }

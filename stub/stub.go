@@ -14,6 +14,9 @@ import (
 // MaxCodeSize is the most code that a stub may have, in bytes.
 const MaxCodeSize = 1 << 20
 
+// MaxSymbols is the most symbols that a stub may have. Each can need a region of memory, of which the engine holds few.
+const MaxSymbols = 256
+
 // Kind says which contract a stub must keep.
 type Kind string
 
@@ -93,6 +96,8 @@ func (s *Stub) Validate() error {
 		return fmt.Errorf("the code has %d bytes; the limit is %d (1 MiB)", len(s.Code), MaxCodeSize)
 	case s.Base > limit-uint64(len(s.Code)):
 		return fmt.Errorf("code at base %#x does not fit below %#x, where addresses end on %s", s.Base, limit, s.Target.Name)
+	case len(s.Symbols) > MaxSymbols:
+		return fmt.Errorf("there are %d symbols; the limit is %d", len(s.Symbols), MaxSymbols)
 	case s.FrameWords != nil && *s.FrameWords < 0:
 		return fmt.Errorf("frame_words is negative (%d)", *s.FrameWords)
 	}

@@ -10,7 +10,7 @@ import (
 
 // mistakenForNull returns the test after which a box or String that is not null was handed over as 0, unread.
 func (t *Trace) mistakenForNull(f *failure) (step int, found bool) {
-	if f.arg < 0 || f.check == ClassCheck || t.Frame.refs[f.arg] == 0 || t.Argument(f.arg) != 0 {
+	if f.arg < 0 || f.check == ClassCheck || t.Handover == nil || t.Frame.refs[f.arg] == 0 || t.Argument(f.arg) != 0 {
 		return 0, false
 	}
 	object := emu.Span{Start: t.Frame.refs[f.arg], Size: uint64(t.objects.Size(f.argKind(&t.Stub.Signature)))}

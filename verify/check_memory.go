@@ -1,9 +1,6 @@
 package verify
 
 import (
-	"math"
-	"sort"
-
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/text"
 )
@@ -54,7 +51,7 @@ func (r *Run) checkAccess(a *emu.Access, mayBang bool, bangFloor uint64) bool {
 		sp = min(sp, r.End.Registers[r.Plan.ISA.SP()].Low, sp-uint64(r.Plan.ISA.PushedByCall())) // a call that went astray
 	}
 	switch isOwn, isBang := r.ownStack(sp).Holds(span), mayBang && span.End() <= sp && r.space.stack.Holds(span); {
-	case !a.Write && (isOwn || isBang) && h.lapsed(a.Address):
+	case !a.Write && (isOwn || isBang) && h.lapsed(span):
 		r.Fail(step, "the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", r.describeAddress(step, a.Address))
 	case isBang && !isOwn && a.Address < bangFloor:
 		r.Fail(step, "the bang at %s is deeper than the frame, the shadow and one page", r.describeAddress(step, a.Address))
@@ -80,14 +77,10 @@ func (r *Run) codeSpan() emu.Span {
 // checkHandoverIsLive holds that nothing that is handed over was ever left below the usable stack.
 func (r *Run) checkHandoverIsLive() bool {
 	for arg, at := range r.Plan.Out.Args {
-		lapsed, what := false, "%s"
-		for b := 0; at.OnStack() && b < at.Size; b += 4 {
-			lapsed = lapsed || r.history.lapsed(r.outgoing(arg).plus(b).Address)
-		}
-		place := r.outgoing(arg)
-		if !lapsed && r.hasText(arg) {
-			place, what = InMemory(r.Argument(arg)), "the text of %s"
-			lapsed = r.history.lapsed(place.Address) && r.ownStack(r.handoverSP()).Holds(emu.Span{Start: place.Address, Size: 1})
+		place, what := r.outgoing(arg), "%s"
+		lapsed := at.OnStack() && r.history.lapsed(emu.Span{Start: place.Address, Size: uint64(at.Size)})
+		if utf, arrived := r.textOf(arg); arrived && !lapsed {
+			place, what, lapsed = InMemory(utf.Start), "the text of %s", r.history.lapsed(utf)
 		}
 		if lapsed {
 			r.fail(r.Offset(r.Handover.Step), what+" has lain below the usable stack, where a signal can destroy it", argName(&r.Stub.Signature, arg)).
@@ -96,74 +89,4 @@ func (r *Run) checkHandoverIsLive() bool {
 		}
 	}
 	return true
-}
-
-// stackHistory knows which bytes of the stack were written and have since lain below the usable part.
-type stackHistory struct {
-	stack   emu.Span
-	redZone uint64
-	// written holds, by byte, the clock just after the last write. Values up to epoch are from earlier runs.
-	written      []uint32
-	epoch, clock uint32
-	// peaks are the steps whose SP no later one reaches: the first after a time holds the highest SP since.
-	peaks []peak
-}
-
-type peak struct {
-	clock uint32
-	sp    uint64
-}
-
-func (h *stackHistory) begin(r *Run) {
-	if h.written == nil || h.clock > math.MaxUint32-2*emu.Budget {
-		h.written, h.clock = make([]uint32, stackSize), 0
-	}
-	h.stack, h.redZone, h.epoch, h.peaks = r.space.stack, uint64(r.target.RedZone), h.clock+1, h.peaks[:0]
-}
-
-func (h *stackHistory) visit(step int, sp uint64) {
-	h.clock = h.epoch + uint32(step)
-	kept := len(h.peaks)
-	if kept > 0 && h.peaks[kept-1].sp == sp {
-		h.peaks[kept-1].clock = h.clock
-		return
-	}
-	for kept > 0 && h.peaks[kept-1].sp <= sp {
-		kept--
-	}
-	h.peaks = append(h.peaks[:kept], peak{h.clock, sp})
-}
-
-func (h *stackHistory) mark(a *emu.Access, clock uint32) {
-	if h.stack.Holds(spanOf(a)) {
-		bytes := h.written[a.Address-h.stack.Start:][:a.Size]
-		for i := range bytes {
-			bytes[i] = clock
-		}
-	}
-}
-
-func (h *stackHistory) wrote(a *emu.Access) { h.mark(a, h.clock+1) }
-
-// routineWrote notes a routine's writes. What it leaves below its caller's SP is junk, and no one's data.
-func (h *stackHistory) routineWrote(writes []emu.Access, callerSP uint64) {
-	for i := range writes {
-		if a := &writes[i]; a.Address < callerSP {
-			h.mark(a, 0)
-		} else {
-			h.wrote(a)
-		}
-	}
-}
-
-func (h *stackHistory) lapsed(address uint64) bool {
-	if address-h.stack.Start >= h.stack.Size {
-		return false
-	}
-	since := h.written[address-h.stack.Start]
-	if since <= h.epoch {
-		return false
-	}
-	i := sort.Search(len(h.peaks), func(i int) bool { return h.peaks[i].clock >= since })
-	return i < len(h.peaks) && address+h.redZone < h.peaks[i].sp
 }

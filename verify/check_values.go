@@ -21,7 +21,7 @@ func checkArguments(r *Run) {
 		if got := r.valueAt(r.Handover, place, size); got != want {
 			kind, wantText := param.Kind().Unboxed(), formatBits(param.Kind().Unboxed(), want, size)
 			if r.Frame.Values[arg].Null {
-				wantText = hex(0, size) + " for null"
+				wantText = text.Hex(0, size) + " for null"
 			}
 			r.failArg(arg, "%s is wrong in %s").values(wantText, formatBits(kind, got, size)).foundAt(r.Handover.Step, place, got^want)
 		}
@@ -54,7 +54,7 @@ func (r *Run) judgeString(arg int) *problem {
 		if pointer == 0 {
 			return nil
 		}
-		return r.failArg(arg, "%s is null, but %s is not 0").values(hex(0, r.word), hex(pointer, r.word)).foundAt(step, r.outgoing(arg), pointer)
+		return r.failArg(arg, "%s is null, but %s is not 0").values(text.Hex(0, r.word), text.Hex(pointer, r.word)).foundAt(step, r.outgoing(arg), pointer)
 	}
 	want, got := r.texts(arg)
 	switch {

@@ -1,6 +1,9 @@
 package verify_test
 
 import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -75,7 +78,18 @@ var corruptions = []struct {
 	{"stack-bang", "none", x86, mixed, replace("mov dword [esp-", "0f1f8000000000")},
 	{"stack-bang", "a byte short", x86, mixed, replace("mov dword [esp-", "89842401d0ffff")},
 	{"stack-bang", "a stride over a page", x86, large, replace("sub ebx, 0x1000", "81eb10100000")},
+	{"stack-bang", "a frame deeper than the whole stack", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f()", "81ec00008000 | 81c400008000 c3")
+		s.Target.ShadowPages = 3
+	}},
 
+	{"frame", "SP far from the stack at the probe", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f()", "89e6 bc00100000 | 89f4 c3")
+	}},
+	{"frame", "the saved FP changed for a moment", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		s.Code = slices.Insert(s.Code, s.PatchOffset, unhex("f65503 f65503")...) // not byte [ebp+3], twice
+		s.PatchOffset += 6
+	}},
 	{"frame", "frame_words off by one", x86, mixed, func(_ testing.TB, s *stub.Stub) { *s.FrameWords++ }},
 	{"frame", "frame_complete too early", x86, mixed, func(t testing.TB, s *stub.Stub) { *s.FrameComplete = find(t, s, "mov ebp").Offset }},
 	{"frame", "frame_complete inside an instruction", x86, mixed, func(_ testing.TB, s *stub.Stub) { *s.FrameComplete++ }},
@@ -114,6 +128,15 @@ var corruptions = []struct {
 	{"memory", "a store below SP", windows, mixed, beforeReturn("48894424f8")},
 	{"memory", "a store below the red zone", x64, mixed, beforeReturn("8884247fffffff")},
 	{"memory", "data kept below SP for a moment", x86, mixed, beforeReturn("55 83c404 83ec04 5d")},
+	{"memory", "the return address below SP for a moment", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f()", "| 83c404 83ec04 c3")
+	}},
+	{"memory", "an incoming argument below SP for a moment", x86, "static void f(long)", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f(long)", "5e 83c404 83ec04 56 ff742408 ff742408 | 83c408 c3")
+	}},
+	{"memory", "the upper bytes of a word below SP for a moment", x86, "static void f(int)", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f(int)", "51 83c404 83ec04 880c24 | 58 c3")
+	}},
 	{"memory", "a bang that is too deep", x86, "static void f()", replace("mov dword [esp-", "8984240000ffff")},
 
 	{"completion", "no null test", x86, "static void f(Integer)", replace("jz @5", "")},
@@ -121,6 +144,7 @@ var corruptions = []struct {
 	{"completion", "a system call", x64, mixed, beforeReturn("0f05")},
 	{"completion", "a stray breakpoint", arm64, mixed, beforeReturn("000020d4")},
 	{"completion", "a return to the saved FP", x86, mixed, replace("pop ebp", "")},
+	{"completion", "a store across the start of the code", x86, "static void f()", beforeReturn("a3feffff0f")},
 	{"completion", "misaligned movaps", x64, "static void f()", beforeReturn("0f294424e8")},
 }
 
@@ -185,8 +209,31 @@ func TestAFaultBehindAConstantIsFound(t *testing.T) {
 func TestAStubThatReadsItsProbeRunsEveryFrameUnpatched(t *testing.T) {
 	// With no trap in place, and only for a negative argument, it destroys ebp.
 	s := handWritten("static void f(int)", "51 | 58 803d0600001090 7505 85c0 7901 45 c3")
-	if r := must(newVerifier(t, verify.Options{}).Verify(s)); !slices.Equal(failedChecks(r), []verify.CheckID{"probe", "preserved"}) {
-		t.Errorf("%s: %v", r.Status, r.Findings)
+	v := newVerifier(t, verify.Options{})
+	r := must(v.Verify(s))
+	if !slices.Equal(failedChecks(r), []verify.CheckID{"probe", "preserved"}) {
+		t.Fatalf("%s: %v", r.Status, r.Findings)
+	}
+	_, pin, _ := signature.Parse(r.Findings[0].Reproducer)
+	if trace := must(v.Trace(s, pin)); len(trace.Findings) != 2 {
+		t.Errorf("the frame of %q shows %v", r.Findings[0].Reproducer, trace.Findings)
+	}
+}
+
+func TestAFaultInATableIsFound(t *testing.T) {
+	table := make([]byte, 256)
+	for i := range table {
+		table[i] = byte(i)
+	}
+	table[0x42]++
+	for name, lookUp := range map[string]string{"by a base": "0fb6c1 0fbe8013000010 90", "by an index": "0fb6c1 0fbe040513000010"} {
+		s := handWritten("static void f(byte)", lookUp+"50 |")
+		s.Code = append(append(s.Code[:s.PatchOffset+1], 0x58, 0xc3), table...)
+		binary.LittleEndian.PutUint32(s.Code[bytes.Index(s.Code, unhex("13000010")):], uint32(stub.DefaultBase+len(s.Code)-len(table)))
+		r := must(newVerifier(t, verify.Options{}).Verify(s))
+		if len(r.Findings) != 1 || !strings.HasSuffix(r.Findings[0].Reproducer, "with 66") {
+			t.Errorf("%s: %s: %v", name, r.Status, r.Findings)
+		}
 	}
 }
 
@@ -200,12 +247,25 @@ func TestWhatCannotBeJudgedNeverPasses(t *testing.T) {
 	}{
 		{handWritten("static void f(float)", "50 f30f110424 d90424 d91c24 | 58 c3"), nil, "fld"},
 		{unknown, nil, "get_utf16"},
+		{handWritten("static void f()", "b80a000010"+strings.Repeat("83c005 ffe0", 1001)+"| c3"), nil, "over 1000 computed targets"},
 		{handWritten("static void f()", "0f0b | c3"), []verify.CheckID{"completion"}, "skipped"},
 		{handWritten("static void f(int)", "c3 |"), []verify.CheckID{"probe"}, "skipped"},
 	} {
 		r := must(newVerifier(t, verify.Options{Skip: test.skip}).Verify(test.stub))
 		if r.Status != verify.Unsupported || !strings.Contains(r.Reason, test.reason) {
 			t.Errorf("want unsupported for %s; got %s, %q, %v", test.reason, r.Status, r.Reason, r.Findings)
+		}
+	}
+}
+
+func TestTheMostSymbolsFitTheEngine(t *testing.T) {
+	for _, target := range callconv.Targets() {
+		s := emit(target, mixed)
+		for i := uint64(0); len(s.Symbols) < stub.MaxSymbols; i++ {
+			s.Symbols[stub.Symbol(fmt.Sprint("unused", i))] = 0x3000_0000 + i<<16
+		}
+		if r := must(newVerifier(t, verify.Options{}).Verify(s)); r.Status != verify.Pass {
+			t.Errorf("%s: %s %v", target.Name, r.Status, r.Findings)
 		}
 	}
 }

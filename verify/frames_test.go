@@ -3,6 +3,7 @@ package verify_test
 import (
 	"encoding/hex"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func framesOf(t *testing.T, target callconv.Target, sig signature.Signature) []*
 func TestEachArgumentMeetsTheValuesThatTheContractRequires(t *testing.T) {
 	sig := signature.Of(append(signature.Kinds(), signature.Kinds()...)...)
 	sig.Static = false
-	bits := map[signature.Kind][]uint64{
+	extremes := map[signature.Kind][]uint64{
 		signature.Boolean: {0, 1},
 		signature.Byte:    {0x80, 0x7f, 0xff},
 		signature.Char:    {0, 0xffff},
@@ -71,7 +72,7 @@ func TestEachArgumentMeetsTheValuesThatTheContractRequires(t *testing.T) {
 				return tellsFromNull && slices.ContainsFunc(f.Objects, func(o verify.Object) bool { return o.Arg == arg && holds(o.Start) })
 			})
 		}
-		for _, want := range bits[param.Kind().Unboxed()] {
+		for _, want := range extremes[param.Kind().Unboxed()] {
 			meetsValue("an extreme", func(v signature.Value) bool { return v.Bits == want })
 		}
 		switch param.Kind().Unboxed() {
@@ -89,6 +90,26 @@ func TestEachArgumentMeetsTheValuesThatTheContractRequires(t *testing.T) {
 			meetsAddress("a low address", func(a uint64) bool { return a>>32 == 0 })
 			meetsAddress("a high address", func(a uint64) bool { return a>>32 != 0 && a<<32 != 0 })
 			meetsAddress("a zero low half", func(a uint64) bool { return a<<32 == 0 })
+		}
+	}
+}
+
+func TestAnyThreeStringsMeetEveryPatternOfNulls(t *testing.T) {
+	const count = 6
+	frames := framesOf(t, x86, signature.Of(slices.Repeat([]signature.Kind{signature.String}, count)...))
+	for chosen := range uint(1 << count) {
+		patterns := map[uint]bool{}
+		for _, f := range frames {
+			var nulls uint
+			for arg, v := range f.Values {
+				if v.Null {
+					nulls |= 1 << arg
+				}
+			}
+			patterns[nulls&chosen] = true
+		}
+		if bits.OnesCount(chosen) == 3 && len(patterns) != 8 {
+			t.Errorf("the arguments %06b meet %d patterns", chosen, len(patterns))
 		}
 	}
 }

@@ -62,6 +62,7 @@ const (
 	inlineCacheAt = handleBlockAt + pageSize
 	resultWordAt  = inlineCacheAt + pageSize
 	movedObjectAt = resultWordAt + 64
+	movedAgainAt  = movedObjectAt + 64
 
 	jniHeaderSize = 16
 )
@@ -114,7 +115,7 @@ func (k *jniKind) recipes(list []recipe) []recipe {
 	k.switches = []jniSwitch{{stub.JNISwitch{Offset: k.Thread.SuspendFlags, Size: 4, Slow: 1}, safepointRoutine}}
 	for _, sw := range k.Switches {
 		exported := sw.Global == 0 && (sw.Offset == k.Thread.SuspendFlags || sw.Offset == k.Thread.PendingException)
-		if !exported && len(k.switches) < 64 {
+		if !exported {
 			k.switches = append(k.switches, jniSwitch{sw, k.routineID(sw.Callee)})
 		}
 	}
@@ -272,7 +273,7 @@ func (k *jniKind) describe(address uint64) string {
 		return "the handle block's top"
 	case offset == resultWordAt:
 		return "the result's handle"
-	case offset == movedObjectAt:
+	case offset == movedObjectAt, offset == movedAgainAt:
 		return "the locked object, after a collection moved it"
 	case offset >= 0 && offset < len(t.Bytes):
 		fields := map[int]string{
@@ -313,8 +314,7 @@ func (k *jniKind) nativeResult(f *Frame) uint64 {
 }
 
 func (k *jniKind) objectResult(f *Frame) (handle uint64) {
-	// ZGC takes bits 42 to 45 for colours, and sends an address with others than the mirror's to its barrier.
-	object := [...]uint64{uint64(k.Class.Mirror), 0x4_0000_0000, 0x3_9abc_de80}[f.ID.Index%3]
+	object := k.resultAddress(f.ID.Index)
 	word, tag := object, 0
 	switch k.call.handle {
 	case nullHandle:
@@ -327,4 +327,17 @@ func (k *jniKind) objectResult(f *Frame) (handle uint64) {
 	k.call.result = object
 	k.store(k.field(resultWordAt), word, 8)
 	return k.field(resultWordAt + tag)
+}
+
+func (k *jniKind) resultAddress(choice int) uint64 {
+	// ZGC takes bits 42 to 45 for colours, and sends an address with others than the mirror's to its barrier.
+	return [...]uint64{uint64(k.Class.Mirror), 0x4_0000_0000, 0x3_9abc_de80}[choice%3]
+}
+
+// moveResult does to an object that the native function returned what a collection may do at a safepoint.
+func (k *jniKind) moveResult(f *Frame) {
+	if k.stub.Signature.Return.Kind().IsReference() && k.call.handle == localHandle {
+		k.call.result = k.resultAddress(f.ID.Index + 1)
+		k.store(k.field(resultWordAt), k.call.result, 8)
+	}
 }

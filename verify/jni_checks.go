@@ -20,7 +20,7 @@ func checkHandles(r *Run) {
 	k, step, sig := r.jni(), r.Handover.Step, &r.Stub.Signature
 	env := placeOf(r.Plan.Leading[0], r.handoverSP())
 	if got, want := r.valueAt(r.Handover, env, 8), k.field(k.Thread.Env); got != want {
-		r.fail(r.Offset(step), "the first argument is not the thread's JNIEnv").values(hex(want, 8), hex(got, 8)).foundAt(step, env, got^want)
+		r.fail(r.Offset(step), "the first argument is not the thread's JNIEnv").values(text.Hex(want, 8), text.Hex(got, 8)).foundAt(step, env, got^want)
 	}
 	name := "the receiver"
 	if sig.Static {
@@ -41,13 +41,13 @@ func (r *Run) checkHandle(place Place, object uint64, fail func(format string) *
 	step, handle := r.Handover.Step, r.valueAt(r.Handover, place, 8)
 	switch {
 	case object == 0 && handle != 0:
-		fail("%s is null, but %s is not 0").values(hex(0, 8), hex(handle, 8)).foundAt(step, place, handle)
+		fail("%s is null, but %s is not 0").values(text.Hex(0, 8), text.Hex(handle, 8)).foundAt(step, place, handle)
 	case object == 0:
 	case !r.isLiveHandle(handle):
 		fail("%s has no handle in %s").values("the address of a live word of the frame", r.describeAddress(step, handle)).foundAt(step, place, 0)
 	default:
 		if held := r.Load(step, handle, 8); held != object {
-			fail("%s is not what the handle in %s holds").values(hex(object, 8), hex(held, 8)).foundAt(step, InMemory(handle), held^object)
+			fail("%s is not what the handle in %s holds").values(text.Hex(object, 8), text.Hex(held, 8)).foundAt(step, InMemory(handle), held^object)
 		}
 	}
 }
@@ -99,7 +99,7 @@ func (r *Run) wantField(step int, field emu.Span, want uint64, name, when string
 	size := int(field.Size)
 	if got := r.Load(step, field.Start, size); got != want {
 		r.fail(r.Offset(step), "%s is wrong %s", name, when).apart().
-			values(hex(want, size), hex(got, size)).foundAt(step, InMemory(field.Start), got^want)
+			values(text.Hex(want, size), text.Hex(got, size)).foundAt(step, InMemory(field.Start), got^want)
 	}
 }
 
@@ -131,7 +131,7 @@ func (r *Run) checkStateAtCall(k *jniKind, c *Call) {
 	r.wantField(c.Step, k.wordField(k.Thread.AnchorSP), r.handoverSP(), "the frame anchor's SP", when)
 	if pc := r.Load(c.Step, k.field(k.Thread.AnchorPC), 8); !r.Stub.Contains(pc) {
 		r.fail(r.Offset(c.Step), "the frame anchor's PC is wrong %s", when).apart().
-			values("an address in the wrapper", hex(pc, 8)).foundAt(c.Step, InMemory(k.field(k.Thread.AnchorPC)), 0)
+			values("an address in the wrapper", text.Hex(pc, 8)).foundAt(c.Step, InMemory(k.field(k.Thread.AnchorPC)), 0)
 	}
 }
 
@@ -146,7 +146,7 @@ func (r *Run) checkStateOnReturn(k *jniKind) {
 	switch forwarded := r.leftFor(forwardRoutine); {
 	case forwarded && !k.call.exception:
 		r.Fail(step, "an exception is forwarded, but none is pending")
-	case r.Outcome == Returned && k.call.exception:
+	case !forwarded && k.call.exception:
 		r.Fail(step, "the wrapper returns although an exception is pending")
 	}
 }

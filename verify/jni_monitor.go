@@ -2,6 +2,7 @@ package verify
 
 import (
 	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // lockState is how a synchronized method finds its object.
@@ -30,11 +31,12 @@ const (
 
 // monitor is the object that a synchronized method locks, and what has happened to it.
 type monitor struct {
-	object        uint64 // the receiver or the mirror, wherever it now lies
-	firstObject   uint64
-	firstMark     uint64
-	firstTop      uint64 // of the lock stack
-	enters, exits int    // calls of the runtime
+	object         uint64 // the receiver or the mirror, wherever it now lies
+	handleOfObject uint64 //, as the native function got it
+	firstObject    uint64
+	firstMark      uint64
+	firstTop       uint64 // of the lock stack
+	enters, exits  int    // calls of the runtime
 }
 
 func (k *jniKind) lockStates() []lockState {
@@ -100,9 +102,12 @@ func (k *jniKind) prepareMonitor(f *Frame) {
 
 func (k *jniKind) inflatedMark() uint64 { return 0x3_5a5a_1000 | uint64(k.Marks.Monitor) }
 
-// moveLockedObject does what a collection may do during any native call, so that a stale pointer shows.
-func (k *jniKind) moveLockedObject(r *Run, handle uint64) {
-	old, moved := k.call.object, k.field(movedObjectAt)
+// moveLockedObject does what a collection may do during any native call or safepoint, so that a stale pointer shows.
+func (k *jniKind) moveLockedObject(r *Run) {
+	old, moved, handle := k.call.object, k.field(movedObjectAt), k.call.handleOfObject
+	if old == moved {
+		moved = k.field(movedAgainAt)
+	}
 	for offset := uint64(0); offset < jniHeaderSize; offset += 8 {
 		k.store(moved+offset, r.now(old+offset, 8), 8)
 	}
@@ -176,7 +181,7 @@ func (r *Run) checkMonitor(k *jniKind) {
 	case isMonitor && c.exits != 1, !isMonitor && c.exits != 0:
 		r.Fail(r.End.Step, "the runtime is asked %d times to release the lock, whose mark is %#x", c.exits, mark)
 	case !isMonitor && mark != c.firstMark && (c.lock < biasable || mark&lockBits == 0):
-		r.fail(r.Offset(r.End.Step), "the lock is not released").values(hex(c.firstMark, 8), hex(mark, 8)).
+		r.fail(r.Offset(r.End.Step), "the lock is not released").values(text.Hex(c.firstMark, 8), text.Hex(mark, 8)).
 			foundAt(r.End.Step, InMemory(c.object), mark^c.firstMark).evidence.aside = true
 	case k.hasLockStack():
 		r.wantField(r.End.Step, emu.Span{Start: k.field(k.Thread.LockStackTop), Size: 4}, c.firstTop, "the lock stack's top", "on return")

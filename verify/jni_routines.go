@@ -47,7 +47,7 @@ func jniRoutines() []Routine {
 		{ID: stub.NativeFunction, Run: nativeFunction, Params: []Param{{"env", Pointer}, {"holder", Pointer}},
 			Doc: "The native method. It leaves junk above its result, and meanwhile the JVM may move objects or ask for a slow path."},
 		{ID: safepointRoutine, Run: safepoint, Params: []Param{thread},
-			Doc: "Stops for a safepoint or a suspension on the way back from native code."},
+			Doc: "Stops for a safepoint or a suspension on the way back from native code. The result and the locked object may move."},
 		{ID: returnPollRoutine, NoReturn: true, unwinds: true,
 			Doc: "Stops for a safepoint once the frame is gone, and then returns for the wrapper."},
 		{ID: reguardRoutine, Run: func(*Call) {},
@@ -83,7 +83,8 @@ func nativeFunction(c *Call) {
 		if k.call.lock == inflatedDuringCall {
 			k.store(k.call.object, k.inflatedMark(), 8)
 		}
-		k.moveLockedObject(r, c.Arg(1))
+		k.call.handleOfObject = c.Arg(1)
+		k.moveLockedObject(r)
 	}
 	k.setSwitches((*jniSwitch).waitsForNative, true)
 	k.store(k.handleTop(), 1, 4)
@@ -99,6 +100,12 @@ func nativeFunction(c *Call) {
 func safepoint(c *Call) {
 	k := c.run.jni()
 	k.checkThreadArgument(c, 0)
+	if r := c.run; r.Handover != nil {
+		k.moveResult(r.Frame)
+		if r.Stub.Signature.Synchronized {
+			k.moveLockedObject(r)
+		}
+	}
 	k.setSwitches(func(sw *jniSwitch) bool { return sw.routine == safepointRoutine }, false)
 }
 

@@ -47,6 +47,6 @@ func (s *session) newKind() kind {
 	if s.stub.Kind == stub.JNI {
 		return &jniKind{session: s, JNIData: s.stub.JNI}
 	}
-	s.probe = probeKind{session: s, endings: s.probe.endings[:0]}
+	s.probe = probeKind{session: s, repeats: s.probe.repeats[:0]}
 	return &s.probe
 }

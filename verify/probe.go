@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"slices"
-
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/signature"
@@ -12,16 +10,11 @@ import (
 // probeKind is the dtrace wrapper. It is observed as DTrace would: by a trap written over its nop.
 type probeKind struct {
 	*session
-	unfit     string // why no trap can be written
-	patched   bool
-	readsCode bool
-	endings   []ending // of the patched runs
-}
-
-// ending is how a run came out, as far as its caller can tell.
-type ending struct {
-	recipe recipe
-	intact bool
+	unfit      string // why no trap can be written
+	patched    bool
+	readsCode  bool
+	readsProbe bool
+	repeats    []recipe // of patched runs, to be made again without the trap
 }
 
 func (k *probeKind) plan() callconv.Plan                    { return k.target.ProbePlan(k.stub.Signature) }
@@ -42,21 +35,10 @@ func (k *probeKind) recipes(list []recipe) []recipe {
 	return k.constantRecipes(list)
 }
 
-func (k *probeKind) needsSearch() bool { return !k.onlyCopies() }
+func (k *probeKind) needsSearch() bool { return k.readsCode || !k.onlyCopies() }
 
-// encore repeats frames without the trap. One is enough, unless the stub can tell by reading its own code.
-func (k *probeKind) encore() []recipe {
-	endings := k.endings
-	if !k.readsCode {
-		endings = endings[:min(len(endings), 1)]
-	}
-	var again []recipe
-	for _, e := range endings {
-		e.recipe.unpatched = true
-		again = append(again, e.recipe)
-	}
-	return again
-}
+// encore repeats frames without the trap. One is enough, unless the stub can tell by reading its own probe.
+func (k *probeKind) encore() []recipe { return k.repeats }
 
 func (k *probeKind) setClasses(f *Frame, expected, actual uint64) {
 	f.Registers[k.target.ExpectedClass].Low = expected
@@ -89,10 +71,15 @@ func (k *probeKind) ran(r *Run) {
 		return
 	}
 	for i := range r.Accesses {
-		k.readsCode = k.readsCode || spanOf(&r.Accesses[i]).Overlaps(emu.Span{Start: k.address(), Size: uint64(len(k.set.Nop))})
+		if span := spanOf(&r.Accesses[i]); span.Overlaps(r.codeSpan()) {
+			k.readsCode = true
+			k.readsProbe = k.readsProbe || span.Overlaps(emu.Span{Start: k.address(), Size: uint64(len(k.set.Nop))})
+		}
 	}
-	if r.Frame.Entry != ClassMiss && (len(k.endings) == 0 || k.readsCode) {
-		k.endings = append(k.endings, ending{r.Frame.recipe, r.returnedIntact()})
+	if r.Frame.Entry != ClassMiss && (len(k.repeats) == 0 || k.readsProbe) {
+		again := r.Frame.recipe
+		again.unpatched, again.wasIntact = true, r.returnedIntact()
+		k.repeats = append(k.repeats, again)
 	}
 }
 
@@ -130,11 +117,8 @@ func checkProbe(r *Run) {
 		r.fail(offset, "one path runs the probe %d times", passes)
 	case passes == 0 && (r.Outcome == Returned && r.Frame.Entry != ClassMiss || r.Outcome == Left && r.Frame.Entry == Verified) && r.passedVerifiedEntry():
 		r.fail(r.lastBranch(), "a path from the verified entry misses the probe at offset %d", offset)
-	case !k.patched:
-		twin := slices.IndexFunc(k.endings, func(e ending) bool { return e.recipe.sameFrame(&r.Frame.recipe) })
-		if twin >= 0 && k.endings[twin].intact != r.returnedIntact() {
-			r.fail(offset, "the stub returns differently once a trap is written over the probe")
-		}
+	case !k.patched && r.Frame.recipe.wasIntact != r.returnedIntact():
+		r.fail(offset, "the stub returns differently once a trap is written over the probe")
 	}
 }
 

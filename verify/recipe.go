@@ -16,6 +16,7 @@ type recipe struct {
 	constant uint64            // for the theme of that name
 	pinned   []signature.Value // replace the theme's values
 	null     pick              // the references that are null
+	spared   pick              // the one among those that is not
 	round    pick              // the one whose object has the round address
 	shares   bool              // parameters of one kind get the same object
 	lowStack bool
@@ -25,6 +26,7 @@ type recipe struct {
 	classUp   bool   // whether the receiver's class is the one that has it set
 
 	unpatched bool     // the probe stays a nop
+	wasIntact bool     // for such a frame: whether it returned in good order with the trap
 	scenario  scenario // what the JVM does to a native call
 }
 
@@ -66,6 +68,14 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	if previous > int(random)+1 {
 		list = append(list, recipe{theme: negative, null: everyReference})
 	}
+	// With these, any three references whose null is a special case meet every pattern of nulls.
+	if nullTests(&s.Signature) >= 3 {
+		for i, p := range s.Signature.Params {
+			if needsNullTest(p) {
+				list = append(list, recipe{theme: typical, null: everyReference, spared: only(i)})
+			}
+		}
+	}
 	// Any two booleans must differ in some frame, and each frame shows one bit of their ordinals.
 	for range bits.Len(uint(booleans)) - freeBooleanThemes {
 		list = slices.Insert(list, int(random)+1, recipe{theme: random})
@@ -84,10 +94,27 @@ func requiredRecipes(list []recipe, s *stub.Stub) []recipe {
 	return list
 }
 
+func needsNullTest(p signature.Param) bool { return p.Kind().IsBox() || p.Kind() == signature.String }
+
+func nullTests(sig *signature.Signature) (count int) {
+	for _, p := range sig.Params {
+		if needsNullTest(p) {
+			count++
+		}
+	}
+	return count
+}
+
+// Some random frames count instead, often enough that a search puts every value in every byte.
+const byteFrameEvery = searchFrames / 256
+
 // randomRecipe returns the recipe of a frame past the listed ones.
 func (s *session) randomRecipe(id signature.FrameID) recipe {
 	d, sig := dice(id.Seed^uint64(id.Index)<<32^2), &s.stub.Signature
 	r := recipe{theme: mixed, lowStack: d.below(2) == 0, shares: d.below(4) == 0}
+	if id.Index%byteFrameEvery == 0 {
+		r.theme, r.constant = constant, 0x0101_0101_0101_0101*uint64(byte(id.Index/byteFrameEvery))
+	}
 	r.round = only(int(d.below(uint64(len(sig.Params)-Receiver))) + Receiver)
 	if !sig.Static {
 		r.entry = [...]Entry{Verified, Verified, ClassHit, ClassMiss}[d.below(4)]

@@ -98,7 +98,7 @@ func (r *Run) serve() (pc uint64) {
 	switch stop := r.stop; {
 	case stop.Cause == emu.Trap && r.kind.trap(r):
 		return stop.Address
-	case stop.Cause == emu.Untrusted:
+	case stop.Cause == emu.Untrusted, stop.Cause == emu.Tangled:
 		r.Outcome = Unjudged
 	case stop.Cause != emu.Gate:
 		r.Outcome = Faulted
@@ -143,6 +143,8 @@ func (r *Run) doubt() string {
 	switch {
 	case r.Outcome == Unjudged && r.left != nil:
 		return fmt.Sprintf("the instruction at offset %d leads to %s, for which there is no stand-in", offset, text.Printable(string(r.left.symbol)))
+	case r.stop.Cause == emu.Tangled:
+		return fmt.Sprintf("with the jump at offset %d, the code has over %d computed targets", offset, emu.MostComputedTargets)
 	case r.Outcome == Unjudged:
 		return fmt.Sprintf("the engine cannot be trusted to run `%s` at offset %d", listing.At(r.Stub, offset).Text, offset)
 	case r.Outcome == Faulted:
@@ -162,6 +164,16 @@ func (r *Run) Offset(step int) int {
 		}
 	}
 	return NoOffset
+}
+
+// FirstStepAt returns the first step at an offset, or -1.
+func (r *Run) FirstStepAt(offset int) int {
+	for i := range r.Steps {
+		if r.Steps[i].PC == r.Stub.Base+uint64(offset) {
+			return i
+		}
+	}
+	return -1
 }
 
 // Read fills out with memory as it was just before a step, and reports whether that is known.

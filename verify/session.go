@@ -98,7 +98,7 @@ func (s *session) load() (err error) {
 		return err
 	}
 	entries := []int{s.stub.VerifiedEntry, 0}
-	if s.stub.Signature.Static {
+	if s.stub.Signature.Static || s.skips(ClassCheck) {
 		entries = entries[:1]
 	}
 	return s.machine.Load(emu.Image{

@@ -5,10 +5,9 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/signature"
 )
 
-// The required frames settle what a stub does if it only copies values and tests for null.
+// The required frames are made for a stub that only copies values and tests for null.
 // Code that computes or decides more can hide a fault in other values, and so gets more frames.
 const (
 	mostConstants = 64
@@ -37,20 +36,18 @@ func (s *session) constantRecipes(list []recipe) []recipe {
 func (s *session) instAt(offset int) *emu.Inst { return s.machine.InstAt(s.stub.Base + uint64(offset)) }
 
 // onlyCopies reports whether the code just moves values, with no more decisions
-// than a class check and a null test for each box and String.
+// than a class check and a null test for each box and String, and whether all of it has run.
 func (s *session) onlyCopies() bool {
-	decisions := 0
-	for _, p := range s.stub.Signature.Params {
-		if p.Kind().IsBox() || p.Kind() == signature.String {
-			decisions++
-		}
+	if s.machine.HasComputedTargets() {
+		return false
 	}
+	decisions := nullTests(&s.stub.Signature)
 	if !s.stub.Signature.Static {
 		decisions++
 	}
 	for _, offset := range s.machine.Reachable() {
 		inst := s.instAt(offset)
-		if inst.Mixes && inst.Class != disasm.Trap || inst.Compares && inst.Constant != 0 {
+		if !s.ran[offset] || inst.Mixes && inst.Class != disasm.Trap || inst.Compares && inst.Constant != 0 {
 			return false
 		}
 		for inside := offset + 1; inside < offset+inst.Len; inside++ {

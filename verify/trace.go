@@ -23,8 +23,11 @@ type Trace struct {
 
 	insts     map[int]emu.Inst // by offset
 	regWrites [len(emu.Registers{})][]emu.Change
-	memWrites map[uint64][]int // by address/8: indexes of Accesses
+	memWrites map[uint64][]wordWriters // by address/8, after each write to that word
 }
+
+// wordWriters holds the index in Accesses of the last write to each byte of a word, or -1.
+type wordWriters [8]int32
 
 // Trace judges s, and replays one frame: the pinned one, or else the first that failed, or else a typical one.
 func (v *Verifier) Trace(s *stub.Stub, pin signature.Pin) (*Trace, error) {
@@ -40,6 +43,9 @@ func (v *Verifier) Trace(s *stub.Stub, pin signature.Pin) (*Trace, error) {
 	switch {
 	case !pin.IsZero():
 		recipe, _ = session.pinned(pin) // judge has accepted it
+		if i := slices.IndexFunc(j.failures, func(f failure) bool { return f.recipe.sameFrame(&recipe) }); i >= 0 {
+			recipe = j.failures[i].recipe // it may fail only without the trap
+		}
 	case len(j.failures) > 0:
 		recipe = j.failures[0].recipe
 	case j.doubtful != nil:
@@ -71,10 +77,10 @@ func (s *session) replay(recipe recipe) (*Trace, error) {
 
 // trace copies a run that was executed with tracing on.
 func (r *Run) trace() *Trace {
-	t := &Trace{Run: r.detach(), Changes: slices.Clone(r.machine.Changes()), insts: map[int]emu.Inst{}, memWrites: map[uint64][]int{}}
+	t := &Trace{Run: r.detach(), Changes: slices.Clone(r.machine.Changes()), insts: map[int]emu.Inst{}, memWrites: map[uint64][]wordWriters{}}
 	for i, a := range t.Accesses {
 		for word := a.Address / 8; a.Write && word <= (a.Address+uint64(a.Size)-1)/8; word++ {
-			t.memWrites[word] = append(t.memWrites[word], i)
+			t.noteWrite(word, i)
 		}
 	}
 	// An instruction that stores the value a register already had still wrote it.
@@ -95,6 +101,19 @@ func (r *Run) trace() *Trace {
 	return t
 }
 
+func (t *Trace) noteWrite(word uint64, access int) {
+	history, writers := t.memWrites[word], wordWriters{-1, -1, -1, -1, -1, -1, -1, -1}
+	if len(history) > 0 {
+		writers = history[len(history)-1]
+	}
+	for b := range writers {
+		if a := &t.Accesses[access]; 8*word+uint64(b)-a.Address < uint64(a.Size) {
+			writers[b] = int32(access)
+		}
+	}
+	t.memWrites[word] = append(history, writers)
+}
+
 // detach copies a run out of the buffers that the next one reuses.
 func (r *Run) detach() *Run {
 	run, frame, session := *r, *r.Frame, *r.session
@@ -103,6 +122,9 @@ func (r *Run) detach() *Run {
 	session.bindings = slices.Clone(session.bindings)
 	run.Frame, run.session = &frame, &session
 	run.Steps, run.Accesses, run.Calls, run.problems = slices.Clone(r.Steps), slices.Clone(r.Accesses), slices.Clone(r.Calls), nil
+	for i := range run.Calls {
+		run.Calls[i].run = &run
+	}
 	if r.Handover != nil {
 		run.Handover = &run.handover
 	}
@@ -169,14 +191,12 @@ func (t *Trace) lastRegWrite(step int, reg cpu.Reg) (emu.Change, bool) {
 
 // lastWrite returns the access that last wrote a byte before a step, or nil.
 func (t *Trace) lastWrite(step int, address uint64) *emu.Access {
-	writes := t.memWrites[address/8]
-	n := sort.Search(len(writes), func(i int) bool { return int(t.Accesses[writes[i]].Step) >= step })
-	for _, i := range slices.Backward(writes[:n]) {
-		if a := &t.Accesses[i]; address-a.Address < uint64(a.Size) {
-			return a
-		}
+	history := t.memWrites[address/8]
+	n := sort.Search(len(history), func(i int) bool { return int(t.Accesses[slices.Max(history[i][:])].Step) >= step })
+	if n == 0 || history[n-1][address%8] < 0 {
+		return nil
 	}
-	return nil
+	return &t.Accesses[history[n-1][address%8]]
 }
 
 // AccessesOf returns the accesses of one step.

@@ -53,7 +53,7 @@ func (f *Frame) fillValues(params []signature.Param) {
 	booleans := 0
 	for i, p := range params {
 		theme, kind := f.recipe.theme, p.Kind().Unboxed()
-		value := signature.Value{Null: f.recipe.null.has(i)}
+		value := signature.Value{Null: f.recipe.null.has(i) && !f.recipe.spared.has(i)}
 		if theme == mixed {
 			theme, value.Null = d.theme(), d.below(4) == 0
 		}

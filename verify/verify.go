@@ -19,7 +19,7 @@ const MaxFrames = 1_000_000
 // Options shape a Verifier. The zero value runs every check on the frames that the contract requires.
 type Options struct {
 	Frames int    // random frames to add
-	Seed   uint64 // for their values, and for every frame's addresses and junk
+	Seed   uint64 // for their values, and for every frame's addresses and the junk in its registers
 
 	Skip      []CheckID
 	Checks    []Check   // to run after the built-in ones

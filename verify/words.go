@@ -7,20 +7,19 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
 )
-
-func hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
 
 // formatBits spells size bytes as a reader who expects the kind would take them.
 func formatBits(kind signature.Kind, bits uint64, size int) string {
 	switch spare := 64 - 8*size; {
 	case kind.IsFloating() && kind.Truncate(bits) == bits:
-		return kind.Literal(signature.Value{Bits: bits}) + " (" + hex(bits, size) + ")"
+		return kind.Literal(signature.Value{Bits: bits}) + " (" + text.Hex(bits, size) + ")"
 	case kind.IsPrimitive() && !kind.IsFloating():
-		return strconv.FormatInt(int64(bits<<spare)>>spare, 10) + " (" + hex(bits, size) + ")"
+		return strconv.FormatInt(int64(bits<<spare)>>spare, 10) + " (" + text.Hex(bits, size) + ")"
 	}
-	return hex(bits, size)
+	return text.Hex(bits, size)
 }
 
 // quoteUTF spells a C string, leaving out the middle of a long one.

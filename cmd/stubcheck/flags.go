@@ -100,12 +100,21 @@ func verifyFlags() []cli.Flag {
 
 func verifyOptions(cmd *cli.Command) verify.Options {
 	options := verify.Options{Frames: cmd.Int("frames"), Seed: cmd.Uint64("seed")}
-	for _, list := range cmd.StringSlice("skip") {
-		for id := range strings.SplitSeq(list, ",") {
-			options.Skip = append(options.Skip, verify.CheckID(strings.TrimSpace(id)))
-		}
+	for _, id := range commaList(cmd, "skip") {
+		options.Skip = append(options.Skip, verify.CheckID(id))
 	}
 	return options
+}
+
+// commaList returns the items of a flag that may be repeated, or hold several between commas.
+func commaList(cmd *cli.Command, name string) []string {
+	var items []string
+	for _, list := range cmd.StringSlice(name) {
+		for item := range strings.SplitSeq(list, ",") {
+			items = append(items, strings.TrimSpace(item))
+		}
+	}
+	return items
 }
 
 // runnerFlags are read by newRunner.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -49,15 +48,4 @@ Examples:
 			return explain.Each(ctx, con, items, verifyOptions(cmd), func(t *verify.Trace) error { return explain.WriteEvents(con.Out, t, options) })
 		},
 	}
-}
-
-// commaList returns the items of a flag that may be repeated, or hold several between commas.
-func commaList(cmd *cli.Command, name string) []string {
-	var items []string
-	for _, list := range cmd.StringSlice(name) {
-		for item := range strings.SplitSeq(list, ",") {
-			items = append(items, strings.TrimSpace(item))
-		}
-	}
-	return items
 }

@@ -34,6 +34,8 @@ func (w word) isLiteralLoad() bool { return w.is(0x3b00_0000, 0x1800_0000) }
 
 func (w word) isPair() bool { return w.is(0x3a00_0000, 0x2800_0000) }
 
+func (w word) isIndexed() bool { return w.is(0x3b20_0c00, 0x3820_0800) }
+
 func (w word) isLoad() bool {
 	if w.isPair() || w.is(0x0400_0000, 0x0400_0000) {
 		return w&(1<<22) != 0 || w.isLiteralLoad()
@@ -63,7 +65,7 @@ func decodeARM64(code []byte) Inst {
 	case arm64asm.MOV, arm64asm.MOVK, arm64asm.MOVZ, arm64asm.FMOV, arm64asm.SXTW, arm64asm.CMP, arm64asm.NOP:
 	default:
 		addsConstant := w.is(0x1f80_0000, 0x1100_0000)
-		inst.Mixes = inst.Flow == Next && !w.accessesMemory() && !addsConstant
+		inst.Mixes = inst.Flow == Next && !addsConstant && (!w.accessesMemory() || w.isIndexed())
 	}
 	return inst
 }
@@ -93,10 +95,12 @@ func (w word) classify(decodes bool) Class {
 func (w word) classifySystem() Class {
 	const readBit, anyRegister = 1 << 21, 0x1f
 	switch w &^ (readBit | anyRegister) {
-	case 0xd51b_4200, 0xd51b_4400, 0xd51b_4420: // nzcv, fpcr, fpsr
+	case 0xd51b_4200, 0xd51b_4400: // nzcv, fpcr
 		return Trusted
 	}
 	switch {
+	case w&^anyRegister == 0xd51b_4420: // a write to fpsr; a read would see what earlier runs left there
+		return Trusted
 	case w == 0xd503_201f, w == 0xd503_203f, w.is(0xffff_ff3f, 0xd503_241f): // nop, yield, bti
 		return Trusted
 	case w.is(0xffff_f0df, 0xd503_309f), w == 0xd503_3fdf: // dsb, dmb; isb

@@ -133,6 +133,11 @@ func (inst *Inst) setX86Operands(raw *x86asm.Inst) {
 }
 
 func x86Mixes(raw *x86asm.Inst) bool {
+	for _, arg := range raw.Args {
+		if mem, ok := arg.(x86asm.Mem); ok && mem.Index != 0 && raw.Op != x86asm.NOP {
+			return true
+		}
+	}
 	_, withConstant := raw.Args[1].(x86asm.Imm)
 	switch raw.Op {
 	case x86asm.LEA, x86asm.PUSH, x86asm.POP, x86asm.NOP, x86asm.LEAVE, x86asm.CMP:

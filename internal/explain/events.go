@@ -12,6 +12,7 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
@@ -148,7 +149,7 @@ func (p *printer) record(e verify.Event) record {
 		case "size":
 			r.Size = e.Size
 		case "value":
-			r.Value = hex(e.Value, e.Size)
+			r.Value = text.Hex(e.Value, e.Size)
 		}
 	}
 	p.elaborate(&r, e)
@@ -171,7 +172,7 @@ func (p *printer) elaborate(r *record, e verify.Event) {
 		r.line = "frame: " + r.Name
 	case verify.RunEnd:
 		r.Value = string(t.Result.Status)
-		r.line = fmt.Sprintf("end after %d steps; the stub's verdict is %s", e.Step+1, r.Value)
+		r.line = fmt.Sprintf("end after %s; the stub's verdict is %s", text.Count(e.Step+1, "step"), r.Value)
 	case verify.Entered:
 		r.line = "-> " + r.Name
 		if e.Step == 0 {
@@ -223,7 +224,7 @@ func (p *printer) changes(step int) []change {
 		switch {
 		case e.Place.Reg == emu.Flags:
 		case inCode || e.Place.Reg != cpu.NoReg && !e.Origin.Junk:
-			changes = append(changes, change{place, hex(e.Value, e.Size)})
+			changes = append(changes, change{place, text.Hex(e.Value, e.Size)})
 		case e.Origin.Junk && e.Place.Reg != cpu.NoReg && !e.Place.Reg.IsVector():
 			destroyed = append(destroyed, place)
 		case !e.Origin.Junk:

@@ -188,10 +188,10 @@ func (c *cells) content(step, cell int) pageContent {
 	var origin verify.Origin
 	if cell < len(c.regs) {
 		reg := c.regs[cell]
-		value, origin = hex(t.Register(step, reg).Low, t.RegSize(reg)), t.Origin(step, verify.Place{Reg: reg})
+		value, origin = text.Hex(t.Register(step, reg).Low, t.RegSize(reg)), t.Origin(step, verify.Place{Reg: reg})
 	} else {
 		row, word := c.rows[cell-len(c.regs)], t.Plan.ISA.WordSize()
-		value, origin = hex(t.Load(step, row.address, word), word), t.Origin(step, verify.InMemory(row.address))
+		value, origin = text.Hex(t.Load(step, row.address, word), word), t.Origin(step, verify.InMemory(row.address))
 		// A String's pointer and text, or the zero for a null, are the parameter's though they are no copy of it.
 		if origin.Arg == stub.NoArg && len(origin.Steps) > 0 && !origin.Junk && row.Role != verify.RoleSpill {
 			origin.Arg = row.arg

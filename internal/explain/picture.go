@@ -57,8 +57,6 @@ type Row struct {
 	arg     int
 }
 
-func hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
-
 // focus returns the step most worth seeing: the handover, or else the last.
 func focus(t *verify.Trace) int {
 	if t.Handover != nil {
@@ -92,7 +90,7 @@ func take(t *verify.Trace, step int) Picture {
 	for _, reg := range registers(t) {
 		origin := t.Origin(step, verify.Place{Reg: reg})
 		p.Registers = append(p.Registers, Register{
-			Name: verify.RegName(t.Plan.ISA, reg), Value: hex(t.Register(step, reg).Low, t.RegSize(reg)),
+			Name: verify.RegName(t.Plan.ISA, reg), Value: text.Hex(t.Register(step, reg).Low, t.RegSize(reg)),
 			Meaning: origin.Text, junk: origin.Junk,
 		})
 	}
@@ -123,7 +121,7 @@ func arguments(t *verify.Trace) []Argument {
 			Wrong: slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg }),
 		}
 		if t.Handover != nil {
-			a.Arrived = hex(t.Argument(arg), out.Size)
+			a.Arrived = text.Hex(t.Argument(arg), out.Size)
 		}
 		all = append(all, a)
 	}
@@ -150,8 +148,8 @@ func fold(t *verify.Trace, step int, words []verify.Word) []Row {
 		}
 		w, size := words[alike-1], t.Plan.ISA.WordSize()
 		rows = append(rows, Row{
-			Address: hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.SP(step)), Words: alike,
-			Value: hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
+			Address: text.Hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.SP(step)), Words: alike,
+			Value: text.Hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
 		})
 		words = words[alike:]
 	}

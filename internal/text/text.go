@@ -1,7 +1,8 @@
-// Package text keeps names and strings from the input from acting on a terminal.
+// Package text spells values for a reader, and keeps names and strings from the input from acting on a terminal.
 package text
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -41,3 +42,6 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// Hex spells a value with two digits for each of its size bytes.
+func Hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }

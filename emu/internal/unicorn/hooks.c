@@ -108,11 +108,20 @@ static bool is_echo(const engine *e, uint64_t address, int size) {
            last->size == size && (address == boundary || address == boundary - size);
 }
 
+// The engine makes part of a write that lies only partly in a region, and Go can undo only what is logged.
+static void log_torn_write(engine *e, uint64_t address, int size) {
+    for (uint64_t at = address; at != address + size; at++) {
+        const region *r = region_of(e, at, 1);
+        if (r) APPEND(e, accesses, mem_access, at, 0, r->bytes[at - r->start], e->steps.count - 1, 1, true);
+    }
+}
+
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
     engine *e = user;
     bool write = type == UC_MEM_WRITE;
     if (!write && is_echo(e, address, size)) return;
     const region *r = size <= 8 ? region_of(e, address, size) : NULL;
+    if (!r && write) log_torn_write(e, address, size);
     if (!r) return stop(e, write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
 
     uint64_t old = 0, mask = ~0ull >> (64 - 8 * size);

@@ -62,10 +62,16 @@ func TestJVMWrappersPass(t *testing.T) {
 	signatures := append(randomNativeSignatures(2000),
 		signature.Of(slices.Repeat([]signature.Kind{signature.Object}, signature.MaxSlots)...),
 		signature.Of(slices.Repeat([]signature.Kind{signature.Double}, signature.MaxSlots/2)...))
+	features := []string{"-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"}
+	for _, flag := range features {
+		if !slices.ContainsFunc(jdkHomes(t), func(home string) bool { return jdkAccepts(home, []string{flag}) }) {
+			t.Errorf("no JDK has %s", flag)
+		}
+	}
 	forEachJDK(t, func(t *testing.T, home string) {
-		for _, flag := range []string{"", "-XX:-UseCompressedOops", "-XX:UseAVX=0", "-Xcheck:jni", "-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"} {
+		for _, flag := range append([]string{"", "-XX:-UseCompressedOops", "-XX:UseAVX=0", "-Xcheck:jni"}, features...) {
 			args := strings.Fields(flag)
-			if strings.HasPrefix(flag, "-XX:+Use") && !jdkAccepts(home, args) {
+			if slices.Contains(features, flag) && !jdkAccepts(home, args) {
 				continue // this JDK is older than the feature
 			}
 			t.Run(flag, func(t *testing.T) {
@@ -138,6 +144,8 @@ func TestJNIFaultKinds(t *testing.T) {
 			[]string{"call native_function", "^setnz"}, verify.ResultCheck, ""},
 		{"a state not restored, of the kind in openjdk/panama-foreign#356", "static void f()",
 			[]string{"call .*check_special_condition", `^mov dword \[r15.*, 0x8$`}, verify.ThreadStateCheck, ""},
+		{"a safepoint poll that tests nothing", "static void f()",
+			[]string{"call native_function", `^(cmp|test) .*\[`}, verify.ThreadStateCheck, ""},
 		{"a null that gets a handle", "static void f(Object)",
 			[]string{"^cmovz"}, verify.HandleCheck, "the result of `lea"},
 	}
@@ -154,6 +162,17 @@ func TestJNIFaultKinds(t *testing.T) {
 			if r := judge(s); r.Status != verify.Pass {
 				t.Errorf("%s: the twin gives %v", f.kind, r.Findings)
 			}
+		}
+	})
+}
+
+func TestTheBranchAfterLockingIsNeeded(t *testing.T) {
+	forEachJDK(t, func(t *testing.T, home string) {
+		// Biased locking has a compare-and-swap of its own, whose loss needs a race.
+		s := mustCapture(t, jvm.Options{Home: home, Args: []string{"-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UseBiasedLocking"}}, signature.MustParse("synchronized void f()"))[0]
+		lines := listing.All(s)
+		if r := jniJudge(t, verify.Options{})(blanked(s, lines[lineAfter(t, lines, "^lock cmpxchg", "^j")])); r.Status != verify.Fail {
+			t.Errorf("%s %s", r.Status, r.Reason)
 		}
 	})
 }

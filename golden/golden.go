@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/internal/atomicfile"
 	"github.com/stubcheck/stubcheck/internal/text"
@@ -19,6 +21,17 @@ import (
 
 // Path returns the name of an input's golden file for a target.
 func Path(input, target string) string { return input + "." + target + ".golden" }
+
+// Abandoned returns those of a stub file's golden files that exist for other targets than the given ones.
+// Its generator has stopped making their stubs, which no comparison would show.
+func Abandoned(input string, targets []string) (paths []string) {
+	for _, target := range callconv.Targets() {
+		if _, err := os.Stat(Path(input, target.Name)); err == nil && !slices.Contains(targets, target.Name) {
+			paths = append(paths, Path(input, target.Name))
+		}
+	}
+	return paths
+}
 
 // Case is a stub and its verdict.
 type Case struct {

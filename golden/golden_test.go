@@ -121,3 +121,14 @@ func TestNothingIsWrittenUnasked(t *testing.T) {
 func TestRecordedFailureStillFailsUnlessAllowed(t *testing.T) {
 	expect(t, "testdata/original.txt", golden.Options{Emitter: emitter.Original}, "static void f(Byte) with -1")
 }
+
+func TestAStubFileThatLosesATargetFails(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "stubs.json")
+	line := `{"version":1,"kind":"dtrace","target":"TARGET","descriptor":"()V","static":true,"base":"0x10000000",` +
+		`"code":"0f1f44000090c3","verified_entry":0,"patch_offset":5,"shadow_pages":0}` + "\n"
+	narrow, wide := strings.Replace(line, "TARGET", "x86-32", 1), strings.Replace(line, "TARGET", "x86-64", 1)
+	write(t, path, narrow+wide)
+	expect(t, path, golden.Options{Mode: golden.Mode{Update: true}}, "")
+	write(t, path, narrow)
+	expect(t, path, golden.Options{}, "x86-64.golden: the input has no stub for this target")
+}

@@ -92,6 +92,7 @@ func (o Options) judge(path string) ([]File, error) {
 	shrinker := v.Shrinker(generator.Emit)
 	var files []File
 	var errs []error
+	var ownTargets []string // those that a stub file names
 	for item, err := range items {
 		if err != nil {
 			errs = append(errs, err)
@@ -99,6 +100,7 @@ func (o Options) judge(path string) ([]File, error) {
 		}
 		c := Case{Stub: item.Stub, Pin: item.Pin}
 		if c.Stub != nil {
+			ownTargets = append(ownTargets, c.Stub.Target.Name)
 			c.Result, err = v.Verify(c.Stub)
 		} else {
 			c.Emitter = o.Emitter
@@ -114,6 +116,11 @@ func (o Options) judge(path string) ([]File, error) {
 			i, files = len(files), append(files, File{Path: name, Skipped: o.Verify.Skip})
 		}
 		files[i].Cases = append(files[i].Cases, c)
+	}
+	if len(ownTargets) > 0 && len(errs) == 0 {
+		for _, left := range Abandoned(path, ownTargets) {
+			errs = append(errs, fmt.Errorf("%s: the input has no stub for this target; delete the file if that is meant", left))
+		}
 	}
 	return files, errors.Join(errs...)
 }

@@ -27,7 +27,7 @@ func (r *Run) deepestSP() uint64 {
 
 func checkStackBang(r *Run) {
 	f, shadow := r.Frame, uint64(r.target.ShadowSize())
-	if shadow == 0 {
+	if shadow == 0 || r.isAstray(r.handoverSP()) { // the memory check reports that
 		return
 	}
 	// What a call pushes does not make a frame large, but a frame that shrinks again before the probe still is.

@@ -34,6 +34,8 @@ func checkClass(r *Run) {
 		r.fail(r.firstBranch(), "a receiver of the expected class is sent to ic_miss")
 	case entry == ClassHit && r.Outcome != Unjudged && !r.passedVerifiedEntry():
 		r.fail(r.firstBranch(), "a receiver of the expected class does not get to run the wrapper")
+	case entry == ClassHit && r.Handover != nil && r.FirstStepAt(r.Stub.VerifiedEntry) < 0:
+		r.fail(r.firstBranch(), "a receiver of the expected class bypasses the verified entry, so a jump written there would not stop it").unless(StackBangCheck)
 	case entry == ClassMiss && r.missed():
 		r.checkCallIntact()
 	case entry == ClassMiss && r.Outcome != Unjudged:

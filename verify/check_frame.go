@@ -2,7 +2,6 @@ package verify
 
 import (
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
@@ -25,11 +24,7 @@ func checkFrame(r *Run) {
 			r.Fail(step, "frame_words is %d, but at %s SP lies %d bytes below the caller's, and a word has %d", *words, r.kind.handoverName(), size, r.word)
 		}
 	}
-	if r.ownStack(r.handoverSP()) == (emu.Span{}) {
-		r.fail(r.Offset(step), "at %s SP is %s, outside the stack that the stub may use", r.kind.handoverName(), text.Hex(r.handoverSP(), r.word)).
-			foundAt(step, Place{Reg: r.Plan.ISA.SP()}, 0).unless(StackBangCheck)
-	}
-	if r.Stub.FrameComplete != nil {
+	if r.Stub.FrameComplete != nil && !r.isAstray(r.handoverSP()) {
 		r.checkWalkable(*r.Stub.FrameComplete)
 	}
 	r.parts.Clear()
@@ -64,7 +59,7 @@ func (r *Run) checkWalkable(frameComplete int) {
 	}
 	record := emu.Span{Start: r.Steps[first].FP, Size: 2 * uint64(r.word)}
 	for step := first; step < last; step++ {
-		if after := r.Steps[step+1]; after.FP != record.Start || !r.ownStack(after.SP).Holds(record) {
+		if after := r.Steps[step+1]; after.FP != record.Start || after.SP > record.Start+uint64(r.target.RedZone) {
 			last = step
 		}
 	}

@@ -19,6 +19,11 @@ func checkMemory(r *Run) {
 	rest := r.Accesses
 	for step := range r.Steps {
 		at := &r.Steps[step]
+		if step < r.End.Step && r.isAstray(at.SP) {
+			r.fail(r.Offset(step-1), "SP goes to %s, where a signal would destroy what is not the stub's", r.describeAddress(step, at.SP)).
+				unless(CompletionCheck, PreservedCheck)
+			return
+		}
 		if h.visit(step, at.SP); step == handover && !r.checkHandoverIsLive() {
 			return
 		}
@@ -39,6 +44,12 @@ func checkMemory(r *Run) {
 			}
 		}
 	}
+}
+
+// isAstray reports whether SP leaves part of the caller's frame below the usable stack, or is deeper than any frame could be.
+func (r *Run) isAstray(sp uint64) bool {
+	const deepestFrame = 1 << 28
+	return r.Frame.CallerSP+uint64(r.Plan.Java.StackSize+r.target.RedZone)-sp > deepestFrame
 }
 
 // checkAccess judges one access of the stub's own. A read may belong to a bang, as in `or [sp-n], 0`.

@@ -65,6 +65,11 @@ var corruptions = []struct {
 
 	{"class-check", "never misses", x86, mixed, replace("jz @16", "eb0b")},
 	{"class-check", "always misses", x86, mixed, replace("jz @16", "")},
+	{"class-check", "a hit lands past the verified entry", x86, mixed, func(t testing.TB, s *stub.Stub) {
+		s.Target.ShadowPages = 0
+		replace("mov dword [esp-", "0f1f8000000000")(t, s)
+		find(t, s, "jz @16").Bytes[2] += 7
+	}},
 	{"class-check", "accepts greater classes", x86, mixed, replace("jz @16", "760b")},
 	{"class-check", "compares 32 bits", windows, mixed, replace("cmp rax, rbx", "39d8")},
 	{"class-check", "reads the wrong register", windows, mixed, replace("mov ebx, dword [rdx", "8b5908")},
@@ -83,9 +88,6 @@ var corruptions = []struct {
 		s.Target.ShadowPages = 3
 	}},
 
-	{"frame", "SP far from the stack at the probe", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
-		*s = *handWritten("static void f()", "89e6 bc00100000 | 89f4 c3")
-	}},
 	{"frame", "the saved FP changed for a moment", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
 		s.Code = slices.Insert(s.Code, s.PatchOffset, unhex("f65503 f65503")...) // not byte [ebp+3], twice
 		s.PatchOffset += 6
@@ -137,6 +139,13 @@ var corruptions = []struct {
 	{"memory", "the upper bytes of a word below SP for a moment", x86, "static void f(int)", func(_ testing.TB, s *stub.Stub) {
 		*s = *handWritten("static void f(int)", "51 83c404 83ec04 880c24 | 58 c3")
 	}},
+	{"memory", "SP far from the stack at the probe", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f()", "89e6 bc00100000 | 89f4 c3")
+	}},
+	{"memory", "SP in the caller's frame for a moment", x86, "static void f()", func(_ testing.TB, s *stub.Stub) {
+		*s = *handWritten("static void f()", "| 59 83c404 83ec04 ffe1")
+	}},
+	{"memory", "SP without its high half", x64, "static void f()", beforeReturn("83ec10")},
 	{"memory", "a bang that is too deep", x86, "static void f()", replace("mov dword [esp-", "8984240000ffff")},
 
 	{"completion", "no null test", x86, "static void f(Integer)", replace("jz @5", "")},
@@ -217,6 +226,18 @@ func TestAStubThatReadsItsProbeRunsEveryFrameUnpatched(t *testing.T) {
 	_, pin, _ := signature.Parse(r.Findings[0].Reproducer)
 	if trace := must(v.Trace(s, pin)); len(trace.Findings) != 2 {
 		t.Errorf("the frame of %q shows %v", r.Findings[0].Reproducer, trace.Findings)
+	}
+}
+
+func TestACarryThatIsDroppedIsFound(t *testing.T) {
+	for name, s := range map[string]*stub.Stub{
+		"from a pointer's low byte": handWritten("static void f(Integer)", "e305 80c108 8b09 51 | 58 c3"),
+		"from a pointer's low half": handWritten("static void f(Integer)", "e306 6683c108 8b09 51 | 58 c3"),
+		"from SP's low half":        handWritten("static void f(int)", "89e6 6683ec10 890c24 | 89f4 c3"),
+	} {
+		if r := must(newVerifier(t, verify.Options{}).Verify(s)); r.Status != verify.Fail {
+			t.Errorf("%s: %s after %d frames", name, r.Status, r.Frames)
+		}
 	}
 }
 

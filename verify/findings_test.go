@@ -38,6 +38,11 @@ func TestFindingsNameTheOriginAndTheInstruction(t *testing.T) {
 		{edited(x86, mixed, replace("movsx edx", "0fb65208")), "the result of `movzx", "movzx edx, byte [edx+0x8]"},
 		{handWritten("static void f(int, int)", "89ca 52 51 | 58 58 c3"), "argument 0", "mov edx, ecx"},
 		{handWritten("static void f(int, int)", "51 51 | 58 58 c3"), "argument 0", "push ecx"},
+		{edited(arm64, mixed, func(t testing.TB, s *stub.Stub) {
+			replace("mov x21", "881c184e")(t, s)     // ins v8.d[1], x4
+			replace("mov x2, x21", "023d184e")(t, s) // umov x2, v8.d[1]
+		}), "destroyed by get_utf", "mov x2, v8.d[1]"},
+		{handWritten("static void f(int)", "31c0 b401 01c8 50 | 58 c3"), "the result of `add", "add eax, ecx"},
 		{handWritten("static void f()", "fd 90 | c3"), "", "std"},
 	} {
 		findings := must(v.Verify(test.stub)).Findings

@@ -146,7 +146,9 @@ func (s *session) buildObjects(f *Frame) {
 		heap := [...]emu.Region{s.space.highHeap, s.space.lowHeap}[(f.ID.Index+len(f.Objects))%2]
 		address := heap.Start + pageSize + 64*uint64(len(f.Objects)) + callconv.ObjectAlignment*f.dice.below(4)
 		if f.recipe.round.has(arg) {
-			address = s.space.round.Start + pageSize
+			if address = s.space.round.Start + pageSize; f.recipe.astride {
+				address -= callconv.ObjectAlignment
+			}
 		}
 		f.Objects = append(f.Objects, Object{emu.Span{Start: address, Size: uint64(s.objects.Size(kind))}, arg, kind})
 		return address

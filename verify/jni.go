@@ -222,11 +222,15 @@ func (sw *jniSwitch) waitsForNative() bool {
 	return sw.routine == safepointRoutine || sw.routine == returnPollRoutine || sw.routine == reguardRoutine
 }
 
+func (k *jniKind) spanOfSwitch(sw *jniSwitch) emu.Span {
+	return emu.Span{Start: cmp.Or(uint64(sw.Global), k.field(sw.Offset)), Size: uint64(sw.Size)}
+}
+
 // setSwitches resets the chosen switches, or throws those of them that the scenario wants.
 func (k *jniKind) setSwitches(chosen func(*jniSwitch) bool, throw bool) {
 	for i := range k.switches {
 		sw := &k.switches[i]
-		address := cmp.Or(uint64(sw.Global), k.field(sw.Offset))
+		address := k.spanOfSwitch(sw).Start
 		switch {
 		case !chosen(sw):
 		case !throw:

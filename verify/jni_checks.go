@@ -156,8 +156,13 @@ func (r *Run) checkSlowPathsTaken(k *jniKind) {
 		called := slices.ContainsFunc(r.Calls, func(c Call) bool {
 			return c.routine.ID == sw.routine && (c.Symbol == sw.Callee || sw.Callee == "")
 		})
-		if k.call.slow>>i&1 != 0 && !called && !r.leftFor(sw.routine) {
-			r.fail(r.Offset(r.End.Step), "the JVM asks for the %s path, and the wrapper does not take it", text.Printable(string(sw.routine))).apart()
+		reads := func(a emu.Access) bool { return !a.Write && k.spanOfSwitch(&sw).Overlaps(spanOf(&a)) }
+		switch name := text.Printable(string(sw.routine)); {
+		case k.call.slow>>i&1 == 0:
+		case !called && !r.leftFor(sw.routine):
+			r.fail(r.Offset(r.End.Step), "the JVM asks for the %s path, and the wrapper does not take it", name).apart()
+		case k.call.slow == 1<<i && !slices.ContainsFunc(r.Accesses, reads):
+			r.fail(r.Offset(r.End.Step), "the wrapper takes the %s path without reading whether the JVM asks for it", name).apart()
 		}
 	}
 }

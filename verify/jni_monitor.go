@@ -13,6 +13,7 @@ const (
 	inflated
 	inflatedDuringCall
 	alreadyHeld
+	heldByAnother
 	lockStackFull
 	biasable
 	biasedToUs
@@ -23,7 +24,7 @@ const (
 
 // Facts of the mark word and the lock stack that a JVM does not export.
 const (
-	lockBits      = 3     // 0 in a lock that this thread holds without a monitor
+	lockBits      = 3     // 0 in a lock that a thread holds without a monitor
 	biasLowBits   = 0x7ff // below the thread's address in a biased mark
 	biasEpoch     = 0x100
 	lockStackSize = 8 * 8
@@ -43,7 +44,7 @@ func (k *jniKind) lockStates() []lockState {
 	if !k.stub.Signature.Synchronized {
 		return nil
 	}
-	states := []lockState{inflated, inflatedDuringCall, alreadyHeld}
+	states := []lockState{inflated, inflatedDuringCall, alreadyHeld, heldByAnother}
 	if k.hasLockStack() {
 		states = append(states, lockStackFull)
 	}
@@ -72,6 +73,8 @@ func (k *jniKind) prepareMonitor(f *Frame) {
 			k.store(k.thread+top, c.object, 8)
 			top += 8
 		}
+	case heldByAnother: // the mark points into that thread's stack
+		mark = f.CallerSP - 2*stackSize
 	case lockStackFull:
 		top += lockStackSize
 	case biasable:
@@ -136,6 +139,9 @@ func (k *jniKind) checkMonitorArguments(c *Call) bool {
 func monitorEnter(c *Call) {
 	k := c.run.jni()
 	k.call.enters++
+	if mark := c.run.now(k.call.object, 8); mark != k.call.firstMark && mark&lockBits == 0 {
+		c.Reject("the wrapper has just taken that lock itself")
+	}
 	if k.checkMonitorArguments(c) && k.checkThreadArgument(c, 2) {
 		const notRecursive = 3
 		k.store(c.Arg(1), notRecursive, 8)
@@ -161,7 +167,7 @@ func monitorExit(c *Call) {
 // isHeld reports whether a mark shows that this thread has taken the lock.
 func (k *jniKind) isHeld(mark uint64) bool {
 	biasedToUs := k.Marks.Biased != 0 && mark&7 == uint64(k.Marks.Biased) && mark&^biasLowBits == k.thread
-	return k.call.enters == 1 || k.call.enters == 0 && (mark&lockBits == 0 || biasedToUs)
+	return k.call.enters == 1 || k.call.enters == 0 && k.call.lock != heldByAnother && (mark&lockBits == 0 || biasedToUs)
 }
 
 // checkMonitor holds that the lock is held during the native call, and as before after it.

@@ -81,7 +81,11 @@ func laneOf(v emu.Value, index uint64) uint64 {
 
 // sourceOf finds the input of a step that agrees with what it wrote, up to and including the byte at index.
 func (t *Trace) sourceOf(step int, dest Place, lane uint64, index int) (Place, bool) {
-	agrees := func(input uint64) bool { return lowBytes(input^lane, index+1) == 0 }
+	size := index + 1
+	if inst := t.inst(step); inst.Mixes && inst.Narrow == 0 && inst.Dest != 0 {
+		size = max(size, 4) // in a computed value, one byte can agree by chance
+	}
+	agrees := func(input uint64) bool { return lowBytes(input^lane, size) == 0 }
 	for _, a := range t.AccessesOf(step) {
 		if !a.Write && index < int(a.Size) && agrees(a.Value) {
 			return InMemory(a.Address).plus(index), true
@@ -89,6 +93,7 @@ func (t *Trace) sourceOf(step int, dest Place, lane uint64, index int) (Place, b
 	}
 	for reg := range t.inst(step).Operands.All() {
 		switch value := t.Register(step, reg); {
+		case reg == t.Plan.ISA.SP(): // the copy says more than whatever last moved SP
 		case reg == dest.Reg && lane == 0: // as in xor eax, eax
 		case agrees(value.Low) && (index < t.word || reg.IsVector()):
 			return Place{reg, uint64(index)}, true

@@ -18,6 +18,7 @@ type recipe struct {
 	null     pick              // the references that are null
 	spared   pick              // the one among those that is not
 	round    pick              // the one whose object has the round address
+	astride  bool              // that object starts just below the address instead, so that each offset into it carries
 	shares   bool              // parameters of one kind get the same object
 	lowStack bool
 
@@ -111,7 +112,7 @@ const byteFrameEvery = searchFrames / 256
 // randomRecipe returns the recipe of a frame past the listed ones.
 func (s *session) randomRecipe(id signature.FrameID) recipe {
 	d, sig := dice(id.Seed^uint64(id.Index)<<32^2), &s.stub.Signature
-	r := recipe{theme: mixed, lowStack: d.below(2) == 0, shares: d.below(4) == 0}
+	r := recipe{theme: mixed, lowStack: d.below(2) == 0, shares: d.below(4) == 0, astride: d.below(2) == 0}
 	if id.Index%byteFrameEvery == 0 {
 		r.theme, r.constant = constant, 0x0101_0101_0101_0101*uint64(byte(id.Index/byteFrameEvery))
 	}

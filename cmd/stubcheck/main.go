@@ -52,7 +52,7 @@ stubs; 3 none failed, but one could not be judged.`,
 		Writer:   con.Out,
 
 		EnableShellCompletion:           true,
-		ConfigureShellCompletionCommand: func(c *cli.Command) { c.Hidden = false },
+		ConfigureShellCompletionCommand: func(c *cli.Command) { c.Hidden, c.Action = false, needSubcommand },
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // main alone exits
 	}
 	setUpParsing(app)

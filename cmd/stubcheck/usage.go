@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -18,10 +19,17 @@ func setUpParsing(cmd *cli.Command) {
 	}
 }
 
+// badValue takes apart the library's message, which gives every flag one dash and names Go's parsers.
+var badValue = regexp.MustCompile(`^invalid value (".*?") for flag -([\w-]+): (?:strconv\.\w+: parsing ".*": )?(.*)$`)
+
+func flagName(name string) string { return strings.Repeat("-", min(len(name), 2)) + name }
+
 func usageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		dashes := strings.Repeat("-", min(len(name), 2))
-		err = fmt.Errorf("%s has no flag %s%.200s", cmd.Name, dashes, name)
+		err = fmt.Errorf("%s has no flag %.200s", cmd.Name, flagName(name))
+	}
+	if parts := badValue.FindStringSubmatch(err.Error()); parts != nil {
+		err = fmt.Errorf("invalid value %.200s for %s: %s", parts[1], flagName(parts[2]), parts[3])
 	}
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.FullName())
 }

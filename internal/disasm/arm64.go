@@ -2,6 +2,7 @@ package disasm
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 
 	"golang.org/x/arch/arm64/arm64asm"
@@ -179,6 +180,11 @@ func arm64Reg(arg arm64asm.Arg) cpu.Reg {
 	switch reg := arg.(type) {
 	case arm64asm.RegSP:
 		return cpu.X(int(reg) % 32)
+	case arm64asm.RegisterWithArrangement, arm64asm.RegisterWithArrangementAndIndex:
+		var number int // arm64asm gives it only as text
+		if _, err := fmt.Sscanf(strings.TrimPrefix(reg.String(), "{"), "V%d", &number); err == nil {
+			return cpu.Vector(number)
+		}
 	case arm64asm.Reg:
 		if reg >= arm64asm.B0 {
 			return cpu.Vector(int(reg-arm64asm.B0) % 32)

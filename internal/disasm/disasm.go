@@ -87,7 +87,7 @@ type Inst struct {
 	HasBase bool // whether it addresses memory through Base
 	Base    cpu.Reg
 
-	// Mixes says that its result depends on the flags, on two inputs that are not constants, or on an index.
+	// Mixes says that its result depends on the flags, on two inputs that are not constants, or on an index, or that it may drop a carry.
 	// A comparison of two values for a branch does not count.
 	Mixes bool
 

@@ -74,7 +74,7 @@ func (mode x86) decode(code []byte) Inst {
 	inst := Inst{Len: raw.Len, Class: mode.classify(&raw, code), Demand: x86Demand(&raw)}
 	inst.setX86Flow(&raw)
 	inst.setX86Operands(&raw)
-	inst.Mixes = inst.Flow == Next && x86Mixes(&raw)
+	inst.Mixes = inst.Flow == Next && (inst.Narrow != 0 || x86Mixes(&raw))
 	return inst
 }
 
@@ -145,7 +145,8 @@ func x86Mixes(raw *x86asm.Inst) bool {
 	case x86asm.TEST, x86asm.XOR:
 		return raw.Args[0] != raw.Args[1]
 	case x86asm.ADD, x86asm.SUB, x86asm.SHL:
-		return !withConstant
+		_, inRegister := raw.Args[0].(x86asm.Reg)
+		return !withConstant || !inRegister
 	}
 	return !strings.HasPrefix(raw.Op.String(), "MOV")
 }

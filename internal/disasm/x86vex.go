@@ -35,7 +35,7 @@ func (mode x86) vexAt(code []byte) (v vex, ok bool) {
 	return v, true
 }
 
-// classify trusts the scalar moves. The engine runs every VEX instruction as its
+// classify trusts the scalar moves, and the unaligned ones of 128 bits. The engine runs every VEX instruction as its
 // two-operand SSE twin, which is right only if there is no second source.
 func (v vex) classify(mode x86) Class {
 	if v.extended || v.table != 1 || v.long || mode == 32 && (v.wide || v.rmHigh != 0) {
@@ -43,6 +43,7 @@ func (v vex) classify(mode x86) Class {
 	}
 	scalar := v.prefix >= 2 && (v.opcode == 0x10 || v.opcode == 0x11)
 	integer := v.prefix == 1 && (v.opcode == 0x6e || v.opcode == 0x7e || v.opcode == 0xd6) || v.prefix == 2 && v.opcode == 0x7e
+	whole := v.prefix < 2 && (v.opcode == 0x10 || v.opcode == 0x11) || v.prefix == 2 && (v.opcode == 0x6f || v.opcode == 0x7f) // vmovups, vmovupd, vmovdqu
 	if scalar && v.modRM >= 0xc0 {
 		dest := v.regHigh | v.modRM>>3&7
 		if v.opcode == 0x11 {
@@ -54,7 +55,7 @@ func (v vex) classify(mode x86) Class {
 		return Untrusted
 	}
 	switch {
-	case !scalar && !integer:
+	case !scalar && !integer && !whole:
 		return Untrusted
 	case v.second != 0:
 		return Undefined

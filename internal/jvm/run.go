@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/stubcheck/stubcheck/internal/symbols"
 	"github.com/stubcheck/stubcheck/signature"
@@ -67,7 +69,19 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	if _, absent := os.Stat(crashLog); err != nil && absent == nil {
 		err = fmt.Errorf("%w\nthe crash log was not kept; to keep it, give the JVM -XX:ErrorFile=FILE", err)
 	}
-	return stubs, err
+	return stubs, nameMethod(err, batch)
+}
+
+var generatedMethod = regexp.MustCompile(className + `\.m(\d+)`)
+
+// nameMethod says which signature is meant where the JVM's output names a generated method, as a crash in a wrapper does.
+func nameMethod(err error, batch []signature.Signature) error {
+	if match := generatedMethod.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		if i, bad := strconv.Atoi(match[1]); bad == nil && i < len(batch) {
+			return fmt.Errorf("%w\n%s stands for %.200q", err, match[0], batch[i])
+		}
+	}
+	return err
 }
 
 // interview reads the agent's report, and asks for the rest of what the stubs need.

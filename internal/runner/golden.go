@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/golden"
 	"github.com/stubcheck/stubcheck/internal/input"
@@ -40,18 +42,27 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o GoldenOptions) e
 	var records []*report.Record
 	var files []*goldenFile
 	byPath := map[string]*goldenFile{}
+	// A stub file chooses its own targets, so a golden file for another has lost its stubs.
+	ownTargets := map[string][]string{}
 	err = r.judge(ctx, rep, items, 0, func(record *report.Record) {
-		path := golden.Path(cmp.Or(o.Name, record.Path), record.Target().Name)
+		name, target := cmp.Or(o.Name, record.Path), record.Target().Name
+		path := golden.Path(name, target)
 		file := byPath[path]
 		if file == nil {
 			file = &goldenFile{golden.File{Path: path, Skipped: r.Verify.Skip}, report.Golden{Path: path}}
 			byPath[path], files = file, append(files, file)
+			if record.Generator == nil && in.Signature == "" && cmp.Or(in.Target, input.AllTargets) == input.AllTargets {
+				ownTargets[name] = append(ownTargets[name], target)
+			}
 		}
 		file.Cases = append(file.Cases, goldenCase(record))
 		record.Golden, records = &file.outcome, append(records, record)
 	})
 	if err != nil {
 		return err
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted before any golden file was compared or written")
 	}
 	incomplete := rep.HasErrors()
 	for _, file := range files {
@@ -67,6 +78,11 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o GoldenOptions) e
 	}
 	for _, file := range files {
 		rep.AddGolden(&file.outcome)
+	}
+	for _, name := range slices.Sorted(maps.Keys(ownTargets)) {
+		for _, path := range golden.Abandoned(name, ownTargets[name]) {
+			rep.AddGolden(&report.Golden{Path: path, State: "abandoned", Detail: "the input has no stub for this target; delete the file, or name one target with --target"})
+		}
 	}
 	return rep.Finish()
 }

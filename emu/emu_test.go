@@ -227,6 +227,7 @@ func TestResults(t *testing.T) {
 		{"vzeroupper keeps the return after it", cpu.AMD64, "c5f877 c3", regs{cpu.RAX: 5}, 5},
 		{"endbr64", cpu.AMD64, "f30f1efa c3", regs{cpu.RAX: 5}, 5},
 		{"vmovq both ways", cpu.AMD64, "c4e1f96ec9 c4e1f97ec8 c3", regs{cpu.RCX: 0x1122334455667788}, 0x1122334455667788},
+		{"vmovdqu, then vpxor with itself", cpu.AMD64, "c5fa6f0c24 c5f1efc9 c4e1f97ec8 c3", regs{cpu.RAX: 5}, 0},
 		{"vmovss relative to rip", cpu.AMD64, "c5fa100505000000 c5f97ec0 c3 0100807f", nil, 0x7f800001},
 		{"mxcsr is as given", cpu.I386, "50 0fae1c24 58 c3", regs{emu.FPControl: 0x1f80}, 0x1f80},
 		{"rep stos", cpu.I386, "f3ab 89f8 c3", regs{cpu.RCX: 3, cpu.RDI: data}, data + 12},

@@ -35,8 +35,8 @@ func (mode x86) vexAt(code []byte) (v vex, ok bool) {
 	return v, true
 }
 
-// classify trusts the scalar moves, and the unaligned ones of 128 bits. The engine runs every VEX instruction as its
-// two-operand SSE twin, which is right only if there is no second source.
+// classify trusts scalar moves, unaligned ones of 128 bits, and xor of registers. The engine runs every VEX
+// instruction as its two-operand SSE twin, which is right only if any second source is the destination.
 func (v vex) classify(mode x86) Class {
 	if v.extended || v.table != 1 || v.long || mode == 32 && (v.wide || v.rmHigh != 0) {
 		return Untrusted
@@ -44,7 +44,8 @@ func (v vex) classify(mode x86) Class {
 	scalar := v.prefix >= 2 && (v.opcode == 0x10 || v.opcode == 0x11)
 	integer := v.prefix == 1 && (v.opcode == 0x6e || v.opcode == 0x7e || v.opcode == 0xd6) || v.prefix == 2 && v.opcode == 0x7e
 	whole := v.prefix < 2 && (v.opcode == 0x10 || v.opcode == 0x11) || v.prefix == 2 && (v.opcode == 0x6f || v.opcode == 0x7f) // vmovups, vmovupd, vmovdqu
-	if scalar && v.modRM >= 0xc0 {
+	xor := v.prefix < 2 && v.opcode == 0x57 || v.prefix == 1 && v.opcode == 0xef
+	if (scalar || xor) && v.modRM >= 0xc0 {
 		dest := v.regHigh | v.modRM>>3&7
 		if v.opcode == 0x11 {
 			dest = v.rmHigh | v.modRM&7

@@ -95,7 +95,7 @@ func (g *Generator) x86() (code []byte) {
 	return code
 }
 
-// vex appends a VEX, XOP or EVEX prefix and an opcode, most often those of a scalar move.
+// vex appends a VEX, XOP or EVEX prefix and an opcode, most often one that is trusted.
 func (g *Generator) vex(code []byte) []byte {
 	last := g.byte()&Pick[byte](g, 0xff, 0xfb, 0xfb) | Pick[byte](g, 0, 0x78)
 	table := g.byte()&0xe0 | Pick[byte](g, 1, 1, 1, 2, 3, g.byte()&31)
@@ -103,7 +103,7 @@ func (g *Generator) vex(code []byte) []byte {
 	if g.OneIn(8) {
 		prefix = Pick(g, []byte{0x8f, table&0xe3 | 8, last}, []byte{0x62, table, last | 4, g.byte()})
 	}
-	return append(append(code, prefix...), Pick[byte](g, 0x10, 0x11, 0x6e, 0x77, 0x7e, 0xd6, g.byte(), g.byte()))
+	return append(append(code, prefix...), Pick[byte](g, 0x10, 0x11, 0x57, 0x6e, 0x6f, 0x77, 0x7e, 0x7f, 0xd6, 0xef, g.byte(), g.byte()))
 }
 
 // arm64Groups are the fixed bits of the groups that uniform words would seldom meet.

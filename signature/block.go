@@ -69,8 +69,9 @@ func (p *parser) header(previous *class) *class {
 		return nil
 	}
 	p.class = c
-	p.typeParameters()
-	c.variables = p.variables
+	if p.typeParameters(); p.err == nil { // the block goes on after a bad header, but half a bound is no type
+		c.variables = p.variables
+	}
 	return c
 }
 

@@ -289,6 +289,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(fmt.Sprintf("void f(%s) with %s seed 1 frame 2", test.kind, test.text))
 	}
 	f.Add(javapOutput)
+	f.Add("class A<N extends java.!> {\n  void f(N);\n}")
 	f.Fuzz(func(t *testing.T, text string) {
 		if sig, pin, err := signature.Parse(text); err == nil {
 			checkRoundTrip(t, sig, pin)

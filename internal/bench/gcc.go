@@ -8,7 +8,7 @@ import (
 	"github.com/stubcheck/stubcheck/signature"
 )
 
-// The frames that stubcheck gives 8 random parameters number 16 to 17 on average.
+// Fewer than the 20 or so frames that stubcheck gives 8 random parameters, so the comparison favours gcc.
 const cFrames = 16
 
 var cTypes = map[signature.Kind]string{

@@ -49,8 +49,6 @@ type EventType struct {
 // Info describes the event.
 func (e EventType) Info() Info[EventID] { return Info[EventID]{e.ID, e.Doc, e.Params} }
 
-func (e EventType) complete() bool { return true }
-
 // Events returns the types of event. Their parameters name the fields of Event that they fill.
 func Events() []EventType {
 	step, name, address := Param{"step", Integer}, Param{"name", Text}, Param{"address", Pointer}

@@ -153,12 +153,14 @@ func (r *Run) checkStateOnReturn(k *jniKind) {
 
 func (r *Run) checkSlowPathsTaken(k *jniKind) {
 	for i, sw := range k.switches {
+		if k.call.slow>>i&1 == 0 {
+			continue
+		}
 		called := slices.ContainsFunc(r.Calls, func(c Call) bool {
 			return c.routine.ID == sw.routine && (c.Symbol == sw.Callee || sw.Callee == "")
 		})
 		reads := func(a emu.Access) bool { return !a.Write && k.spanOfSwitch(&sw).Overlaps(spanOf(&a)) }
 		switch name := text.Printable(string(sw.routine)); {
-		case k.call.slow>>i&1 == 0:
 		case !called && !r.leftFor(sw.routine):
 			r.fail(r.Offset(r.End.Step), "the JVM asks for the %s path, and the wrapper does not take it", name).apart()
 		case k.call.slow == 1<<i && !slices.ContainsFunc(r.Accesses, reads):

@@ -33,7 +33,7 @@ const (
 // monitor is the object that a synchronized method locks, and what has happened to it.
 type monitor struct {
 	object         uint64 // the receiver or the mirror, wherever it now lies
-	handleOfObject uint64 //, as the native function got it
+	handleOfObject uint64 // as the native function got it
 	firstObject    uint64
 	firstMark      uint64
 	firstTop       uint64 // of the lock stack

@@ -31,13 +31,16 @@ const (
 )
 
 // extension is what checks, routines and events have in common.
-type extension[ID ~string] interface {
-	Info() Info[ID]
+type extension[ID ~string] interface{ Info() Info[ID] }
+
+// addition is an extension of a sort that users can supply, and so leave incomplete.
+type addition[ID ~string] interface {
+	extension[ID]
 	complete() bool
 }
 
 // register checks a list of extensions, and swaps in those that replace one.
-func register[E extension[ID], ID ~string](noun string, all, replacements []E) ([]E, error) {
+func register[E addition[ID], ID ~string](noun string, all, replacements []E) ([]E, error) {
 	for _, list := range [][]E{all, replacements} {
 		for i, e := range list {
 			id := e.Info().ID

@@ -19,15 +19,14 @@ func setUpParsing(cmd *cli.Command) {
 	}
 }
 
-// badValue takes apart the library's message, which gives every flag one dash and names Go's parsers.
-var badValue = regexp.MustCompile(`^invalid value (".*?") for flag -([\w-]+): (?:strconv\.\w+: parsing ".*": )?(.*)$`)
-
 func flagName(name string) string { return strings.Repeat("-", min(len(name), 2)) + name }
 
 func usageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 		err = fmt.Errorf("%s has no flag %.200s", cmd.Name, flagName(name))
 	}
+	// The library's message gives every flag one dash, and names Go's parsers.
+	badValue := regexp.MustCompile(`^invalid value (".*?") for flag -([\w-]+): (?:strconv\.\w+: parsing ".*": )?(.*)$`)
 	if parts := badValue.FindStringSubmatch(err.Error()); parts != nil {
 		err = fmt.Errorf("invalid value %.200s for %s: %s", parts[1], flagName(parts[2]), parts[3])
 	}

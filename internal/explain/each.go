@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/atomicfile"
 	"github.com/stubcheck/stubcheck/internal/console"
@@ -21,13 +20,13 @@ func Each(ctx context.Context, con *console.Console, items input.Items, options 
 		return err
 	}
 	defer v.Close()
-	var statuses []verify.Status
+	seen := map[verify.Status]bool{}
 	troubled := false
 	for item, err := range input.Until(ctx, items) {
 		if err == nil {
 			var t *verify.Trace
 			if t, err = traceOf(v, item); err == nil {
-				statuses, err = append(statuses, t.Result.Status), show(t)
+				seen[t.Result.Status], err = true, show(t)
 			}
 			if err != nil {
 				err = fmt.Errorf("%v: %w", item.Pos, err)
@@ -41,17 +40,10 @@ func Each(ctx context.Context, con *console.Console, items input.Items, options 
 			con.Warn(err.Error())
 		}
 	}
-	switch {
-	case troubled:
-		return report.Trouble
-	case len(statuses) == 0:
+	if len(seen) == 0 && !troubled {
 		return errors.New("there are no stubs to show")
-	case slices.Contains(statuses, verify.Fail):
-		return report.Failed
-	case slices.Contains(statuses, verify.Unsupported):
-		return report.Unjudged
 	}
-	return nil
+	return report.Rank(troubled, seen[verify.Fail], seen[verify.Unsupported])
 }
 
 func traceOf(v *verify.Verifier, item input.Item) (*verify.Trace, error) {

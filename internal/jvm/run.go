@@ -72,11 +72,12 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	return stubs, nameMethod(err, batch)
 }
 
-var generatedMethod = regexp.MustCompile(className + `\.m(\d+)`)
-
 // nameMethod says which signature is meant where the JVM's output names a generated method, as a crash in a wrapper does.
 func nameMethod(err error, batch []signature.Signature) error {
-	if match := generatedMethod.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+	if err == nil {
+		return nil
+	}
+	if match := regexp.MustCompile(className + `\.m(\d+)`).FindStringSubmatch(err.Error()); match != nil {
 		if i, bad := strconv.Atoi(match[1]); bad == nil && i < len(batch) {
 			return fmt.Errorf("%w\n%s stands for %.200q", err, match[0], batch[i])
 		}

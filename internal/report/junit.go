@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/console"
@@ -78,12 +77,12 @@ func (w *junitWriter) add(r *Record) {
 	case r.Status == verify.Unsupported:
 		c.Error = newProblem(string(r.Status), r.Reason, "")
 	default:
-		var checks, details []string
+		var details []string
 		for _, f := range r.Findings {
 			f.Reproducer = r.command(f)
-			checks, details = append(checks, string(f.Check)), append(details, f.String())
+			details = append(details, f.String())
 		}
-		c.Failure = newProblem(strings.Join(slices.Compact(checks), ","), r.Findings[0].Message(), strings.Join(details, "\n\n"))
+		c.Failure = newProblem(strings.Join(r.failedChecks(), ","), r.Findings[0].Message(), strings.Join(details, "\n\n"))
 	}
 	w.write(c)
 }

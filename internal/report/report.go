@@ -4,6 +4,7 @@ package report
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
@@ -32,12 +33,34 @@ const (
 
 func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
+// Rank returns the [Exit] that outranks the others that apply, or nil if none does.
+func Rank(troubled, failed, unjudged bool) error {
+	switch {
+	case troubled:
+		return Trouble
+	case failed:
+		return Failed
+	case unjudged:
+		return Unjudged
+	}
+	return nil
+}
+
 // Record is one stub's result.
 type Record struct {
 	input.Item
 	verify.Result
 	Golden   *Golden // the file that the stub was held against, if any
 	Expected bool    // the verdict is not a pass, but is on record and allowed
+}
+
+// failedChecks names each check that has a finding, once.
+func (r *Record) failedChecks() []string {
+	var checks []string
+	for _, f := range r.Findings {
+		checks = append(checks, string(f.Check))
+	}
+	return slices.Compact(checks)
 }
 
 // Golden is what became of one golden file.
@@ -64,15 +87,7 @@ type tally struct {
 func (t tally) stubs() int { return t.passed + t.failed + t.unsupported + t.expected }
 
 func (t tally) exit() error {
-	switch {
-	case t.errors > 0:
-		return Trouble
-	case t.failed > 0 || t.badGoldens > 0:
-		return Failed
-	case t.unsupported > 0:
-		return Unjudged
-	}
-	return nil
+	return Rank(t.errors > 0, t.failed > 0 || t.badGoldens > 0, t.unsupported > 0)
 }
 
 // note is a line of the summary.

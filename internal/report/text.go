@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -65,10 +64,6 @@ func (w *textWriter) add(r *Record) {
 }
 
 func (w *textWriter) list(r *Record) {
-	var checks []string
-	for _, f := range r.Findings {
-		checks = append(checks, string(f.Check))
-	}
 	mark, remark := w.Paint(console.Good, "ok  "), ""
 	switch {
 	case r.Status == verify.Pass:
@@ -77,7 +72,7 @@ func (w *textWriter) list(r *Record) {
 	case r.Status == verify.Unsupported:
 		mark, remark = w.Paint(console.Caution, "?   "), "  (unsupported)"
 	default:
-		mark, remark = w.Paint(console.Bad, "FAIL"), "  ("+strings.Join(slices.Compact(checks), ", ")+")"
+		mark, remark = w.Paint(console.Bad, "FAIL"), "  ("+strings.Join(r.failedChecks(), ", ")+")"
 	}
 	w.Printf("%s  %s  %s%s\n", mark, w.Paint(console.Faint, r.Pos.String()+"  "+r.Target().Name), w.signature(r), remark)
 	w.printed = true

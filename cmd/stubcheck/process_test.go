@@ -82,6 +82,16 @@ func TestInterruptedUpdateWritesNothing(t *testing.T) {
 	}
 }
 
+func TestInterruptedGoldenEndsItsReport(t *testing.T) {
+	p := start(t, "golden", "-", "--name", "in", "--format", "junit")
+	io.WriteString(p.in, "void f(int)\n"+strings.Repeat("# filler\n", 1<<17))
+	p.Process.Signal(os.Interrupt)
+	if out, _ := io.ReadAll(p.out); !bytes.Contains(out, []byte(`failures="0" errors="1"`)) || !bytes.HasSuffix(out, []byte("</testsuites>\n")) {
+		t.Errorf("want a whole document with one error, got:\n%s", out)
+	}
+	p.expectExit(t, interrupted)
+}
+
 func TestInterruptWhileOutputIsBlocked(t *testing.T) {
 	p := start(t, "sweep", "--list", "--depth", "7")
 	p.expectLine(t, "void f()")

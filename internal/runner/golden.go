@@ -62,7 +62,7 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o GoldenOptions) e
 		return err
 	}
 	if ctx.Err() != nil {
-		return errors.New("interrupted before any golden file was compared or written")
+		return rep.Finish() // which has the interruption, and no golden file to speak of
 	}
 	incomplete := rep.HasErrors()
 	for _, file := range files {

@@ -74,6 +74,8 @@ type Inst struct {
 	Len    int
 	Class  Class
 	Demand Demand
+	// ClearsUpper is the ymm registers whose upper halves a trusted instruction zeroes. The engine does not hold those.
+	ClearsUpper cpu.RegSet
 
 	Flow      Flow
 	Via       Via

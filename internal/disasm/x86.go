@@ -27,14 +27,19 @@ var x86Bare = []struct {
 	{"vzeroupper", []byte{0xc5, 0xf8, 0x77}, Trusted},
 	{"vzeroupper", []byte{0xc4, 0xe1, 0x78, 0x77}, Trusted},
 	{"vzeroall", []byte{0xc5, 0xfc, 0x77}, Untrusted},
+	{"vzeroall", []byte{0xc4, 0xe1, 0x7c, 0x77}, Untrusted},
 	{"endbr64", []byte{0xf3, 0x0f, 0x1e, 0xfa}, Trusted},
 	{"endbr32", []byte{0xf3, 0x0f, 0x1e, 0xfb}, Trusted},
 }
 
-func bareAt(code []byte) (name string, inst Inst) {
+func (mode x86) bareAt(code []byte) (name string, inst Inst) {
 	for _, bare := range x86Bare {
 		if bytes.HasPrefix(code, bare.code) {
-			return bare.name, Inst{Len: len(bare.code), Class: bare.class}
+			inst = Inst{Len: len(bare.code), Class: bare.class}
+			if bare.name == "vzeroupper" {
+				inst.ClearsUpper = cpu.SetOf(cpu.Span(cpu.Vector(0), int(mode)/4)...)
+			}
+			return bare.name, inst
 		}
 	}
 	return "", inst
@@ -49,9 +54,9 @@ func (mode x86) raw(code []byte) (inst x86asm.Inst, ok bool) {
 	if err != nil || inst.Op == 0 || inst.Len > len(code) {
 		return inst, false
 	}
-	if vex, isVEX := mode.vexAt(code); isVEX && mode == 64 && vex.modRM&0xc7 == 0x05 {
+	if mode == 64 && mode.isVectorPrefix(code) {
 		for i, arg := range inst.Args {
-			if mem, isMem := arg.(x86asm.Mem); isMem {
+			if mem, isMem := arg.(x86asm.Mem); isMem && mem.Base == 0 && mem.Scale == 0 {
 				mem.Base = x86asm.RIP
 				inst.Args[i] = mem
 			}
@@ -61,11 +66,20 @@ func (mode x86) raw(code []byte) (inst x86asm.Inst, ok bool) {
 }
 
 func (mode x86) decode(code []byte) Inst {
-	if name, inst := bareAt(code); name != "" {
+	if name, inst := mode.bareAt(code); name != "" {
 		return inst
 	}
 	raw, ok := mode.raw(code)
-	if !ok {
+	vector := mode.decodeVector(code)
+	switch {
+	case vector.VEX:
+		inst := vector.vexInst(mode)
+		inst.setX86Operands(&raw)
+		inst.Mixes = x86Mixes(&raw)
+		return inst
+	case !ok && vector.form != nil:
+		return Inst{Len: vector.length, Class: Untrusted}
+	case !ok:
 		if raw.Op != 0 && raw.Len > len(code) {
 			return Inst{Len: len(code), Class: Undefined}
 		}
@@ -167,8 +181,11 @@ func x86Reg(r x86asm.Reg) cpu.Reg {
 }
 
 func (mode x86) format(code []byte, address uint64, name Namer) string {
-	if text, _ := bareAt(code); text != "" {
+	if text, _ := mode.bareAt(code); text != "" {
 		return text
+	}
+	if vector := mode.decodeVector(code); vector.VEX {
+		return vector.formatVEX(address, name)
 	}
 	raw, ok := mode.raw(code)
 	if !ok {

@@ -86,8 +86,8 @@ func x86Demand(raw *x86asm.Inst) Demand {
 }
 
 func (mode x86) classify(raw *x86asm.Inst, code []byte) Class {
-	if vex, isVEX := mode.vexAt(code); isVEX {
-		return vex.classify(mode)
+	if mode.isVectorPrefix(code) {
+		return Untrusted
 	}
 	if code[0] == 0xcc {
 		return Trap
@@ -102,10 +102,10 @@ func (mode x86) classify(raw *x86asm.Inst, code []byte) Class {
 	case trait.class != Trusted:
 		return trait.class
 	}
-	if class := classifyOperands(raw, opcode); class != Trusted {
+	if class := classifyOperands(raw); class != Trusted {
 		return class
 	}
-	if !prefixes.suit(mode, raw, opcode) {
+	if !prefixes.areClear(mode, raw, opcode) || !prefixes.suitTheEngine(raw, opcode) {
 		return Untrusted
 	}
 	return Trusted
@@ -120,14 +120,15 @@ func hasMemory(raw *x86asm.Inst) bool { return slices.ContainsFunc(raw.Args[:], 
 
 func isLockable(raw *x86asm.Inst) bool {
 	switch raw.Op {
-	case x86asm.ADD, x86asm.ADC, x86asm.AND, x86asm.BTC, x86asm.BTR, x86asm.BTS, x86asm.CMPXCHG, x86asm.DEC,
-		x86asm.INC, x86asm.NEG, x86asm.NOT, x86asm.OR, x86asm.SBB, x86asm.SUB, x86asm.XADD, x86asm.XCHG, x86asm.XOR:
+	case x86asm.ADD, x86asm.ADC, x86asm.AND, x86asm.BTC, x86asm.BTR, x86asm.BTS, x86asm.CMPXCHG, x86asm.CMPXCHG8B,
+		x86asm.CMPXCHG16B, x86asm.DEC, x86asm.INC, x86asm.NEG, x86asm.NOT, x86asm.OR, x86asm.SBB, x86asm.SUB,
+		x86asm.XADD, x86asm.XCHG, x86asm.XOR:
 		return isMemory(raw.Args[0])
 	}
 	return false
 }
 
-func classifyOperands(raw *x86asm.Inst, opcode []byte) Class {
+func classifyOperands(raw *x86asm.Inst) Class {
 	for _, arg := range raw.Args {
 		switch reg, isReg := arg.(x86asm.Reg); {
 		case isReg && reg >= x86asm.CR0 && reg <= x86asm.TR7:
@@ -158,82 +159,8 @@ func classifyOperands(raw *x86asm.Inst, opcode []byte) Class {
 		if reg, _ := raw.Args[1].(x86asm.Reg); raw.Mode == 64 && x86asm.EAX <= reg && reg < x86asm.RAX {
 			return Untrusted
 		}
-	case x86asm.POP: // x86asm ignores the opcode's extension
-		if opcode[0] == 0x8f && opcode[1]&0x38 != 0 {
-			return Untrusted
-		}
 	}
 	return Trusted
-}
-
-// x86Prefixes sums up an instruction's prefixes.
-type x86Prefixes struct {
-	lock, data, address  bool
-	repeat, segment, rex byte
-	conflict             bool // two of one group, or a prefix after REX; CPUs and the engine settle these differently
-}
-
-func (mode x86) splitPrefixes(code []byte) (p x86Prefixes, opcode []byte) {
-	for i, b := range code {
-		afterREX := p.rex != 0
-		switch {
-		case b == 0xf0:
-			p.lock = true
-		case b == 0x66:
-			p.data = true
-		case b == 0x67:
-			p.address = true
-		case b == 0xf2 || b == 0xf3:
-			p.conflict = p.conflict || p.repeat != 0
-			p.repeat = b
-		case b == 0x26 || b == 0x2e || b == 0x36 || b == 0x3e || b == 0x64 || b == 0x65:
-			p.conflict = p.conflict || p.segment != 0 && p.segment != b
-			p.segment = b
-		case mode == 64 && b&0xf0 == 0x40:
-			p.rex = b
-		default:
-			return p, code[i:]
-		}
-		p.conflict = p.conflict || afterREX
-	}
-	return p, nil
-}
-
-// suit reports whether the engine gives these prefixes their real meaning on an allowed instruction.
-func (p x86Prefixes) suit(mode x86, raw *x86asm.Inst, opcode []byte) bool {
-	var inst Inst
-	inst.setX86Flow(raw)
-	touchesMemory := raw.Op != x86asm.NOP && raw.Op != x86asm.LEA && hasMemory(raw)
-	usesStack := inst.Flow != Next || raw.Op == x86asm.ENTER || raw.Op == x86asm.LEAVE
-	switch {
-	case p.conflict:
-		return false
-	case touchesMemory && (p.segment == 0x64 || p.segment == 0x65 || p.segment == 0x2e && mode == 32):
-		return false // the engine has no thread-local segments, and its code segment is writable
-	case p.data && (usesStack || raw.Op == x86asm.BSWAP), p.address && mode == 32:
-		return false // 16-bit forms
-	case p.lock && raw.Op == x86asm.NEG:
-		return false // the engine sets the flags from the old value
-	case p.rex != 0 && (raw.Op == x86asm.LAHF || raw.Op == x86asm.SAHF):
-		return false // the engine takes spl for ah
-	case p.rex&4 != 0 && opcode[0]&^1 == 0xc6:
-		return false // the engine takes REX.R for part of the opcode's extension
-	case opcode[0] == 0x0f && inst.Flow == Next:
-		return p.selectTheInstruction(raw)
-	}
-	return true
-}
-
-// selectTheInstruction reports whether x86asm accounted for the prefixes that pick among two-byte opcodes.
-func (p x86Prefixes) selectTheInstruction(raw *x86asm.Inst) bool {
-	implicit := map[byte]bool{}
-	for _, prefix := range raw.Prefix {
-		implicit[byte(prefix)] = prefix&x86asm.PrefixImplicit != 0
-	}
-	if p.repeat != 0 {
-		return implicit[p.repeat] && (!p.data || raw.Op == x86asm.LZCNT || raw.Op == x86asm.TZCNT)
-	}
-	return !p.data || implicit[0x66] && raw.Op != x86asm.MOVNTI || raw.Op == x86asm.NOP
 }
 
 // classifyUnknown tells bytes that no CPU accepts from instructions that x86asm merely lacks.

@@ -1,65 +1,88 @@
 package disasm
 
-// vex holds the fields of a VEX- or EVEX-encoded instruction.
-type vex struct {
-	extended      bool // EVEX
-	table         byte // 1 is the 0F opcodes
-	prefix        byte // 1 stands for 66, 2 for F3, 3 for F2
-	wide, long    bool // W and L
-	second        byte // the extra source register; 0 also where there is none
-	regHigh       byte // 8 if ModRM.reg names an upper register
-	rmHigh        byte // likewise ModRM.rm
-	opcode, modRM byte
-}
+import (
+	"fmt"
+	"strings"
 
-func (mode x86) vexAt(code []byte) (v vex, ok bool) {
-	// In 32-bit mode the same first bytes start les, lds and bound, which cannot have a register operand.
-	if len(code) < 4 || mode == 32 && code[1] < 0xc0 {
-		return v, false
-	}
-	last := 1
-	switch {
-	case code[0] == 0xc5:
-		v.table = 1
-	case code[0] == 0xc4 && len(code) >= 5:
-		last = 2
-		v.table, v.rmHigh, v.wide = code[1]&0x1f, ^code[1]>>2&8, code[2]&0x80 != 0
-	case code[0] == 0x62 && len(code) >= 6:
-		return vex{extended: true, modRM: code[5]}, true
-	default:
-		return v, false
-	}
-	v.regHigh = ^code[1] >> 4 & 8
-	v.second, v.long, v.prefix = ^code[last]>>3&15, code[last]&4 != 0, code[last]&3
-	v.opcode, v.modRM = code[last+1], code[last+2]
-	return v, true
-}
+	"github.com/stubcheck/stubcheck/cpu"
+)
 
-// classify trusts scalar moves, unaligned ones of 128 bits, and xor of registers. The engine runs every VEX
+// classifyVEX trusts scalar moves, unaligned ones of 128 bits, and xor of registers. The engine runs every VEX
 // instruction as its two-operand SSE twin, which is right only if any second source is the destination.
-func (v vex) classify(mode x86) Class {
-	if v.extended || v.table != 1 || v.long || mode == 32 && (v.wide || v.rmHigh != 0) {
+func (v *vectorInst) classifyVEX(mode x86) Class {
+	switch {
+	case v.undefined:
+		return Undefined
+	case v.long, v.prefixes.address, v.prefixes.segment != 0, v.prefixes.rex&rexW != 0 && mode == 32:
 		return Untrusted
 	}
-	scalar := v.prefix >= 2 && (v.opcode == 0x10 || v.opcode == 0x11)
-	integer := v.prefix == 1 && (v.opcode == 0x6e || v.opcode == 0x7e || v.opcode == 0xd6) || v.prefix == 2 && v.opcode == 0x7e
-	whole := v.prefix < 2 && (v.opcode == 0x10 || v.opcode == 0x11) || v.prefix == 2 && (v.opcode == 0x6f || v.opcode == 0x7f) // vmovups, vmovupd, vmovdqu
-	xor := v.prefix < 2 && v.opcode == 0x57 || v.prefix == 1 && v.opcode == 0xef
-	if (scalar || xor) && v.modRM >= 0xc0 {
-		dest := v.regHigh | v.modRM>>3&7
-		if v.opcode == 0x11 {
-			dest = v.rmHigh | v.modRM&7
-		}
-		if v.second == dest {
+	switch v.Name {
+	case "movups", "movupd", "movdqu", "movd", "movq", "movss", "movsd", "xorps", "xorpd", "pxor":
+		if len(v.Operands) == 2 || v.Operands[0] == v.Operands[1] && v.Operands[2].Kind == X86Vector {
 			return Trusted
 		}
-		return Untrusted
+	}
+	return Untrusted
+}
+
+// vexInst sums up a VEX instruction.
+func (v *vectorInst) vexInst(mode x86) Inst {
+	inst := Inst{Len: v.length, Class: v.classifyVEX(mode)}
+	if dest := v.Operands[0]; inst.Class == Trusted && dest.Kind == X86Vector {
+		inst.ClearsUpper = cpu.SetOf(dest.Reg)
+	}
+	return inst
+}
+
+// formatVEX spells an instruction as x86asm spells others.
+func (v *vectorInst) formatVEX(address uint64, name Namer) string {
+	operands := make([]string, len(v.Operands))
+	for i, operand := range v.Operands {
+		switch {
+		case operand.Kind == X86Immediate:
+			operands[i] = fmt.Sprintf("%#x", operand.Value)
+		case operand.Kind == X86General:
+			operands[i] = x86GeneralName(operand.Reg, operand.Size)
+		case operand.Kind == X86Memory:
+			operands[i] = v.formatMemory(operand, address+uint64(v.length), name)
+		case operand.Size == 32:
+			operands[i] = fmt.Sprint("ymm", operand.Reg.Number())
+		default:
+			operands[i] = fmt.Sprint("xmm", operand.Reg.Number())
+		}
+	}
+	text := v.Name + " " + strings.Join(operands, ", ")
+	if v.form.has('n') {
+		return text
+	}
+	return "v" + text
+}
+
+// x86GeneralName spells a register of 8 bytes, or else of 4.
+func x86GeneralName(r cpu.Reg, size int) string {
+	switch {
+	case size == 8:
+		return cpu.AMD64.RegName(r)
+	case r >= cpu.R8:
+		return cpu.AMD64.RegName(r) + "d"
+	}
+	return cpu.I386.RegName(r)
+}
+
+func (v *vectorInst) formatMemory(memory X86Operand, next uint64, name Namer) string {
+	address := ""
+	if memory.Reg != cpu.NoReg {
+		address = x86GeneralName(memory.Reg, v.AddressSize)
+	}
+	if memory.Index != cpu.NoReg {
+		address += fmt.Sprintf("+%d*%s", memory.Scale, x86GeneralName(memory.Index, v.AddressSize))
 	}
 	switch {
-	case !scalar && !integer && !whole:
-		return Untrusted
-	case v.second != 0:
-		return Undefined
+	case memory.FromNext:
+		address = name(next + uint64(memory.Value))
+	case memory.Value != 0 || address == "":
+		address += fmt.Sprintf("%+#x", memory.Value)
 	}
-	return Trusted
+	size := map[int]string{1: "byte", 2: "word", 4: "dword", 8: "qword", 16: "xmmword", 32: "ymmword"}[memory.Size]
+	return fmt.Sprintf("%s %s[%s]", size, [...]string{X86FS: "fs:", X86GS: "gs:"}[memory.Segment], strings.TrimPrefix(address, "+"))
 }

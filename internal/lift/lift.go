@@ -1,0 +1,45 @@
+// Package lift gives instructions their meaning, as effects on terms.
+//
+// A Decoder compiles each encoding once, into a function from a State and a Bus to the next PC. On variables that function is
+// the prover's semantics. On constants it stands in for Unicorn, where Unicorn is wrong or lacks the instruction.
+package lift
+
+import (
+	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// Inst is a decoded instruction and its meaning. It does not depend on the instruction's address.
+type Inst struct {
+	disasm.Inst
+	Order Order // of its accesses and its fence
+
+	run semantics
+}
+
+// semantics carries out an instruction. It returns the next PC, or term.None to fall through.
+type semantics func(step) term.Term
+
+// step is what an instruction works on. It is passed by value, so that it never reaches the heap.
+type step struct {
+	*term.Arena
+	state *State
+	bus   Bus
+	pc    uint64
+}
+
+// Modelled reports whether the instruction can be executed.
+func (inst *Inst) Modelled() bool { return inst.run != nil }
+
+// Execute applies a modelled instruction at pc to s and bus. The next PC is a constant, a choice between two for a branch,
+// or any word for a computed jump. A repeated instruction does one round, and gives its own PC.
+func (inst *Inst) Execute(a *term.Arena, s *State, bus Bus, pc uint64) (next term.Term) {
+	x := step{a, s, bus, pc}
+	if next = inst.run(x); next != term.None {
+		return next
+	}
+	return x.word(pc + uint64(inst.Len))
+}
+
+// word returns a constant as wide as an address.
+func (x step) word(value uint64) term.Term { return x.Const(int(x.state.wordBits), value) }

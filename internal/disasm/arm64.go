@@ -51,6 +51,12 @@ func decodeARM64(code []byte) Inst {
 	w := word(binary.LittleEndian.Uint32(code))
 	raw, err := arm64asm.Decode(code)
 	inst := Inst{Len: 4, Class: w.classify(err == nil)}
+	if flow := w.signedFlow(); flow != Next {
+		inst.Flow, inst.Via, inst.TargetReg = flow, ViaRegister, cpu.X(w.field(5))
+		if flow == Return {
+			inst.TargetReg = cpu.ARM64.Link()
+		}
+	}
 	if err != nil {
 		return inst
 	}
@@ -197,6 +203,11 @@ func arm64Reg(arg arm64asm.Arg) cpu.Reg {
 }
 
 func formatARM64(code []byte, address uint64, name Namer) string {
+	if len(code) >= 4 {
+		if text := word(binary.LittleEndian.Uint32(code)).spellLater(); text != "" {
+			return text
+		}
+	}
 	raw, err := arm64asm.Decode(code)
 	if err != nil {
 		return formatBytes(code[:min(len(code), 4)])

@@ -22,11 +22,12 @@ type Bus interface {
 // Order says how an access or a fence is ordered against others. A plain access has none of the bits.
 type Order uint8
 
-// The first three describe accesses. The others name the pairs of accesses that a fence keeps in order.
+// The first four describe accesses. The others name the pairs of accesses that a fence keeps in order.
 const (
 	Atomic Order = 1 << iota // part of a locked or exclusive read-modify-write
 	Acquire
 	Release
+	AfterRelease // with Acquire: it also stays after an earlier Release, as ldar does and ldapr does not
 	LoadLoad
 	LoadStore
 	StoreLoad

@@ -60,5 +60,9 @@ func (d *Decoder) compile(code []byte) *Inst {
 		return inst
 	}
 	// Each of these sets inst.run and inst.Order if it models the instruction.
+	switch d.set.ISA {
+	case cpu.ARM64:
+		compileARM64(inst, code)
+	}
 	return inst
 }

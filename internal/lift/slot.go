@@ -23,6 +23,10 @@ const (
 	MonitorArmed // whether an exclusive load awaits its store
 	MonitorAddress
 	MonitorSize // in bytes
+	// SpuriousFailures is an input: bits 2k and 2k+1 fail the first two attempts at an exclusive store after k have succeeded.
+	SpuriousFailures
+	ExclusiveStores   // how many have succeeded
+	ExclusiveFailures // how many attempts have failed since
 	PACKey
 
 	X87Control
@@ -84,6 +88,7 @@ func listSlots(isa cpu.ISA) (slots []SlotInfo) {
 		return append(slots, []SlotInfo{
 			{Flags, "nzcv", 32}, {FPControl, "fpcr", 32}, {FPStatus, "fpsr", 32}, {ThreadPointer, "tpidr", 64},
 			{MonitorArmed, "monitor.armed", 1}, {MonitorAddress, "monitor.address", 64}, {MonitorSize, "monitor.size", 8},
+			{SpuriousFailures, "exclusive.spurious", 64}, {ExclusiveStores, "exclusive.stores", 6}, {ExclusiveFailures, "exclusive.failures", 2},
 			{PACKey, "pac.key", 64},
 		}...)
 	}

@@ -9,6 +9,7 @@ import (
 type State struct {
 	slots    [SlotCount]term.Term // of Flags, only the bits that are neither status flags nor the direction count
 	status   lazyFlags
+	attempt  term.Term // all the state at a failed exclusive store, or None if there has been a store since
 	isa      cpu.ISA
 	wordBits uint8
 }
@@ -63,6 +64,9 @@ func (s *State) SetStatusFlags(_ *term.Arena, bits term.Term) {
 
 // Merge leaves s as it is where cond holds, and makes it other elsewhere.
 func (s *State) Merge(a *term.Arena, cond term.Term, other *State) {
+	if s.attempt != other.attempt {
+		s.attempt = mergeAttempts(a, cond, s.attempt, other.attempt)
+	}
 	for i, theirs := range &other.slots {
 		if s.slots[i] != theirs {
 			s.slots[i] = a.Ite(cond, s.slots[i], theirs)
@@ -97,6 +101,8 @@ func (s *State) statusBits(a *term.Arena, flags *lazyFlags) term.Term {
 		switch {
 		case source.op == flagsGiven:
 			return source.result
+		case s.isa == cpu.ARM64:
+			return source.arm64Bits(a)
 		default:
 			return source.x86Bits(a)
 		}

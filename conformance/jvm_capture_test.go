@@ -230,16 +230,23 @@ const misbehavingAgent = `
 #include <stdio.h>
 #include <unistd.h>
 static char mode;
+static void JNICALL collect(jvmtiEnv *ti, JNIEnv *env, void *unused) {
+  for (;; usleep(2000)) (*ti)->ForceGarbageCollection(ti);
+}
 static void JNICALL up(jvmtiEnv *ti, JNIEnv *env, jthread thread) {
   printf("pid %d.\n", getpid());
   fflush(stdout);
   if (mode == 'c') *(volatile int *)8 = 0;
   while (mode == 'h') pause();
+  if (mode == 'g') {
+    jclass class = (*env)->FindClass(env, "java/lang/Thread");
+    (*ti)->RunAgentThread(ti, (*env)->NewObject(env, class, (*env)->GetMethodID(env, class, "<init>", "()V")), collect, NULL, JVMTI_THREAD_MAX_PRIORITY);
+  }
 }
 static void JNICALL bound(jvmtiEnv *ti, JNIEnv *env, jthread thread, jmethodID method, void *to, void **instead) {
   char *name = NULL;
   (*ti)->GetMethodName(ti, method, &name, NULL, NULL);
-  if (name && name[0] == 'm' && name[1] == mode && !name[2]) (*ti)->ForceGarbageCollection(ti);
+  if (name && name[0] == 'w' && name[1] == mode && !name[2]) (*ti)->ForceGarbageCollection(ti);
 }
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
   jvmtiEnv *ti;
@@ -251,7 +258,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
   return (*ti)->SetEventNotificationMode(ti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);
 }`
 
-// misbehave returns a JVM flag that lacks its last character: c to crash, h to hang, or the digit N to collect at method N.
+// misbehave returns a JVM flag that lacks its last character: c to crash, h to hang, g to collect without end, or the digit N to collect at method N.
 func misbehave(t *testing.T, home string) string {
 	agent := filepath.Join(t.TempDir(), "misbehave.so")
 	compileC(t, home, agent, misbehavingAgent, "-shared", "-fPIC")
@@ -272,7 +279,7 @@ func TestCaptureFailsCleanly(t *testing.T) {
 			{"early exit", "-version", 0, []string{"ended before", "Runtime Environment"}},
 			{"crash", agent + "c", 0, []string{"it failed", "SIGSEGV", "crash log was not kept"}},
 			{"hang", agent + "h", 3 * time.Second, []string{"time limit of 3s", "pid "}},
-			{"collections", agent + "0", 0, []string{"kept collecting garbage"}},
+			{"collections", agent + "g", 0, []string{"kept collecting garbage"}},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				dir := t.TempDir()
@@ -306,7 +313,7 @@ func TestCaptureSplitsABatchThatCausesACollection(t *testing.T) {
 		if err != nil || len(stubs) != 8 {
 			t.Fatalf("%d stubs, %v", len(stubs), err)
 		}
-		if stubs[3].JNI.Thread.Address == stubs[4].JNI.Thread.Address {
+		if stubs[3].Symbols[stub.NativeFunction] == stubs[4].Symbols[stub.NativeFunction] {
 			t.Error("one run made both halves")
 		}
 	})

@@ -123,3 +123,15 @@ type JNISwitch struct {
 	Fast HexWord `json:"fast"` // a value that avoids the path
 	Slow HexWord `json:"slow"` // a value that forces it
 }
+
+// Addresses names the JVM's data whose addresses a wrapper may hold.
+func (j *JNIData) Addresses() map[uint64]string {
+	names := map[uint64]string{
+		uint64(j.HeapBase): "heap base", uint64(j.Class.Base): "class base", uint64(j.Class.Mirror): "mirror",
+	}
+	for _, g := range j.Globals {
+		names[uint64(g.Address)] = g.Name
+	}
+	delete(names, 0)
+	return names
+}

@@ -24,10 +24,12 @@ x86-64, a HotSpot JDK and a C compiler.
 Examples:
   stubcheck jvm -e 'synchronized long f(Object o, float x)'
   stubcheck jvm --native app.jar --jvm-arg -XX:-UseCompressedOops
+  stubcheck jvm natives.txt --matrix
   stubcheck jvm natives.txt --java-home /opt/jdk --save wrappers.json`,
 		Flags: slices.Concat(sourceFlags(input.Signatures), runnerFlags(), []cli.Flag{
 			textFlag(group, "java-home", "use the JDK in `DIR` (default: JAVA_HOME, then the java on PATH)"),
 			&cli.StringSliceFlag{Category: group, Name: "jvm-arg", Usage: "pass `ARG` to the JVM"},
+			switchFlag(group, "matrix", "repeat under each JVM flag that changes the wrappers on this JDK"),
 			durationFlag(group, "timeout", "stop a run of the JVM that takes longer than `TIME`", jvm.DefaultTimeLimit),
 			textFlag(group, "target", "the JVM's `TARGET`; only x86-64 so far"),
 			textFlag(outputGroup, "save", "also write the wrappers to `FILE`, for \"check\" to take without a JVM"),
@@ -38,7 +40,7 @@ Examples:
 				return err
 			}
 			options := jvm.Options{Home: cmd.String("java-home"), Args: cmd.StringSlice("jvm-arg"), TimeLimit: cmd.Duration("timeout")}
-			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Save: cmd.String("save")})
+			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Save: cmd.String("save"), Matrix: cmd.Bool("matrix")})
 		},
 	}
 }

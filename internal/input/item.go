@@ -22,6 +22,8 @@ type Item struct {
 
 	Stub      *stub.Stub
 	Generator *Generator
+	Variant   string // the JVM flags that set its stub apart from others for the same input
+	Unused    string // why nothing would ever run its stub, if that is so
 
 	// Rerun returns the arguments of a stubcheck command that runs one of the item's reproducers.
 	Rerun func(reproducer string) []string

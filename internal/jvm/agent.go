@@ -10,13 +10,40 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/atomicfile"
 )
 
 //go:embed agent/agent.c
 var agentSource string
 
-// buildAgent returns the path of the agent that is built against the headers in include.
-func buildAgent(ctx context.Context, include string) (string, error) {
+// buildAgent returns the agent's library, built against the headers in include.
+// The user's cache only saves time: one that cannot be read or written is passed over.
+func buildAgent(ctx context.Context, include string) ([]byte, error) {
+	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
+	name, err := agentName(compiler, include)
+	if err != nil {
+		return nil, err
+	}
+	cache, noCache := os.UserCacheDir()
+	cached := filepath.Join(cache, "stubcheck", name)
+	if noCache == nil {
+		if library, err := os.ReadFile(cached); err == nil {
+			return library, nil
+		}
+	}
+	library, err := compileAgent(ctx, compiler, include)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the JVM agent: %w", err)
+	}
+	if noCache == nil {
+		_ = keep(ctx, cached, library)
+	}
+	return library, nil
+}
+
+// agentName stands for all that the built agent depends on.
+func agentName(compiler []string, include string) (string, error) {
 	key := sha256.New()
 	key.Write([]byte(agentSource))
 	for _, header := range []string{"jvmti.h", "jni.h", "linux/jni_md.h"} {
@@ -26,32 +53,22 @@ func buildAgent(ctx context.Context, include string) (string, error) {
 		}
 		key.Write(text)
 	}
-	cache, err := os.UserCacheDir()
+	program, err := exec.LookPath(compiler[0])
 	if err != nil {
-		return "", fmt.Errorf("no cache directory for the JVM agent: %w", err)
+		return "", fmt.Errorf("no C compiler (%w); install gcc or clang, or set CC", err)
 	}
-	agent := filepath.Join(cache, "stubcheck", fmt.Sprintf("agent-%x.so", key.Sum(nil)[:12]))
-	if _, err := os.Stat(agent); err == nil {
-		return agent, nil
+	file, err := os.Stat(program)
+	if err != nil {
+		return "", err
 	}
-	if err := compileAgent(ctx, include, agent); err != nil {
-		return "", fmt.Errorf("cannot build the JVM agent: %w", err)
-	}
-	return agent, nil
+	fmt.Fprintf(key, "%q %q %d %d", program, compiler, file.Size(), file.ModTime().UnixNano())
+	return fmt.Sprintf("agent-%x.so", key.Sum(nil)[:12]), nil
 }
 
-// compileAgent renames a finished file into place, so that concurrent runs see all of it or none.
-func compileAgent(ctx context.Context, include, agent string) error {
-	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
-	if _, err := exec.LookPath(compiler[0]); err != nil {
-		return fmt.Errorf("no C compiler (%w); install gcc or clang, or set CC", err)
-	}
-	if err := os.MkdirAll(filepath.Dir(agent), 0o700); err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp(filepath.Dir(agent), "build-")
+func compileAgent(ctx context.Context, compiler []string, include string) ([]byte, error) {
+	scratch, err := os.MkdirTemp("", "stubcheck-agent-")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 
@@ -60,8 +77,24 @@ func compileAgent(ctx context.Context, include, agent string) error {
 		"-I", include, "-I", filepath.Join(include, "linux"), "-o", built, "-x", "c", "-", "-ldl")...)
 	cmd.Stdin = strings.NewReader(agentSource)
 	cmd.Env = append(os.Environ(), "TMPDIR="+scratch)
-	if err := supervise(ctx, cmd, DefaultTimeLimit, func(context.Context) error { return nil }); err != nil {
+	if _, err := supervise(ctx, cmd, DefaultTimeLimit, awaitExit); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(built)
+}
+
+// keep lets concurrent runs see all of the file or none.
+func keep(ctx context.Context, path string, library []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(built, agent)
+	file, err := atomicfile.Create(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	if _, err := file.Write(library); err != nil {
+		return err
+	}
+	return file.Commit()
 }

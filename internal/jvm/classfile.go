@@ -25,7 +25,7 @@ const (
 	accNative       = 0x100
 )
 
-// classFile returns a class with no code: a native main, and a native method mN for signature number N.
+// classFile returns a class with no code: a native main, and a native method wN for signature number N.
 func classFile(signatures []signature.Signature) []byte {
 	var pool constantPool
 	body := appendU2(nil, accPublic|accSuper, pool.class(className), pool.class("java/lang/Object"))
@@ -42,7 +42,7 @@ func classFile(signatures []signature.Signature) []byte {
 		if s.Synchronized {
 			access |= accSynchronized
 		}
-		method(access, "m"+strconv.Itoa(i), plainDescriptor(s))
+		method(access, "w"+strconv.Itoa(i), plainDescriptor(s))
 	}
 	body = appendU2(body, 0) // attributes
 

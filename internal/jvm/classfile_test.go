@@ -22,8 +22,8 @@ func TestClassFileKeepsKindsAndModifiersButNoNames(t *testing.T) {
 	}
 	want := []string{
 		"static void StubcheckWrappers.main(String[])",
-		"synchronized Object StubcheckWrappers.m0(int[], long)",
-		"static boolean StubcheckWrappers.m1(Byte)",
+		"synchronized Object StubcheckWrappers.w0(int[], long)",
+		"static boolean StubcheckWrappers.w1(Byte)",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

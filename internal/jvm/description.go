@@ -3,6 +3,7 @@ package jvm
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/symbols"
@@ -13,11 +14,15 @@ type Description struct {
 	Java          string // the launcher's path
 	Name, Version string
 	Flags         []string // as the JVM lists them, so with those from the environment, less those that capture adds
+	Release       int      // such as 8 or 17
 	Library       *symbols.Library
+
+	knownFlags map[string]uint64
 }
 
 func describe(java string, vm *hotSpot, r *report, ownArgs []string) Description {
-	d := Description{Java: java, Name: r.properties["java.vm.name"], Version: r.properties["java.vm.version"]}
+	d := Description{Java: java, Name: r.properties["java.vm.name"], Version: r.properties["java.vm.version"], knownFlags: vm.flags}
+	d.Release, _ = strconv.Atoi(strings.TrimPrefix(r.properties["java.vm.specification.version"], "1."))
 	args, count := vm.word(vm.field("Arguments::_jvm_args_array")), vm.int32(vm.field("Arguments::_num_jvm_args"))
 	for i := range min(count, maxEntries) {
 		if arg := vm.text(args + uint64(i)*wordSize); !slices.Contains(ownArgs, arg) {

@@ -1,13 +1,17 @@
 package jvm
 
 import (
+	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
+	"time"
 )
 
 func checkPlatform() error {
@@ -23,23 +27,52 @@ type jdk struct {
 	include string // the directory of jvmti.h
 }
 
-func findJDK(home string) (jdk, error) {
+func findJDK(ctx context.Context, home string, limit time.Duration) (jdk, error) {
 	java, err := findJava(home)
 	if err != nil {
 		return jdk{}, err
 	}
 	// Distributions link to the launcher from outside its JDK.
-	if java, err = filepath.EvalSymlinks(java); err != nil {
+	launcher, err := filepath.EvalSymlinks(java)
+	if err != nil {
 		return jdk{}, err
 	}
-	if err := checkMachine(java); err != nil {
+	home = filepath.Dir(filepath.Dir(launcher))
+	if err := checkMachine(launcher); err != nil {
 		return jdk{}, err
 	}
-	home = filepath.Dir(filepath.Dir(java))
+	if isJavaHome(home) {
+		return jdk{launcher, includeOf(home)}, nil
+	}
+	// A version manager's shim picks a JDK by rules of its own, which may include the name that it is run by.
+	home, err = askForHome(ctx, java, limit)
+	return jdk{java, includeOf(home)}, err
+}
+
+func isJavaHome(home string) bool {
+	return slices.ContainsFunc([]string{filepath.Join(includeOf(home), "jvmti.h"), filepath.Join(home, "release")}, func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
+}
+
+func includeOf(home string) string {
 	if filepath.Base(home) == "jre" { // JDK 8 has a second launcher in there
 		home = filepath.Dir(home)
 	}
-	return jdk{java: java, include: filepath.Join(home, "include")}, nil
+	return filepath.Join(home, "include")
+}
+
+func askForHome(ctx context.Context, java string, limit time.Duration) (string, error) {
+	output, err := supervise(ctx, exec.Command(java, "-XshowSettings:properties", "-version"), limit, awaitExit)
+	if err != nil {
+		return "", err
+	}
+	match := regexp.MustCompile(`(?m)^ +java\.home = (.+)$`).FindSubmatch(output)
+	if match == nil {
+		return "", fmt.Errorf("no JDK headers: %s is not in a JDK, and does not say which one it runs; name one with --java-home", java)
+	}
+	return string(match[1]), nil
 }
 
 func findJava(home string) (string, error) {

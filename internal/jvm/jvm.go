@@ -30,9 +30,10 @@ type Options struct {
 
 // JVM is an installed JVM. It holds no process between calls, and is not safe for concurrent use.
 type JVM struct {
-	java, agent string
-	args        []string
-	timeLimit   time.Duration
+	java      string
+	agent     []byte // the library
+	args      []string
+	timeLimit time.Duration
 
 	libraries   map[string]*symbols.Library // by path, so that each is read once
 	description Description
@@ -43,7 +44,11 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 	if err := checkPlatform(); err != nil {
 		return nil, err
 	}
-	jdk, err := findJDK(opts.Home)
+	if err := refuseCriticalNatives(opts.Args); err != nil {
+		return nil, err
+	}
+	timeLimit := cmp.Or(opts.TimeLimit, DefaultTimeLimit)
+	jdk, err := findJDK(ctx, opts.Home, timeLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +60,16 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 		java:      jdk.java,
 		agent:     agent,
 		args:      opts.Args,
-		timeLimit: cmp.Or(opts.TimeLimit, DefaultTimeLimit),
+		timeLimit: timeLimit,
 		libraries: map[string]*symbols.Library{},
 	}, nil
 }
 
 // Description describes the JVM as it last ran. It is empty until Capture has yielded a stub.
 func (j *JVM) Description() Description { return j.description }
+
+// Args returns the flags that the JVM is given, less those that capture needs.
+func (j *JVM) Args() []string { return j.args }
 
 // Capture yields one stub a signature, in order. It runs the JVM once for each batch of signatures,
 // and never while it yields. An error ends the sequence.

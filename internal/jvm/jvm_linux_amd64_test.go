@@ -57,7 +57,7 @@ func TestFindPrefersTheHomeThenJavaHomeThenPath(t *testing.T) {
 	t.Setenv("PATH", links)
 	for _, c := range [][3]string{{first, second, first}, {"", second, second}, {"", "", third}} {
 		t.Setenv("JAVA_HOME", c[1])
-		if got, err := findJDK(c[0]); err != nil || got.include != filepath.Join(c[2], "include") {
+		if got, err := findJDK(t.Context(), c[0], DefaultTimeLimit); err != nil || got.include != filepath.Join(c[2], "include") {
 			t.Errorf("got %v, %v; want the headers of %s", got, err, c[2])
 		}
 	}
@@ -97,8 +97,8 @@ func TestConcurrentOpensShareOneWholeAgent(t *testing.T) {
 		j, err := Open(t.Context(), opts)
 		if err != nil {
 			t.Error(err)
-		} else if built, _ := os.ReadFile(j.agent); string(built) != agentSource {
-			t.Errorf("the agent has %d of its %d bytes", len(built), len(agentSource))
+		} else if string(j.agent) != agentSource {
+			t.Errorf("the agent has %d of its %d bytes", len(j.agent), len(agentSource))
 		}
 	}
 	var opens sync.WaitGroup
@@ -106,10 +106,56 @@ func TestConcurrentOpensShareOneWholeAgent(t *testing.T) {
 		opens.Go(open)
 	}
 	opens.Wait()
-	t.Setenv("CC", "false") // from now on a build would fail
+	t.Setenv("TMPDIR", filepath.Join(opts.Home, "absent")) // from now on a build would fail
 	open()
 	if files, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "*", "*")); len(files) != 1 {
 		t.Errorf("the cache holds %s", files)
+	}
+}
+
+func TestAnAgentOfAnotherCompilerIsNotReused(t *testing.T) {
+	opts := Options{Home: fakeJDK(t, "")}
+	other := writeFile(t, filepath.Join(opts.Home, "other"), "#!/bin/sh\nwhile [ $1 != -o ]; do echo $1; shift; done > $0.out; cp $0.out $2")
+	built := map[string]bool{}
+	for _, compiler := range []string{os.Getenv("CC"), other, other + " -m32"} {
+		t.Setenv("CC", compiler)
+		j, err := Open(t.Context(), opts)
+		if err != nil || built[string(j.agent)] {
+			t.Fatalf("%s: reused, or %v", compiler, err)
+		}
+		built[string(j.agent)] = true
+	}
+}
+
+func TestOpenNeedsNoCache(t *testing.T) {
+	opts := Options{Home: fakeJDK(t, "")}
+	t.Setenv("HOME", "")
+	for _, cache := range []string{"", filepath.Join(opts.Home, "cc")} { // none, and one under a file
+		t.Setenv("XDG_CACHE_HOME", cache)
+		if j, err := Open(t.Context(), opts); err != nil || string(j.agent) != agentSource {
+			t.Errorf("with the cache %q: %v", cache, err)
+		}
+	}
+}
+
+func TestAShimIsAskedForItsJDK(t *testing.T) {
+	home, shims := fakeJDK(t, ""), t.TempDir()
+	t.Setenv("PATH", shims)
+	shim := writeFile(t, filepath.Join(shims, "java"), "#!/bin/sh\necho '    java.home = "+home+"' >&2")
+	if got, err := findJDK(t.Context(), "", DefaultTimeLimit); err != nil || got != (jdk{shim, filepath.Join(home, "include")}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	writeFile(t, shim, "#!/bin/sh\n")
+	_, err := findJDK(t.Context(), "", DefaultTimeLimit)
+	wantError(t, err, "does not say which one it runs")
+}
+
+func TestCriticalNativesAreRefused(t *testing.T) {
+	home := fakeJDK(t, "")
+	_, err := Open(t.Context(), Options{Home: home, Args: []string{"-XX:-CriticalJNINatives", "-XX:+CriticalJNINatives"}})
+	wantError(t, err, "JavaCritical_")
+	if _, err := Open(t.Context(), Options{Home: home, Args: []string{"-XX:+CriticalJNINatives", "-XX:-CriticalJNINatives"}}); err != nil {
+		t.Error(err)
 	}
 }
 

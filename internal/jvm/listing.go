@@ -74,15 +74,15 @@ func (s *step) inlineCacheOffset() (int, bool) {
 	return s.displacement(), s.size != 0 && s.memory.Base == x86asm.RAX
 }
 
-// listing holds the instructions of a wrapper that control can reach.
-type listing struct {
+// reachable holds the instructions of a wrapper that control can reach.
+type reachable struct {
 	base  uint64
 	steps []*step // by offset; nil where none starts
 }
 
 // trace follows control from both entries, and so never mistakes padding or data for code.
-func (d *decoder) trace(w wrapper, verifiedEntry int) *listing {
-	l := &listing{w.base, make([]*step, len(w.code))}
+func (d *decoder) trace(w wrapper, verifiedEntry int) *reachable {
+	l := &reachable{w.base, make([]*step, len(w.code))}
 	for pending := []int{verifiedEntry, 0}; len(pending) > 0; {
 		offset := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
@@ -106,16 +106,16 @@ func (d *decoder) trace(w wrapper, verifiedEntry int) *listing {
 	return l
 }
 
-func (l *listing) contains(offset int) bool { return 0 <= offset && offset < len(l.steps) }
+func (l *reachable) contains(offset int) bool { return 0 <= offset && offset < len(l.steps) }
 
-func (l *listing) at(offset int) *step {
+func (l *reachable) at(offset int) *step {
 	if !l.contains(offset) {
 		return nil
 	}
 	return l.steps[offset]
 }
 
-func (l *listing) all() iter.Seq[*step] {
+func (l *reachable) all() iter.Seq[*step] {
 	return func(yield func(*step) bool) {
 		for _, s := range l.steps {
 			if s != nil && !yield(s) {
@@ -139,7 +139,7 @@ func (s *step) loadedAddress(register x86asm.Arg) (uint64, bool) {
 }
 
 // exit returns the address outside the code that s calls or jumps to.
-func (l *listing) exit(s *step) (target uint64, leaves bool) {
+func (l *reachable) exit(s *step) (target uint64, leaves bool) {
 	switch {
 	case s.HasDirectTarget():
 		target, leaves = l.base+uint64(s.offset)+uint64(s.Rel), true
@@ -150,7 +150,7 @@ func (l *listing) exit(s *step) (target uint64, leaves bool) {
 }
 
 // fixedAddress returns the address of s's memory operand, less any index, if it is a constant outside the code.
-func (l *listing) fixedAddress(s *step) (address uint64, fixed bool) {
+func (l *reachable) fixedAddress(s *step) (address uint64, fixed bool) {
 	switch {
 	case s.size == 0:
 		return 0, false

@@ -15,10 +15,10 @@ import (
 var errHungUp = errors.New("it ended before it had reported its wrappers")
 
 // supervise runs cmd and, meanwhile, converse, which must make the process exit or return an error.
-// It leaves none of cmd's processes behind. Its error has the cause and the last output.
-func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse func(context.Context) error) error {
+// It leaves none of cmd's processes behind. It returns the last output, which an error quotes.
+func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse func(context.Context) error) ([]byte, error) {
 	if err := context.Cause(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was stopped at the time limit of %v", limit))
 	defer cancel()
@@ -31,7 +31,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cmd.Start(); err != nil {
-		return err
+		return nil, err
 	}
 	for _, f := range cmd.ExtraFiles {
 		f.Close() // or the process's end would not close its pipes
@@ -47,22 +47,25 @@ func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse
 	exit := cmd.Wait()
 	switch failed := !cmd.ProcessState.Success(); {
 	case err == nil && !failed:
-		return nil
+		return output.bytes, nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case failed && (err == nil || errors.Is(err, errHungUp)):
 		err = fmt.Errorf("it failed (%w)", exit)
 	}
-	return fmt.Errorf("%s: %w%s", cmd.Path, err, output.quote())
+	return nil, fmt.Errorf("%s: %w%s", cmd.Path, err, output.quote())
 }
+
+// awaitExit is the conversation with a process that ends by itself.
+func awaitExit(context.Context) error { return nil }
 
 // tail keeps the end of what is written to it.
 type tail struct{ bytes []byte }
 
-// A crash's banner fits both limits.
 const (
-	tailBytes = 4096
-	tailLines = 30
+	tailBytes = 64 << 10 // room for a JVM's list of its properties
+	tailLines = 30       // room for a crash's banner
+	tailQuote = 4096
 )
 
 func (t *tail) Write(p []byte) (int, error) {
@@ -78,7 +81,7 @@ func (t *tail) quote() string {
 			return -1
 		}
 		return r
-	}, string(t.bytes)))
+	}, string(t.bytes[max(0, len(t.bytes)-tailQuote):])))
 	if text == "" {
 		return ""
 	}

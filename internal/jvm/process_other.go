@@ -3,6 +3,7 @@
 package jvm
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 )
@@ -12,3 +13,5 @@ import (
 func isolate(*exec.Cmd) {}
 
 func killGroup(leader *os.Process) { _ = leader.Kill() }
+
+func memoryFile(string, []byte) (*os.File, error) { return nil, errors.ErrUnsupported }

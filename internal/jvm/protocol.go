@@ -44,10 +44,11 @@ type record struct {
 type agentLink struct {
 	records  *bufio.Reader
 	requests io.Writer
+	heard    bool // whether any record has come
 }
 
 func newAgentLink(records io.Reader, requests io.Writer) *agentLink {
-	return &agentLink{bufio.NewReaderSize(records, 64<<10), requests}
+	return &agentLink{records: bufio.NewReaderSize(records, 64<<10), requests: requests}
 }
 
 func (l *agentLink) read() (record, error) {
@@ -55,6 +56,7 @@ func (l *agentLink) read() (record, error) {
 	if binary.Read(l.records, binary.LittleEndian, head[:]) != nil {
 		return record{}, errHungUp
 	}
+	l.heard = true
 	if head[3] > stub.MaxCodeSize {
 		return record{}, fmt.Errorf("the agent sent %d bytes at once; the limit is %d", head[3], stub.MaxCodeSize)
 	}

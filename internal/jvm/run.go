@@ -3,6 +3,7 @@ package jvm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,13 +17,13 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// ownArgs make the JVM wrap a native method at its first call, and leave no file but crashLog.
+// ownArgs make the JVM wrap a native method when it is resolved, and leave no file but crashLog.
 func ownArgs(crashLog string) []string {
 	return []string{
 		"-agentpath:/proc/self/fd/5", // the flag cannot spell a path that has = in it
 		"-Xcomp",
 		"-XX:CompileCommand=quiet",
-		"-XX:CompileCommand=compileonly," + className + "::*",
+		"-XX:CompileCommand=compileonly," + className + "::w*", // not main, whose wrapper would run
 		"-XX:-UsePerfData",
 		"-XX:ErrorFile=" + crashLog,
 	}
@@ -36,7 +37,7 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	}
 	defer os.RemoveAll(scratch)
 
-	agent, err := os.Open(j.agent)
+	agent, err := memoryFile("stubcheck-agent", j.agent)
 	if err != nil {
 		return nil, err
 	}
@@ -59,25 +60,36 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	cmd := exec.Command(j.java, slices.Concat(own, j.args, []string{className})...)
 	cmd.Stdin = bytes.NewReader(classFile(batch))
 	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
-	err = supervise(ctx, cmd, j.timeLimit, func(ctx context.Context) error {
+	link := newAgentLink(records, requests)
+	_, err = supervise(ctx, cmd, j.timeLimit, func(ctx context.Context) error {
 		defer requests.Close() // which tells the agent to exit
 		// A process that escaped the group could hold the pipe open for ever.
 		defer context.AfterFunc(ctx, func() { records.Close() })()
-		stubs, err = j.interview(newAgentLink(records, requests), batch, own)
+		stubs, err = j.interview(link, batch, own)
 		return err
 	})
-	if _, absent := os.Stat(crashLog); err != nil && absent == nil {
+	_, noCrashLog := os.Stat(crashLog)
+	switch {
+	case err == nil:
+	case noCrashLog == nil:
 		err = fmt.Errorf("%w\nthe crash log was not kept; to keep it, give the JVM -XX:ErrorFile=FILE", err)
+	case !link.heard && errors.As(err, new(*exec.ExitError)):
+		err = &refusal{err}
 	}
 	return stubs, nameMethod(err, batch)
 }
 
-// nameMethod says which signature is meant where the JVM's output names a generated method, as a crash in a wrapper does.
+// refusal is the error of a JVM that ended, without a crash, before its agent had said a word. That is what a bad flag does.
+type refusal struct{ error }
+
+func (r *refusal) Unwrap() error { return r.error }
+
+// nameMethod says which signature is meant where the JVM's output names a generated method, as a failed assertion does.
 func nameMethod(err error, batch []signature.Signature) error {
 	if err == nil {
 		return nil
 	}
-	if match := regexp.MustCompile(className + `\.m(\d+)`).FindStringSubmatch(err.Error()); match != nil {
+	if match := regexp.MustCompile(className + `(?:\.|::)w(\d+)`).FindStringSubmatch(err.Error()); match != nil {
 		if i, bad := strconv.Atoi(match[1]); bad == nil && i < len(batch) {
 			return fmt.Errorf("%w\n%s stands for %.200q", err, match[0], batch[i])
 		}
@@ -96,6 +108,9 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	}
 	vm := readHotSpot(newMemory(agent))
 	description := describe(j.java, vm, report, ownArgs)
+	if err := refuseCriticalNatives(description.Flags); err != nil { // the environment can add flags
+		return nil, err
+	}
 	builder := newStubBuilder(vm, report, description)
 	var stubs []*stub.Stub
 	for i, s := range batch {
@@ -107,7 +122,8 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	switch collections, err := agent.collections(); {
 	case err != nil:
 		return nil, err
-	case collections > 0:
+	// One during resolving can leave the earlier wrappers of a batch with their entry barriers armed.
+	case collections > 0, report.values["collections while resolving"] > 0 && len(batch) > 1:
 		return nil, errCollected
 	case vm.err != nil:
 		return nil, vm.err

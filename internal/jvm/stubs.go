@@ -62,7 +62,7 @@ func (b *stubBuilder) build(sig signature.Signature, w wrapper) *stub.Stub {
 }
 
 // addReferences adds all that the code reaches outside itself.
-func (b *stubBuilder) addReferences(s *stub.Stub, code *listing) {
+func (b *stubBuilder) addReferences(s *stub.Stub, code *reachable) {
 	s.Symbols = map[stub.Symbol]uint64{}
 	for step := range code.all() {
 		if target, leaves := code.exit(step); leaves {

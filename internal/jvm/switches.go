@@ -8,7 +8,7 @@ import (
 )
 
 // switchAt recognises a branch on a thread field or a global, one side of which goes straight to a runtime routine.
-func (l *listing) switchAt(branch *step, name func(uint64) string) (sw stub.JNISwitch, found bool) {
+func (l *reachable) switchAt(branch *step, name func(uint64) string) (sw stub.JNISwitch, found bool) {
 	compare := branch.previous
 	if branch.Flow != disasm.Branch || compare == nil || compare.size == 0 || compare.indexed() {
 		return sw, false
@@ -62,7 +62,7 @@ func branchValues(compare *step, branch x86asm.Op) (taken, notTaken stub.HexWord
 }
 
 // nextExit returns where control leaves the code, if it does so from offset with no decision on the way.
-func (l *listing) nextExit(offset int) (uint64, bool) {
+func (l *reachable) nextExit(offset int) (uint64, bool) {
 	if !l.contains(offset) {
 		return l.base + uint64(offset), true
 	}

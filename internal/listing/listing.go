@@ -25,19 +25,7 @@ func Name(s *stub.Stub, address uint64) string {
 	if s.Contains(address) {
 		return fmt.Sprint("@", address-s.Base)
 	}
-	for symbol, at := range s.Symbols {
-		if at == address {
-			return text.Printable(string(symbol))
-		}
-	}
-	if s.JNI != nil {
-		for _, global := range s.JNI.Globals {
-			if uint64(global.Address) == address {
-				return text.Printable(global.Name)
-			}
-		}
-	}
-	return ""
+	return text.Printable(addresses(s)[address])
 }
 
 // At returns the instruction at an offset.

@@ -64,7 +64,7 @@ func newJUnitWriter(c *console.Console, command string) (*junitWriter, error) {
 
 func (w *junitWriter) add(r *Record) {
 	c := junitCase{
-		Class: w.suite + "." + r.Target().Name, Name: r.Pos.String() + ": " + r.Signature.String(),
+		Class: w.suite + "." + r.setting(), Name: r.Pos.String() + ": " + r.Signature.String(),
 		File: text.Printable(r.Path), Line: r.Pos.Line,
 	}
 	for _, u := range r.Unchecked {
@@ -72,6 +72,8 @@ func (w *junitWriter) add(r *Record) {
 	}
 	switch {
 	case r.Status == verify.Pass:
+	case r.Status == Skipped:
+		c.Skipped = newProblem("", r.Reason, "")
 	case r.Expected:
 		c.Skipped = newProblem("", "the golden file records the verdict "+string(r.Status), "")
 	case r.Status == verify.Unsupported:

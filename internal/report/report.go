@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
@@ -46,6 +47,9 @@ func Rank(troubled, failed, unjudged bool) error {
 	return nil
 }
 
+// Skipped is the status of a stub that got no verdict because nothing would ever run it. Its reason says why.
+const Skipped verify.Status = "skipped"
+
 // Record is one stub's result.
 type Record struct {
 	input.Item
@@ -53,6 +57,9 @@ type Record struct {
 	Golden   *Golden // the file that the stub was held against, if any
 	Expected bool    // the verdict is not a pass, but is on record and allowed
 }
+
+// setting names the target, and any variant.
+func (r *Record) setting() string { return strings.TrimSpace(r.Target().Name + " " + r.Variant) }
 
 // failedChecks names each check that has a finding, once.
 func (r *Record) failedChecks() []string {
@@ -81,7 +88,7 @@ type Options struct {
 
 type tally struct {
 	passed, failed, unsupported, expected int
-	errors, badGoldens                    int
+	skipped, errors, badGoldens           int
 }
 
 func (t tally) stubs() int { return t.passed + t.failed + t.unsupported + t.expected }
@@ -129,6 +136,8 @@ func (r *Report) Add(record *Record) {
 	switch {
 	case record.Status == verify.Pass:
 		r.tally.passed++
+	case record.Status == Skipped:
+		r.tally.skipped++
 	case record.Expected:
 		r.tally.expected++
 	case record.Status == verify.Unsupported:

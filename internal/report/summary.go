@@ -51,6 +51,7 @@ func (s *summary) write(c *console.Console, t tally, notes []note) {
 		{t.failed, fmt.Sprint(t.failed, " failed")},
 		{t.expected, fmt.Sprint(t.expected, " did not, as recorded")},
 		{t.unsupported, fmt.Sprint(t.unsupported, " unsupported")},
+		{t.skipped, fmt.Sprint(t.skipped, " skipped")},
 		{t.badGoldens, text.Count(t.badGoldens, "golden file") + " out of date"},
 		{t.errors, text.Count(t.errors, "error")},
 	} {

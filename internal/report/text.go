@@ -22,9 +22,10 @@ const (
 type textWriter struct {
 	*console.Console
 	Options
-	summary summary
-	seen    int
-	printed bool // whether a new paragraph needs a blank line
+	summary  summary
+	seen     int
+	unlisted int
+	printed  bool // whether a new paragraph needs a blank line
 
 	causes    []*cause
 	byKey     map[string]*cause
@@ -48,8 +49,10 @@ func newTextWriter(c *console.Console, o Options) *textWriter {
 func (w *textWriter) add(r *Record) {
 	w.seen++
 	w.summary.add(r)
-	if w.Verbose || !w.Brief && w.seen <= mostListed {
+	if w.Verbose || r.Status == Skipped || !w.Brief && w.seen <= mostListed {
 		w.list(r)
+	} else {
+		w.unlisted++
 	}
 	if r.Expected {
 		return
@@ -67,6 +70,8 @@ func (w *textWriter) list(r *Record) {
 	mark, remark := w.Paint(console.Good, "ok  "), ""
 	switch {
 	case r.Status == verify.Pass:
+	case r.Status == Skipped:
+		mark, remark = w.Paint(console.Caution, "skip"), "  ("+r.Reason+")"
 	case r.Expected:
 		mark, remark = w.Paint(console.Caution, "kept"), "  ("+string(r.Status)+", as recorded)"
 	case r.Status == verify.Unsupported:
@@ -74,7 +79,7 @@ func (w *textWriter) list(r *Record) {
 	default:
 		mark, remark = w.Paint(console.Bad, "FAIL"), "  ("+strings.Join(r.failedChecks(), ", ")+")"
 	}
-	w.Printf("%s  %s  %s%s\n", mark, w.Paint(console.Faint, r.Pos.String()+"  "+r.Target().Name), w.signature(r), remark)
+	w.Printf("%s  %s  %s%s\n", mark, w.Paint(console.Faint, r.Pos.String()+"  "+r.setting()), w.signature(r), remark)
 	w.printed = true
 }
 
@@ -112,8 +117,8 @@ func (w *textWriter) finish(t tally, notes []note) error {
 	if t.stubs() == 0 {
 		return nil // the errors say it all
 	}
-	if rest := w.seen - mostListed; rest > 0 && !w.Verbose && !w.Brief {
-		w.Printf("%s\n", w.Paint(console.Faint, fmt.Sprintf("...   and %d more; --verbose lists them", rest)))
+	if w.unlisted > 0 && !w.Brief {
+		w.Printf("%s\n", w.Paint(console.Faint, fmt.Sprintf("...   and %d more; --verbose lists them", w.unlisted)))
 	}
 	for _, c := range w.causes {
 		w.paragraph()
@@ -149,7 +154,7 @@ func (w *textWriter) writeCause(c *cause) {
 	} else {
 		w.Printf("%s %s %s\n", place, w.Paint(console.Bad, string(f.Check)+":"), text.Printable(f.Problem))
 	}
-	w.row("stub", w.signature(r)+" on "+r.Target().Name)
+	w.row("stub", w.signature(r)+" on "+r.setting())
 	if f != nil {
 		w.row("want", f.Want)
 		w.row("got", f.Got)

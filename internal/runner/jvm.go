@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/stubcheck/stubcheck/callconv"
@@ -19,7 +20,8 @@ import (
 // JVMOptions choose a JVM, and what becomes of its wrappers.
 type JVMOptions struct {
 	jvm.Options
-	Save string // the stub file to write, if any
+	Save   string // the stub file to write, if any
+	Matrix bool   // whether to try each flag that changes the wrappers
 }
 
 // JVM has a JVM generate the wrappers for some signatures, and judges those.
@@ -31,6 +33,7 @@ func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
 	if err != nil {
 		return err
 	}
+	r.Report.Brief = r.Report.Brief || o.Matrix
 	rep, err := r.start()
 	if err != nil {
 		return err
@@ -44,42 +47,65 @@ func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
 	return rep.Finish()
 }
 
+// jvmSession is one run of the command.
+type jvmSession struct {
+	Runner
+	report *report.Report
+	home   string
+
+	saved   *atomicfile.File
+	saveErr error
+	ran     verify.Coverage
+}
+
 func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.Items, o JVMOptions) error {
-	var saved *atomicfile.File
+	s := &jvmSession{Runner: r, report: rep, home: o.Home}
 	vm, err := jvm.Open(ctx, o.Options)
 	if err == nil && o.Save != "" {
-		saved, err = atomicfile.Create(ctx, o.Save)
+		s.saved, err = atomicfile.Create(ctx, o.Save)
 	}
 	if err != nil {
 		return err
 	}
-	if saved != nil {
-		defer saved.Discard()
+	if s.saved != nil {
+		defer s.saved.Discard()
 	}
-	var ran verify.Coverage
-	var saveErr error
-	captured, stop := capture(ctx, vm, items, o.rerun)
-	err = r.judge(ctx, rep, captured, 0, func(record *report.Record) {
-		ran.Ran += record.Coverage.Ran
-		ran.Reachable += record.Coverage.Reachable
-		if rep.Add(record); saved != nil && saveErr == nil {
-			saveErr = stub.Write(saved, record.Stub)
-		}
-	})
-	stop()
-	if ran.Reachable > 0 {
-		noteJVM(rep, vm.Description(), ran)
+	if o.Matrix {
+		err = s.matrix(ctx, vm, items)
+	} else {
+		_, err = s.judge(ctx, jvm.Variant{JVM: vm}, items)
+	}
+	if s.ran.Reachable > 0 {
+		noteJVM(rep, vm.Description(), s.ran)
 	}
 	switch {
-	case err != nil || saved == nil:
+	case err != nil || s.saved == nil:
 		return err
-	case saveErr != nil:
-		return fmt.Errorf("cannot write %s: %w", o.Save, saveErr)
+	case s.saveErr != nil:
+		return fmt.Errorf("cannot write %s: %w", o.Save, s.saveErr)
 	case rep.HasErrors():
 		r.Console.Warn(o.Save + " was not written, since it would lack some wrappers")
 		return nil
 	}
-	return saved.Commit()
+	return s.saved.Commit()
+}
+
+// judge reports on the wrappers that one variant makes for the items.
+func (s *jvmSession) judge(ctx context.Context, v jvm.Variant, items input.Items) (verdictCounts, error) {
+	counts := verdictCounts{}
+	captured, stop := capture(ctx, v, items, s.home)
+	defer stop()
+	return counts, s.Runner.judge(ctx, s.report, captured, 0, func(record *report.Record) {
+		if record.Unused != "" {
+			record.Result = verify.Result{Status: report.Skipped, Reason: record.Unused}
+		} else if s.saved != nil && s.saveErr == nil {
+			s.saveErr = stub.Write(s.saved, record.Stub)
+		}
+		counts[record.Status]++
+		s.ran.Ran += record.Coverage.Ran
+		s.ran.Reachable += record.Coverage.Reachable
+		s.report.Add(record)
+	})
 }
 
 func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
@@ -91,20 +117,21 @@ func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
 	rep.Note("ran", fmt.Sprintf("%d of the wrappers' %d reachable instructions (%d%%)", ran.Ran, ran.Reachable, 100*ran.Ran/ran.Reachable))
 }
 
-func (o JVMOptions) rerun(reproducer string) []string {
+func rerunJVM(home string, args []string) func(reproducer string) []string {
 	words := []string{"jvm"}
-	if o.Home != "" {
-		words = append(words, "--java-home", o.Home)
+	if home != "" {
+		words = append(words, "--java-home", home)
 	}
-	for _, arg := range o.Args {
+	for _, arg := range args {
 		words = append(words, "--jvm-arg="+arg)
 	}
-	return append(words, "-e", reproducer)
+	return func(reproducer string) []string { return slices.Concat(words, []string{"-e", reproducer}) }
 }
 
 // capture gives each item the JVM's wrapper for its signature. Errors in the input pass through at once.
 // When stop returns, no JVM is running and its files are gone.
-func capture(ctx context.Context, vm *jvm.JVM, items input.Items, rerun func(string) []string) (captured input.Items, stop func()) {
+func capture(ctx context.Context, vm jvm.Variant, items input.Items, home string) (captured input.Items, stop func()) {
+	rerun := rerunJVM(home, vm.Args())
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.Mutex
 	stop = func() {
@@ -136,6 +163,10 @@ func capture(ctx context.Context, vm *jvm.JVM, items input.Items, rerun func(str
 			item := waiting[0]
 			waiting = waiting[1:]
 			item.Stub, item.Generator, item.Rerun = s, nil, rerun
+			item.Variant, item.Unused = vm.Flags, vm.Description().Unused(item.Signature)
+			if err != nil && vm.Flags != "" {
+				err = fmt.Errorf("under %s: %w", vm.Flags, err)
+			}
 			if !yield(item, err) {
 				return
 			}

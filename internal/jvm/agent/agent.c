@@ -1,7 +1,7 @@
 // The JVMTI agent that package jvm builds and loads. It defines the class on its
-// standard input, and is that class's main method: it calls each other method
-// once, so that the JVM makes its wrapper, reports the code, and then lets
-// stubcheck read the JVM's memory. It knows nothing of HotSpot's layouts.
+// standard input, and is that class's main method: it resolves each other method,
+// so that the JVM makes its wrapper, reports the code, and then lets stubcheck
+// read the JVM's memory. No wrapper runs. It knows nothing of HotSpot's layouts.
 //
 // protocol.go holds the other end of the two pipes.
 
@@ -17,7 +17,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { REQUESTS_FD = 3, RECORDS_FD = 4, PAGE = 4096, MAX_PARAMS = 255, ACC_STATIC = 8 };
+enum { REQUESTS_FD = 3, RECORDS_FD = 4, PAGE = 4096, ACC_STATIC = 8, REF_INVOKE_VIRTUAL = 5, REF_INVOKE_STATIC = 6 };
 
 // A record is four words (its tag, a, b and a length) and that many bytes.
 enum record {
@@ -34,7 +34,7 @@ enum record {
 enum request {
   READ_PAGE = 1,   // answered with the page, or with no bytes if it cannot be read
   EXPORT = 2,      // answered with the address of that symbol of libjvm, or 0
-  COLLECTIONS = 3, // answered with the number of GC pauses since the first call
+  COLLECTIONS = 3, // answered with the number of GC pauses since the wrappers were made
 };
 
 static jvmtiEnv *jvmti;
@@ -63,6 +63,15 @@ static void must_not_throw(JNIEnv *env, const char *what) {
   }
 }
 
+static void *found(JNIEnv *env, void *result, const char *call) {
+  must_not_throw(env, call);
+  if (!result) fail(call);
+  return result;
+}
+
+// FOUND is the result of a JNI call that must neither throw nor give null.
+#define FOUND(call) found(env, call, "get a result from " #call)
+
 static void enable(jvmtiEvent event) {
   must((*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL), "enable an event");
 }
@@ -77,13 +86,13 @@ static void send_text(enum record tag, uint64_t a, uint64_t b, const char *text)
   send_record(tag, a, b, text, strlen(text));
 }
 
-// Every method is bound to this. Its result is 0, false or null.
-static jlong native_function(void) { return 0; }
+// Every method is bound to this.
+static void native_function(void) { fail("let a wrapper run"); }
 
-// The methods are named m0, m1 and so on. Any other gives -1.
+// The methods are named w0, w1 and so on. Any other gives -1.
 static long method_number(const char *name) {
   long number;
-  return sscanf(name, "m%ld", &number) == 1 ? number : -1;
+  return sscanf(name, "w%ld", &number) == 1 ? number : -1;
 }
 
 static void JNICALL on_compiled_method(jvmtiEnv *ti, jmethodID method, jint size, const void *code, jint map_length,
@@ -107,33 +116,31 @@ static void JNICALL on_blob(jvmtiEnv *ti, const char *name, const void *start, j
 
 static void JNICALL on_collection(jvmtiEnv *ti) { collections++; }
 
-static void call(JNIEnv *env, jobject receiver, jmethodID method, char result) {
-  static const jvalue zeros[MAX_PARAMS];
-#define CALL(Type)                                                        \
-  receiver ? (*env)->Call##Type##MethodA(env, receiver, method, zeros)    \
-           : (*env)->CallStatic##Type##MethodA(env, wrappers, method, zeros)
-  switch (result) {
-  case 'V': CALL(Void); break;
-  case 'Z': CALL(Boolean); break;
-  case 'B': CALL(Byte); break;
-  case 'C': CALL(Char); break;
-  case 'S': CALL(Short); break;
-  case 'I': CALL(Int); break;
-  case 'J': CALL(Long); break;
-  case 'F': CALL(Float); break;
-  case 'D': CALL(Double); break;
-  default: CALL(Object);
+// Under -Xcomp, resolving a method compiles it. The public Lookup methods would stop short of 255 parameter slots.
+static void resolve(JNIEnv *env, jbyte kind, const char *name, const char *descriptor) {
+  static jclass type_class;
+  static jobject lookup;
+  static jmethodID parse_type, resolve_or_fail;
+  if (!lookup) {
+    type_class = FOUND((*env)->FindClass(env, "java/lang/invoke/MethodType"));
+    parse_type = FOUND((*env)->GetStaticMethodID(env, type_class, "fromMethodDescriptorString",
+                                                 "(Ljava/lang/String;Ljava/lang/ClassLoader;)Ljava/lang/invoke/MethodType;"));
+    jclass class = FOUND((*env)->FindClass(env, "java/lang/invoke/MethodHandles$Lookup"));
+    jfieldID trusted = FOUND((*env)->GetStaticFieldID(env, class, "IMPL_LOOKUP", "Ljava/lang/invoke/MethodHandles$Lookup;"));
+    lookup = FOUND((*env)->GetStaticObjectField(env, class, trusted));
+    resolve_or_fail = FOUND((*env)->GetMethodID(env, class, "resolveOrFail",
+                                                "(BLjava/lang/Class;Ljava/lang/String;Ljava/lang/invoke/MethodType;)Ljava/lang/invoke/MemberName;"));
   }
-  must_not_throw(env, "call a native method");
+  if ((*env)->PushLocalFrame(env, 4) != JNI_OK) fail("allocate memory");
+  jobject type = FOUND((*env)->CallStaticObjectMethod(env, type_class, parse_type, FOUND((*env)->NewStringUTF(env, descriptor)), NULL));
+  FOUND((*env)->CallObjectMethod(env, lookup, resolve_or_fail, kind, wrappers, FOUND((*env)->NewStringUTF(env, name)), type));
+  (*env)->PopLocalFrame(env, NULL);
 }
 
-static void call_each_method(JNIEnv *env) {
-  jobject receiver = (*env)->AllocObject(env, wrappers);
-  must_not_throw(env, "make a receiver");
+static void wrap_each_method(JNIEnv *env) {
   jint count;
   jmethodID *methods;
   must((*jvmti)->GetClassMethods(jvmti, wrappers, &count, &methods), "list the methods");
-  collections = 0;
   for (jint i = 0; i < count; i++) {
     JNINativeMethod binding = {.fnPtr = native_function};
     jint modifiers;
@@ -142,18 +149,15 @@ static void call_each_method(JNIEnv *env) {
     if (method_number(binding.name) < 0) continue;
     (*env)->RegisterNatives(env, wrappers, &binding, 1);
     must_not_throw(env, "bind a native method");
-    call(env, modifiers & ACC_STATIC ? NULL : receiver, methods[i], strchr(binding.signature, ')')[1]);
+    resolve(env, modifiers & ACC_STATIC ? REF_INVOKE_STATIC : REF_INVOKE_VIRTUAL, binding.name, binding.signature);
   }
 }
 
 static uint64_t current_thread(JNIEnv *env) {
   jthread thread;
   must((*jvmti)->GetCurrentThread(jvmti, &thread), "find the current thread");
-  jclass class = (*env)->FindClass(env, "java/lang/Thread");
-  must_not_throw(env, "find java.lang.Thread");
-  jfieldID eetop = (*env)->GetFieldID(env, class, "eetop", "J");
-  must_not_throw(env, "find Thread.eetop");
-  return (*env)->GetLongField(env, thread, eetop);
+  jclass class = FOUND((*env)->FindClass(env, "java/lang/Thread"));
+  return (*env)->GetLongField(env, thread, FOUND((*env)->GetFieldID(env, class, "eetop", "J")));
 }
 
 static void send_property(const char *key) {
@@ -205,8 +209,15 @@ static void answer_requests(void) {
 }
 
 JNIEXPORT void JNICALL Java_StubcheckWrappers_main(JNIEnv *env, jclass class, jobjectArray args) {
+  send_property("java.vm.name");
+  send_property("java.vm.version");
+  send_property("java.vm.specification.version");
+  fflush(records); // which shows that the JVM took its flags
+
   wrappers = class;
-  call_each_method(env);
+  collections = 0;
+  wrap_each_method(env);
+  send_text(VALUE, atomic_exchange(&collections, 0), 0, "collections while resolving");
 
   reporting = env;
   enable(JVMTI_EVENT_COMPILED_METHOD_LOAD);
@@ -214,8 +225,6 @@ JNIEXPORT void JNICALL Java_StubcheckWrappers_main(JNIEnv *env, jclass class, jo
   must((*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD), "list the compiled methods");
   must((*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED), "list the blobs");
 
-  send_property("java.vm.name");
-  send_property("java.vm.version");
   send_text(VALUE, current_thread(env), 0, "thread");
   send_text(VALUE, (uintptr_t)env, 0, "env");
   send_text(VALUE, (uintptr_t)(*env)->NewLocalRef(env, class), 0, "local handle");

@@ -1,0 +1,70 @@
+package listing
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// Reference is an instruction that holds an address.
+type Reference struct {
+	Offset int
+	Name   string
+}
+
+// WithoutAddresses returns the code with zeros for each address that the stub knows, and says which those were.
+// Both are the same wherever the code and all that it refers to were placed.
+func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
+	code = bytes.Clone(s.Code)
+	set, names := disasm.For(s.Target.ISA), addresses(s)
+	for offset := 0; offset < len(code); {
+		end := offset + set.Decode(s.Code[offset:]).Len
+		if offset < s.VerifiedEntry {
+			end = min(end, s.VerifiedEntry)
+		}
+		if field, name := x86Address(s, code[offset:end], s.Base+uint64(end), names); name != "" {
+			clear(field)
+			references = append(references, Reference{offset, name})
+		}
+		offset = end
+	}
+	return code, references
+}
+
+// x86Address finds the bytes of an instruction that spell an address: whole, or from next, where the instruction ends.
+func x86Address(s *stub.Stub, inst []byte, next uint64, names map[uint64]string) (field []byte, name string) {
+	for at := 1; at+8 <= len(inst); at++ {
+		address := binary.LittleEndian.Uint64(inst[at:])
+		if s.Contains(address) {
+			return inst[at : at+8], fmt.Sprint("@", address-s.Base)
+		}
+		if address > math.MaxUint32 && names[address] != "" {
+			return inst[at : at+8], names[address]
+		}
+	}
+	for at := 1; at+4 <= len(inst); at++ {
+		value := binary.LittleEndian.Uint32(inst[at:])
+		for _, address := range []uint64{s.Target.ISA.Wrap(next + uint64(int32(value))), uint64(value)} {
+			if names[address] != "" {
+				return inst[at : at+4], names[address]
+			}
+		}
+	}
+	return nil, ""
+}
+
+// addresses names all that a stub knows outside its code.
+func addresses(s *stub.Stub) map[uint64]string {
+	names := map[uint64]string{}
+	if s.JNI != nil {
+		names = s.JNI.Addresses()
+	}
+	for symbol, address := range s.Symbols {
+		names[address] = string(symbol)
+	}
+	return names
+}

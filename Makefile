@@ -90,6 +90,8 @@ clean:
 
 deps:
 	@{ command -v cc && pkg-config --atleast-version 2 unicorn; } >/dev/null 2>&1 || scripts/need gcc libc6-dev pkg-config libunicorn-dev
+	@printf '#include <ccadical.h>\nint main(void) { return !ccadical_signature(); }\n' | \
+		cc $(CGO_CFLAGS) -x c - $(CGO_LDFLAGS) -lcadical -lstdc++ -lm -o /dev/null 2>/dev/null || scripts/need g++ libcadical-dev
 
 oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest
 	@scripts/need binutils chromium clang git lld llvm openjdk-17-jdk-headless qemu-user

@@ -32,9 +32,9 @@ func TestTheEmulatorKnowsNoJava(t *testing.T) {
 	}
 }
 
-func TestOnlyTheBindingImportsC(t *testing.T) {
+func TestOnlyTheBindingsImportC(t *testing.T) {
 	got := goList(t, "-tags", "conformance", "-f", "{{if .CgoFiles}}{{.ImportPath}}{{end}}", "./...")
-	if want := []string{module + "emu/internal/unicorn"}; !slices.Equal(got, want) {
+	if want := []string{module + "emu/internal/unicorn", module + "internal/solve/internal/cadical"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -114,3 +114,6 @@ func (b *bounds) multiply(x, y *bounds, mask uint64) {
 		b.min, b.max = x.min*y.min, product
 	}
 }
+
+// KnownBits gives masks of bits of t, which has 64 at most, that are 0 and that are 1 under every assignment.
+func (a *Arena) KnownBits(t Term) (zeros, ones uint64) { return a.at(t).zeros, a.at(t).ones }

@@ -8,7 +8,7 @@ type Assignment func(v Term, word int) uint64
 type Evaluator struct {
 	arena      *Arena
 	assignment Assignment
-	results    memo[outcome]
+	results    Map[outcome]
 	stack      []Term
 }
 
@@ -23,7 +23,7 @@ func (a *Arena) NewEvaluator() *Evaluator { return &Evaluator{arena: a} }
 // Reset starts on another assignment.
 func (e *Evaluator) Reset(assignment Assignment) {
 	e.assignment = assignment
-	e.results.reset()
+	e.results.Reset()
 }
 
 // Eval is the value of t, which has 64 bits at most. It is not known if it needs an Undefined or an Opaque.
@@ -49,7 +49,7 @@ func (e *Evaluator) Eval(t Term) (value uint64, known bool) {
 		if !result.known {
 			result.value = 0
 		}
-		e.results.set(top, result)
+		e.results.Set(top, result)
 		e.stack = e.stack[:len(e.stack)-1]
 	}
 	return result.value, result.known
@@ -59,7 +59,7 @@ func (e *Evaluator) lookUp(t Term) (outcome, bool) {
 	if n := e.arena.at(t); n.op == OpConst {
 		return outcome{n.k, true}, true
 	}
-	return e.results.get(t)
+	return e.results.Get(t)
 }
 
 // step computes t, or names an operand that must be computed first.

@@ -1,47 +1,18 @@
 package term
 
-// memo maps terms to values, and forgets them all in constant time.
-type memo[V any] struct {
-	entries []memoEntry[V]
-	epoch   uint32
-}
-
-type memoEntry[V any] struct {
-	epoch uint32
-	value V
-}
-
-func (m *memo[V]) reset() {
-	m.epoch++
-	if m.epoch == 0 {
-		clear(m.entries)
-		m.epoch = 1
-	}
-}
-
-func (m *memo[V]) get(t Term) (value V, ok bool) {
-	if int(t) >= len(m.entries) || m.entries[t].epoch != m.epoch {
-		return value, false
-	}
-	return m.entries[t].value, true
-}
-
-func (m *memo[V]) set(t Term, value V) {
-	if missing := int(t) + 1 - len(m.entries); missing > 0 {
-		m.entries = append(m.entries, make([]memoEntry[V], missing+64)...)
-	}
-	m.entries[t] = memoEntry[V]{m.epoch, value}
-}
-
 // assumptions is the state of one call of Under.
 type assumptions struct {
-	results     memo[Term]
+	results     Map[Term]
 	pending     []Term
+	lastStep    int64
 	substitutes bool // some fact gives a value to a term that is no condition
 }
 
-// maxUnderDepth bounds the stack. Deeper terms stay as they are.
-const maxUnderDepth = 10_000
+// What lies beyond these limits stays as it is.
+const (
+	maxUnderDepth = 10_000
+	maxUnderSteps = 500_000
+)
 
 // Under is t, simplified on the assumption that all the conditions in facts hold.
 // It returns at once for a term that has no Ite or condition inside.
@@ -50,25 +21,26 @@ func (a *Arena) Under(t Term, facts []Term) Term {
 		return t
 	}
 	a.assume(facts)
+	a.assumed.lastStep = a.steps + maxUnderSteps
 	return a.simplify(t, maxUnderDepth)
 }
 
 func (a *Arena) assume(facts []Term) {
 	s := &a.assumed
-	s.results.reset()
+	s.results.Reset()
 	s.substitutes = false
 	s.pending = append(s.pending[:0], facts...)
 	for i := 0; i < len(s.pending); i++ {
 		atom, positive := a.literal(s.pending[i])
-		if _, seen := s.results.get(atom); seen || atom <= True {
+		if _, seen := s.results.Get(atom); seen || atom <= True {
 			continue
 		}
-		s.results.set(atom, Bool(positive))
+		s.results.Set(atom, Bool(positive))
 		switch n := a.at(atom); {
 		case positive && n.op == OpAnd:
 			s.pending = append(s.pending, n.a, n.b)
 		case positive && n.op == OpEq && a.at(n.b).op == OpConst:
-			s.results.set(n.a, n.b)
+			s.results.Set(n.a, n.b)
 			s.substitutes = true
 		}
 	}
@@ -77,27 +49,28 @@ func (a *Arena) assume(facts []Term) {
 
 func (a *Arena) simplify(t Term, depth int) Term {
 	s := &a.assumed
-	if result, ok := s.results.get(t); ok {
+	if result, ok := s.results.Get(t); ok {
 		return result
 	}
 	n := a.at(t)
-	if n.a == None || depth == 0 || n.traits&hasCondition == 0 && !(s.substitutes && n.small()) {
+	if n.a == None || depth == 0 || a.steps > s.lastStep || n.traits&hasCondition == 0 && !(s.substitutes && n.small()) {
 		return t
 	}
 	a.steps++
 	var result Term
-	switch x := a.simplify(n.a, depth-1); {
+	x := a.simplify(n.a, depth-1)
+	switch {
 	case n.op == OpIte && x == True:
 		result = a.simplify(n.b, depth-1)
 	case n.op == OpIte && x == False:
 		result = a.simplify(n.c, depth-1)
 	default:
 		result = a.rebuild(t, x, a.simplify(n.b, depth-1), a.simplify(n.c, depth-1))
-		if stated, ok := s.results.get(result); ok {
+		if stated, ok := s.results.Get(result); ok {
 			result = stated
 		}
 	}
-	s.results.set(t, result)
+	s.results.Set(t, result)
 	return result
 }
 
@@ -124,4 +97,26 @@ func (a *Arena) rebuild(t, x, y, z Term) Term {
 		return a.mulConst(x, n.k)
 	}
 	return a.binary(n.op, x, y)
+}
+
+// Pivot is a condition inside cond that is worth a case split with Under, or None if cond is a plain comparison or bit.
+func (a *Arena) Pivot(cond Term) Term {
+	pivot := None
+	for range 32 {
+		n := a.at(cond)
+		switch {
+		case n.op == OpIte:
+			return n.a
+		case n.width == 1 && (n.op == OpAnd || n.op == OpXor):
+			pivot, _ = a.literal(n.a)
+			cond = n.b
+		case n.op == OpXorConst || a.at(n.a).traits&hasIte != 0:
+			cond = n.a
+		case a.at(n.b).traits&hasIte != 0:
+			cond = n.b
+		default:
+			return pivot
+		}
+	}
+	return pivot
 }

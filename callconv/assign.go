@@ -1,133 +1,136 @@
 package callconv
 
 import (
+	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/machtype"
 )
 
-// Location is a register or a place on the stack.
-type Location struct {
-	Reg    cpu.Reg // NoReg on the stack
-	Offset int     // bytes above the caller's SP, as it is before the call pushes anything
-	Size   int     // a word, or 8 for a long or double, which on x86-32 is a pair of slots, low first
-}
-
-// OnStack reports whether the location is in memory.
-func (l Location) OnStack() bool { return l.Reg == cpu.NoReg }
-
-// Format spells the location as "ecx" or "[sp+8]".
-func (l Location) Format(isa cpu.ISA) string {
-	if l.OnStack() {
-		return fmt.Sprintf("[sp+%d]", l.Offset)
+// Assign places the arguments and results of f. The error names what the convention cannot pass.
+func (c Convention) Assign(f machtype.Func) (Call, error) {
+	if err := c.accepts(f); err != nil {
+		return Call{}, err
 	}
-	return isa.RegName(l.Reg)
-}
-
-// Assignment places one call's arguments.
-type Assignment struct {
-	Args      []Location
-	StackSize int // from the caller's SP to the end of the last stack argument, home area included
-}
-
-// Assign places arguments of the given kinds.
-func (c Convention) Assign(isa cpu.ISA, args []signature.Kind) Assignment {
-	a := Assignment{Args: make([]Location, len(args)), StackSize: c.HomeArea}
-	word := isa.WordSize()
-	ints, floats := c.Ints, c.Floats
-	place := func(k signature.Kind) Location {
-		size := max(k.Size(), word)
-		var free *[]cpu.Reg
-		switch {
-		case k == signature.Float, k == signature.Double && !c.DoublesOnStack:
-			free = &floats
-		case !k.IsFloating() && size == word:
-			free = &ints
-		}
-		if free != nil && len(*free) > 0 {
-			reg := (*free)[0]
-			*free = (*free)[1:]
-			return Location{Reg: reg, Size: size}
-		}
-		a.StackSize += size
-		return Location{Reg: cpu.NoReg, Offset: a.StackSize - size, Size: size}
+	call := Call{Args: make([]Place, len(f.Params)), Results: make([]Place, len(f.Results))}
+	var room [64]Piece // a value has a piece for each register at most
+	args, results := c.forArguments(c.ISA, room[:]), c.forResults(c.ISA, room[:])
+	if f.Variadic {
+		args.variadic = c.Variadic
 	}
-	for _, firstPass := range [...]bool{true, false} {
-		for i, k := range args {
-			if (c.WideFirst && k.Size() == 8) == firstPass {
-				a.Args[i] = place(k)
+	if args.variadic == VariadicNoFloats {
+		args.floats = nil
+	}
+	if len(f.Results) == 1 && results.returnsInMemory(f.Results[0].Type) {
+		call.Results[0] = args.resultPointer()
+		call.ReturnsPointer = c.ISA != cpu.ARM64
+		if c.Stack.Pops == PopsResultPointer && call.Results[0].Pieces[0].OnStack() {
+			call.Pops = c.ISA.WordSize()
+		}
+	}
+	for _, context := range c.Context {
+		if context.In == InArgument {
+			args.argument(c.Model.Pointer())
+			call.Leading = append(call.Leading, args.pieces[0].Location)
+		}
+	}
+	types := make([]*machtype.Type, len(f.Params))
+	for i, p := range f.Params {
+		types[i] = p.Type
+	}
+	for i := range c.order(types) {
+		args.unnamed = f.Variadic && i >= f.Fixed
+		args.argument(types[i])
+		call.Args[i] = args.placed()
+	}
+	call.Vectors = args.floatsUsed
+	if c.Stack.Pops == PopsArguments {
+		call.Pops = args.stackSize()
+	}
+
+	results.stack = args.stackSize()
+	for i, r := range f.Results {
+		if !call.Results[i].Indirect {
+			results.result(r.Type)
+			call.Results[i] = results.placed()
+		}
+	}
+	if c.Stack.Spill {
+		results.stack = results.stackSize()
+		for i, p := range call.Args {
+			if len(p.Pieces) > 0 && !p.Pieces[0].InMemory() {
+				results.stack = AlignUp(results.stack, types[i].Align) + types[i].Size
 			}
 		}
 	}
-	return a
+	call.BufferSize = max(args.buffer, results.buffer)
+	call.moveStack(c.Stack, results.stackSize())
+	return call, nil
 }
 
-// Plan says where each declared parameter of a method arrives and where it must go.
-type Plan struct {
-	ISA       cpu.ISA
-	Signature signature.Signature
-	Receiver  Location   // meaningless for a static method
-	Java      Assignment // one location a declared parameter
-	Out       Assignment // likewise
-	Leading   []Location // the outgoing arguments before the declared ones
-}
-
-// ProbePlan maps a method's arguments to those of its probe.
-func (t Target) ProbePlan(sig signature.Signature) Plan {
-	words := make([]signature.Kind, len(sig.Params))
-	for i, p := range sig.Params {
-		// DTrace reads integer words, so only the size matters.
-		words[i] = signature.Int
-		if p.Kind().Unboxed().Size() == 8 {
-			words[i] = signature.Long
+// moveStack puts the callee's part of the stack, so far counted from 0, where the convention has it.
+func (call *Call) moveStack(s Stack, size int) {
+	call.StackStart = s.Offset
+	if s.BelowSP {
+		size = AlignUp(size, s.Alignment)
+		call.StackStart -= size
+	}
+	call.StackEnd = call.StackStart + size
+	move := func(l *Location) {
+		if l.OnStack() {
+			l.Offset += call.StackStart
 		}
 	}
-	plan := t.incoming(sig)
-	plan.Out = t.C.Assign(t.ISA, words)
-	return plan
+	for i := range call.Leading {
+		move(&call.Leading[i])
+	}
+	for _, p := range slices.Concat(call.Args, call.Results) {
+		for i := range p.Pieces {
+			move(&p.Pieces[i].Location)
+		}
+	}
 }
 
-// NativePlan maps a method's arguments to those of its JNI function,
-// which first takes the JNIEnv and a handle to the class or receiver.
-func (t Target) NativePlan(sig signature.Signature) Plan {
-	plan := t.incoming(sig)
-	plan.Out = t.C.Assign(t.ISA, kindsAfterPointers(2, sig))
-	plan.Leading, plan.Out.Args = plan.Out.Args[:2], plan.Out.Args[2:]
-	return plan
+// accepts reports what in f the convention has no rule for.
+func (c *Convention) accepts(f machtype.Func) error {
+	severalResults := c.Aggregates == ScalarsOnly || c.Aggregates == RuleGo || c.Buffer.Results
+	switch {
+	case f.Variadic && c.Variadic == NoVariadic:
+		return fmt.Errorf("%s has no variadic calls", c.Name)
+	case len(f.Results) > 1 && !severalResults:
+		return fmt.Errorf("%s returns one result, not %d; put them in a struct", c.Name, len(f.Results))
+	}
+	size := 0
+	for i, p := range f.Params {
+		size += p.Type.Size
+		if err := c.passes(p.Type, f.Variadic); err != nil && c.Buffer.SlotSize == 0 {
+			return fmt.Errorf("parameter %d: %s %w", i, c.Name, err)
+		}
+	}
+	for i, r := range f.Results {
+		size += r.Type.Size
+		if err := c.passes(r.Type, false); err != nil && !c.Buffer.Results {
+			return fmt.Errorf("result %d: %s %w", i, c.Name, err)
+		}
+	}
+	if size > machtype.MaxSize {
+		return fmt.Errorf("the arguments and results have %d bytes, but the limit is %d", size, machtype.MaxSize)
+	}
+	return nil
 }
 
-func (t Target) incoming(sig signature.Signature) Plan {
-	plan := Plan{ISA: t.ISA, Signature: sig}
-	if sig.Static {
-		plan.Java = t.JavaConvention().Assign(t.ISA, kindsAfterPointers(0, sig))
-		return plan
+func (c *Convention) passes(t *machtype.Type, variadic bool) error {
+	switch rule := c.Aggregates; {
+	case rule == ScalarsOnly && (!t.IsScalar() || t.Kind == machtype.X87):
+		return errors.New("has no rule for aggregates or long double")
+	case rule == RuleGo && !isGoType(t):
+		return errors.New("passes only what Go has: no union, vector, long double or 128-bit integer")
+	case rule == RuleWin32 && t.Kind == machtype.Vector && variadic:
+		return errors.New("has no rule for a vector in a variadic call")
+	case rule == RuleWin32 && !t.IsScalar() && t.MinAlign <= 4 && asksForAlignment(t):
+		return errors.New("has no rule for a struct that only a member aligns, on which compilers differ; align the struct itself")
 	}
-	plan.Java = t.JavaConvention().Assign(t.ISA, kindsAfterPointers(1, sig))
-	plan.Receiver, plan.Java.Args = plan.Java.Args[0], plan.Java.Args[1:]
-	return plan
-}
-
-func kindsAfterPointers(pointers int, sig signature.Signature) []signature.Kind {
-	kinds := make([]signature.Kind, 0, pointers+len(sig.Params))
-	for range pointers {
-		kinds = append(kinds, signature.Object)
-	}
-	for _, p := range sig.Params {
-		kinds = append(kinds, p.Kind())
-	}
-	return kinds
-}
-
-// String gives a line to each argument: its number, its type, and where it moves from and to.
-func (p Plan) String() string {
-	var b strings.Builder
-	if !p.Signature.Static {
-		fmt.Fprintf(&b, "receiver: %s\n", p.Receiver.Format(p.ISA))
-	}
-	for i, param := range p.Signature.Params {
-		fmt.Fprintf(&b, "%d %s: %s -> %s\n", i, param.Type, p.Java.Args[i].Format(p.ISA), p.Out.Args[i].Format(p.ISA))
-	}
-	return b.String()
+	return nil
 }

@@ -1,10 +1,11 @@
-// Package callconv describes targets as data, and assigns a signature's arguments to their locations.
 package callconv
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
@@ -18,19 +19,6 @@ const (
 
 // MaxShadowPages bounds the stack that a verifier must lay out.
 const MaxShadowPages = 256
-
-// Convention says where a caller puts arguments.
-type Convention struct {
-	Ints   []cpu.Reg // for integers and references that fit a word, in order
-	Floats []cpu.Reg // for floats and doubles, in order
-
-	// DoublesOnStack keeps doubles out of Floats.
-	DoublesOnStack bool
-	// WideFirst gives 8-byte values the first pick of registers and of the stack, wherever they stand.
-	WideFirst bool
-	// HomeArea is how many bytes below the stack arguments belong to the callee.
-	HomeArea int
-}
 
 // SSE is HotSpot's UseSSE setting, which only x86-32 lets one lower.
 type SSE int
@@ -51,6 +39,7 @@ type Target struct {
 	Java Convention // at SSE2; see JavaConvention
 	C    Convention
 
+	// A Target's conventions only place values. What outlives a call is said here, and below in RedZone.
 	CalleeSaved cpu.RegSet // outlive a C call, besides SP
 	// HalfSaved are the vector registers of which only the low 8 bytes outlive a C call.
 	HalfSaved cpu.RegSet
@@ -95,7 +84,7 @@ func (t Target) JavaConvention() Convention {
 		c.DoublesOnStack = true
 	}
 	if t.SSE < SSE1 {
-		c.Floats = nil
+		c.Floats, c.FloatResults = nil, nil
 	}
 	return c
 }
@@ -113,6 +102,24 @@ func (t Target) Validate() error {
 		return fmt.Errorf("compressed oops do not apply to %s", t.Name)
 	case t.ShadowPages < 0 || t.ShadowPages > MaxShadowPages:
 		return fmt.Errorf("shadow pages are %d, but must be 0 to %d", t.ShadowPages, MaxShadowPages)
+	case t.RedZone < 0 || t.RedZone > PageSize:
+		return fmt.Errorf("the red zone is %d bytes, but must be 0 to %d", t.RedZone, PageSize)
+	}
+	return cmp.Or(t.checkRegisters(), t.Java.checkForTarget("Java", t.ISA), t.C.checkForTarget("C", t.ISA))
+}
+
+// checkForTarget reports what would put a scalar where a Plan cannot say it.
+func (c *Convention) checkForTarget(side string, isa cpu.ISA) error {
+	slot := c.Stack.SlotSize
+	switch {
+	case c.HomeArea < 0 || c.HomeArea > PageSize || c.HomeArea%isa.WordSize() != 0:
+		return fmt.Errorf("%s.HomeArea is %d, but must be whole words, from 0 to %d bytes", side, c.HomeArea, PageSize)
+	case !c.Aggregates.suits(isa) || c.Aggregates == RuleGo || c.Aggregates == RuleSysV386 && len(c.Ints) > 0:
+		return fmt.Errorf("%s.Aggregates is a rule that this target cannot have", side)
+	case isa == cpu.I386 && len(c.IntResults) == 1:
+		return fmt.Errorf("%s.IntResults needs two registers, for a long", side)
+	case c.Buffer != Buffer{} || c.Stack.Offset != 0 || c.Stack.BelowSP || slot != 0 && slot != isa.WordSize():
+		return fmt.Errorf("%s must put what is not in registers on the stack, in words from SP up", side)
 	}
 	return nil
 }
@@ -149,4 +156,4 @@ func (l ObjectLayout) Size(k signature.Kind) int {
 }
 
 // AlignUp rounds n up to a multiple of the power of two align.
-func AlignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }
+func AlignUp(n, align int) int { return machtype.AlignUp(n, align) }

@@ -66,12 +66,24 @@ func TestValidate(t *testing.T) {
 		}
 	}
 	for cause, spoil := range map[string]func(*callconv.Target){
-		"no instruction set":   func(t *callconv.Target) { *t = callconv.Target{} },
-		"must be 0, 1 or 2":    func(t *callconv.Target) { t.SSE = 3 },
-		"sse 1 does not apply": func(t *callconv.Target) { *t = callconv.X64(); t.SSE = callconv.SSE1 },
-		"compressed oops":      func(t *callconv.Target) { t.CompressedOops = true },
-		"pages are -1":         func(t *callconv.Target) { t.ShadowPages = -1 },
-		"pages are 257":        func(t *callconv.Target) { t.ShadowPages = callconv.MaxShadowPages + 1 },
+		"no instruction set":                               func(t *callconv.Target) { *t = callconv.Target{} },
+		"must be 0, 1 or 2":                                func(t *callconv.Target) { t.SSE = 3 },
+		"sse 1 does not apply":                             func(t *callconv.Target) { *t = callconv.X64(); t.SSE = callconv.SSE1 },
+		"compressed oops":                                  func(t *callconv.Target) { t.CompressedOops = true },
+		"ExpectedClass: no register":                       func(t *callconv.Target) { t.ExpectedClass = cpu.NoReg },
+		"ExpectedClass: xmm0 is of the wrong class":        func(t *callconv.Target) { t.ExpectedClass = cpu.Vector(0) },
+		"Java.Ints: ecx is already used for ExpectedClass": func(t *callconv.Target) { t.ExpectedClass = cpu.RCX },
+		"Thread: i386 has no register number 15":           func(t *callconv.Target) { t.Thread = cpu.R15 },
+		"Java.Floats: eax is of the wrong class":           func(t *callconv.Target) { t.Java.Floats = []cpu.Reg{cpu.RAX} },
+		"C.Ints: edx is already used for C.Ints":           func(t *callconv.Target) { t.C.Ints = []cpu.Reg{cpu.RDX, cpu.RDX} },
+		"C.Ints: esp is already used":                      func(t *callconv.Target) { t.C.Ints = []cpu.Reg{cpu.RSP} },
+		"HeapBase: r15 is already used for Thread":         func(t *callconv.Target) { *t = callconv.X64(); t.HeapBase = cpu.R15 },
+		"CalleeSaved: has a register":                      func(t *callconv.Target) { t.CalleeSaved |= cpu.SetOf(cpu.R8) },
+		"HalfSaved":                                        func(t *callconv.Target) { t.HalfSaved = cpu.SetOf(cpu.RBX) },
+		"C.HomeArea is -4":                                 func(t *callconv.Target) { t.C.HomeArea = -4 },
+		"red zone is -1":                                   func(t *callconv.Target) { t.RedZone = -1 },
+		"pages are -1":                                     func(t *callconv.Target) { t.ShadowPages = -1 },
+		"pages are 257":                                    func(t *callconv.Target) { t.ShadowPages = callconv.MaxShadowPages + 1 },
 	} {
 		target := callconv.X86()
 		spoil(&target)

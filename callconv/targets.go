@@ -28,70 +28,59 @@ func targetNames() string {
 	return strings.Join(names, ", ")
 }
 
+// hotSpot returns a target with the default VM settings, whose Java convention has these argument registers.
+func hotSpot(name string, c Convention, ints, floats []cpu.Reg) Target {
+	t := Target{
+		Name: name, ISA: c.ISA, C: c, RedZone: c.Stack.RedZone, SSE: SSE2,
+		Java: Convention{
+			Name: "java-" + name, ISA: c.ISA, Model: c.Model,
+			Ints: ints, Floats: floats, IntResults: c.IntResults[:8/c.ISA.WordSize()], FloatResults: vectors(0, 1),
+			Stack:        Stack{Alignment: StackAlignment},
+			ArgExtension: Extension{Given: 32, Assumed: 32}, ResultExtension: Extension{Given: 32, Assumed: 32},
+		},
+	}
+	for _, kept := range c.Preserved {
+		if kept.Reg.IsVector() && kept.Size == 8 {
+			t.HalfSaved |= cpu.SetOf(kept.Reg)
+		} else {
+			t.CalleeSaved |= cpu.SetOf(kept.Reg)
+		}
+	}
+	return t
+}
+
 // X86 returns the target x86-32.
 func X86() Target {
-	return Target{
-		Name:          "x86-32",
-		ISA:           cpu.I386,
-		Java:          Convention{Ints: []cpu.Reg{cpu.RCX, cpu.RDX}, Floats: cpu.Span(cpu.Vector(0), 2), WideFirst: true},
-		CalleeSaved:   cpu.SetOf(cpu.RBX, cpu.RSI, cpu.RDI, cpu.RBP),
-		ExpectedClass: cpu.RAX,
-		Thread:        cpu.NoReg,
-		HeapBase:      cpu.NoReg,
-		ShadowPages:   3,
-		SSE:           SSE2,
-	}
+	c := SysV386()
+	// Java has no vectors, so only the rule for results is left of System V's.
+	c.Aggregates, c.Floats, c.FloatResults = ScalarsOnly, nil, nil
+	t := hotSpot("x86-32", c, []cpu.Reg{cpu.RCX, cpu.RDX}, vectors(0, 2))
+	t.Java.WideFirst = true
+	t.ExpectedClass, t.Thread, t.HeapBase = cpu.RAX, cpu.NoReg, cpu.NoReg
+	t.ShadowPages = 3
+	return t
 }
 
 // X64 returns the target x86-64, with the System V ABI.
 func X64() Target {
-	return Target{
-		Name:           "x86-64",
-		ISA:            cpu.AMD64,
-		Java:           Convention{Ints: []cpu.Reg{cpu.RSI, cpu.RDX, cpu.RCX, cpu.R8, cpu.R9, cpu.RDI}, Floats: cpu.Span(cpu.Vector(0), 8)},
-		C:              Convention{Ints: []cpu.Reg{cpu.RDI, cpu.RSI, cpu.RDX, cpu.RCX, cpu.R8, cpu.R9}, Floats: cpu.Span(cpu.Vector(0), 8)},
-		CalleeSaved:    cpu.SetOf(cpu.RBX, cpu.RBP, cpu.R12, cpu.R13, cpu.R14, cpu.R15),
-		ExpectedClass:  cpu.RAX,
-		Thread:         cpu.R15,
-		HeapBase:       cpu.R12,
-		RedZone:        128,
-		ShadowPages:    20,
-		SSE:            SSE2,
-		CompressedOops: true,
-	}
+	t := hotSpot("x86-64", SysV(), []cpu.Reg{cpu.RSI, cpu.RDX, cpu.RCX, cpu.R8, cpu.R9, cpu.RDI}, vectors(0, 8))
+	t.ExpectedClass, t.Thread, t.HeapBase = cpu.RAX, cpu.R15, cpu.R12
+	t.ShadowPages, t.CompressedOops = 20, true
+	return t
 }
 
 // X64Windows returns the target x86-64-win.
 func X64Windows() Target {
-	return Target{
-		Name:           "x86-64-win",
-		ISA:            cpu.AMD64,
-		Java:           Convention{Ints: []cpu.Reg{cpu.RDX, cpu.R8, cpu.R9, cpu.RDI, cpu.RSI, cpu.RCX}, Floats: cpu.Span(cpu.Vector(0), 8)},
-		C:              Convention{Ints: []cpu.Reg{cpu.RCX, cpu.RDX, cpu.R8, cpu.R9}, HomeArea: 32},
-		CalleeSaved:    cpu.SetOf(cpu.RBX, cpu.RBP, cpu.RSI, cpu.RDI, cpu.R12, cpu.R13, cpu.R14, cpu.R15) | cpu.SetOf(cpu.Span(cpu.Vector(6), 10)...),
-		ExpectedClass:  cpu.RAX,
-		Thread:         cpu.R15,
-		HeapBase:       cpu.R12,
-		ShadowPages:    6,
-		SSE:            SSE2,
-		CompressedOops: true,
-	}
+	t := hotSpot("x86-64-win", Win64(), []cpu.Reg{cpu.RDX, cpu.R8, cpu.R9, cpu.RDI, cpu.RSI, cpu.RCX}, vectors(0, 8))
+	t.ExpectedClass, t.Thread, t.HeapBase = cpu.RAX, cpu.R15, cpu.R12
+	t.ShadowPages, t.CompressedOops = 6, true
+	return t
 }
 
 // AArch64 returns the target arm64, with Linux's AAPCS64.
 func AArch64() Target {
-	return Target{
-		Name:           "arm64",
-		ISA:            cpu.ARM64,
-		Java:           Convention{Ints: append(cpu.Span(cpu.X(1), 7), cpu.X(0)), Floats: cpu.Span(cpu.Vector(0), 8)},
-		C:              Convention{Ints: cpu.Span(cpu.X(0), 8), Floats: cpu.Span(cpu.Vector(0), 8)},
-		CalleeSaved:    cpu.SetOf(cpu.Span(cpu.X(19), 11)...),
-		HalfSaved:      cpu.SetOf(cpu.Span(cpu.Vector(8), 8)...),
-		ExpectedClass:  cpu.X(9),
-		Thread:         cpu.X(28),
-		HeapBase:       cpu.X(27),
-		ShadowPages:    20,
-		SSE:            SSE2,
-		CompressedOops: true,
-	}
+	t := hotSpot("arm64", AAPCS64(), append(cpu.Span(cpu.X(1), 7), cpu.X(0)), vectors(0, 8))
+	t.ExpectedClass, t.Thread, t.HeapBase = cpu.X(9), cpu.X(28), cpu.X(27)
+	t.ShadowPages, t.CompressedOops = 20, true
+	return t
 }

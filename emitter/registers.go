@@ -23,7 +23,7 @@ type registers struct {
 // chooseRegisters gives each role the lowest register that can play it, or says why the target is impossible.
 func chooseRegisters(t *callconv.Target) (registers, error) {
 	usable := t.ISA.General() &^ t.Preserved() &^ cpu.SetOf(t.ISA.Link())
-	if err := checkConventions(t, usable); err != nil {
+	if err := checkConventions(t); err != nil {
 		return registers{}, err
 	}
 	free := usable &^ cpu.SetOf(t.Java.Ints...)
@@ -48,26 +48,14 @@ func chooseRegisters(t *callconv.Target) (registers, error) {
 	return r, nil
 }
 
-func checkConventions(t *callconv.Target, usable cpu.RegSet) error {
+func checkConventions(t *callconv.Target) error {
 	switch {
-	case !usable.Has(t.ExpectedClass):
-		return errors.New("the expected class needs a general register that is not reserved")
-	case !distinctWithin(t.Java.Ints, usable&^cpu.SetOf(t.ExpectedClass)):
-		return errors.New("integer Java arguments need distinct general registers that are not reserved and do not hold the expected class")
-	case !distinctWithin(t.Java.Floats, t.ISA.Vectors()):
-		return errors.New("floating Java arguments need distinct vector registers")
-	case !distinctWithin(t.C.Ints, usable):
-		return errors.New("integer C arguments need distinct general registers that are not reserved")
 	case t.Preserved()&^t.CalleeSaved&^cpu.SetOf(t.ISA.SP()) != 0:
 		return errors.New("a C callee must keep the frame pointer, the thread and the heap base")
-	case t.C.HomeArea < 0 || t.C.HomeArea%(2*t.WordSize()) != 0:
+	case t.C.HomeArea%(2*t.WordSize()) != 0:
 		return fmt.Errorf("the home area of %d bytes is not an even number of words", t.C.HomeArea)
 	}
 	return nil
-}
-
-func distinctWithin(regs []cpu.Reg, allowed cpu.RegSet) bool {
-	return bits.OnesCount64(uint64(cpu.SetOf(regs...)&allowed)) == len(regs)
 }
 
 func lowest(set cpu.RegSet) cpu.Reg {

@@ -2,6 +2,7 @@ package callconv_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -136,4 +137,59 @@ func checkTiling(target callconv.Target, locations []callconv.Location, low, hig
 		return fmt.Errorf("only %d of the bytes from %d to %d are used", len(bytes), low, high)
 	}
 	return nil
+}
+
+func TestNativePlanOnWindowsGoesByPosition(t *testing.T) {
+	for sig, want := range map[string]string{"static (DI)V": "xmm2 r9", "(IFDJ)V": "r8 xmm3 32 40"} {
+		plan := callconv.X64Windows().NativePlan(signature.MustParse(sig))
+		if got := places(plan.ISA, plan.Out.Args...); got != want {
+			t.Errorf("%s: got %s, want %s", sig, got, want)
+		}
+	}
+}
+
+func TestNativePlanPlacesTheResult(t *testing.T) {
+	for _, test := range []struct {
+		target    callconv.Target
+		sig, want string
+	}{
+		{callconv.X64(), "()V", ""},
+		{callconv.X64(), "()J", "rax rax"},
+		{callconv.X64Windows(), "()F", "xmm0 xmm0"},
+		{callconv.AArch64(), "()[I", "x0 x0"},
+		{callconv.AArch64(), "()D", "v0 v0"},
+		{callconv.X86(), "()J", "eax edx eax edx"},
+		{callconv.X86(), "()D", "xmm0 st0"},
+		{x86At(callconv.SSE1), "()D", "st0 st0"},
+		{x86At(callconv.SSE1), "()F", "xmm0 st0"},
+		{x86At(callconv.SSE0), "()F", "st0 st0"},
+	} {
+		plan := test.target.NativePlan(signature.MustParse(test.sig))
+		all := []callconv.Location{plan.JavaResult, plan.JavaResultHigh, plan.OutResult, plan.OutResultHigh}
+		if got := places(plan.ISA, slices.DeleteFunc(all, func(l callconv.Location) bool { return l.Size == 0 })...); got != test.want {
+			t.Errorf("%s, sse %d, %s: got %s, want %s", test.target.Name, test.target.SSE, test.sig, got, test.want)
+		}
+	}
+}
+
+func TestRoutinePlan(t *testing.T) {
+	for i, want := range []string{"0 4 eax", "rdi rsi rax", "rcx rdx rax", "x0 x1 x0"} {
+		target := callconv.Targets()[i]
+		if got := places(target.ISA, append(target.RoutinePlan(2).Args, target.RoutineResult())...); got != want {
+			t.Errorf("%s: got %s, want %s", target.Name, got, want)
+		}
+	}
+}
+
+func BenchmarkPlans(b *testing.B) {
+	sig := signature.MustParse("static long f(int, long, Object, byte, String, double, float, Long)")
+	for _, target := range callconv.Targets() {
+		for name, plan := range map[string]func(signature.Signature) callconv.Plan{"probe": target.ProbePlan, "native": target.NativePlan} {
+			b.Run(target.Name+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					plan(sig)
+				}
+			})
+		}
+	}
 }

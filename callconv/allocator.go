@@ -1,0 +1,217 @@
+package callconv
+
+import (
+	"iter"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// allocator hands out the registers and memory of one call, for its arguments or for its results.
+// The rules decide what each value asks of it.
+type allocator struct {
+	c    *Convention
+	isa  cpu.ISA
+	word int
+
+	ints, floats []cpu.Reg // still free
+	floatsUsed   int
+	usedST0      bool
+	stack        int // bytes used
+	buffer       int
+
+	variadic Variadic // NoVariadic unless the call is
+	unnamed  bool     // the value follows the ...
+
+	// The value in hand. Its pieces are the first count; the room for them is the caller's, to keep it off the heap.
+	pieces   []Piece
+	count    int
+	indirect bool
+}
+
+func (c *Convention) forArguments(isa cpu.ISA, room []Piece) allocator {
+	return allocator{c: c, pieces: room, isa: isa, word: isa.WordSize(), ints: c.Ints, floats: c.Floats, stack: c.HomeArea}
+}
+
+func (c *Convention) forResults(isa cpu.ISA, room []Piece) allocator {
+	return allocator{c: c, pieces: room, isa: isa, word: isa.WordSize(), ints: c.IntResults, floats: c.FloatResults}
+}
+
+// order yields the numbers of the arguments in the order in which they pick their places.
+func (c *Convention) order(types []*machtype.Type) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, wide := range [...]bool{true, false} {
+			for i, t := range types {
+				if (c.WideFirst && t.Size == 8 && t.Kind != machtype.Pointer) == wide && !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// placed returns a copy of the place of the value in hand.
+func (a *allocator) placed() Place {
+	return Place{Pieces: append([]Piece(nil), a.pieces[:a.count]...), Indirect: a.indirect}
+}
+
+func (a *allocator) add(p Piece) {
+	a.pieces[a.count] = p
+	a.count++
+}
+
+func (a *allocator) argument(t *machtype.Type) {
+	a.count, a.indirect = 0, false
+	if a.unnamed && a.variadic == VariadicOnStack {
+		a.ints, a.floats, a.stack = nil, nil, a.stackSize()
+	}
+	switch rule := a.c.Aggregates; {
+	case a.c.Buffer.SlotSize != 0:
+		a.inBuffer(t)
+	case rule == ScalarsOnly:
+		a.scalar(t)
+	case rule == RuleSysV:
+		a.sysV(t)
+	case rule == RuleWin64:
+		a.win64Argument(t)
+	case rule == RuleSysV386:
+		a.sysV386Argument(t)
+	case rule == RuleWin32:
+		a.win32Argument(t)
+	case rule == RuleGo:
+		a.goValue(t)
+	default:
+		a.arm64(t)
+	}
+}
+
+// returnsInMemory reports whether the caller must pass a hidden pointer for a sole result.
+func (a *allocator) returnsInMemory(t *machtype.Type) bool {
+	switch rule := a.c.Aggregates; {
+	case a.c.Buffer.Results, rule == ScalarsOnly, rule == RuleGo:
+		return false
+	case rule == RuleSysV:
+		return classify(t)[0] == memoryClass
+	case rule == RuleWin64:
+		return t.Kind == machtype.X87 || !t.IsScalar() && !isRegisterSize(t.Size)
+	case rule == RuleSysV386:
+		return !t.IsScalar()
+	case rule == RuleWin32:
+		return !t.IsScalar() && !returnsInEAX(t)
+	}
+	return t.Size > 16 && homogeneous(t) == nil
+}
+
+// resultPointer places the hidden pointer, before any argument.
+func (a *allocator) resultPointer() Place {
+	switch {
+	case a.isa == cpu.ARM64:
+		a.inRegister(cpu.X(8), 0, a.word)
+	case a.c.Aggregates == RuleWin32:
+		a.onStack(a.word, a.word)
+	default:
+		a.pointer()
+	}
+	return Place{Pieces: []Piece{a.pieces[0]}, Indirect: true}
+}
+
+// result places a result that needs no hidden pointer.
+func (a *allocator) result(t *machtype.Type) {
+	a.count = 0
+	switch rule := a.c.Aggregates; {
+	case a.c.Buffer.Results:
+		a.inBuffer(t)
+	case rule == RuleGo:
+		a.goValue(t)
+	case a.isa == cpu.I386:
+		a.i386Result(t)
+	case rule == ScalarsOnly:
+		a.scalar(t)
+	case rule == RuleSysV && classify(t)[0] == x87Class:
+		a.inRegister(ST0, 0, 10)
+	case rule == RuleSysV:
+		a.sysV(t)
+	case rule == RuleWin64:
+		a.win64Result(t)
+	default:
+		a.arm64(t)
+	}
+}
+
+// scalar puts t in one register of its class, or else on the stack.
+func (a *allocator) scalar(t *machtype.Type) {
+	switch {
+	case t.IsInteger() && t.Size <= a.word && len(a.ints) > 0:
+		a.inInt(0, t.Size)
+	case !t.IsInteger() && len(a.floats) > 0 && !(a.c.DoublesOnStack && t.Size == 8):
+		a.inFloat(0, t.Size)
+	default:
+		a.onStack(t.Size, min(t.Align, a.word))
+	}
+}
+
+// words puts size bytes in general registers if they all fit, and reports whether they did.
+func (a *allocator) words(size int) bool {
+	if size > len(a.ints)*a.word {
+		return false
+	}
+	for start := 0; start < size; start += a.word {
+		a.inInt(start, min(a.word, size-start))
+	}
+	return true
+}
+
+// pointer passes the address of a copy.
+func (a *allocator) pointer() {
+	a.indirect = true
+	if !a.words(a.word) {
+		a.onStack(a.word, a.word)
+	}
+}
+
+func (a *allocator) inInt(start, size int) {
+	a.inRegister(a.ints[0], start, size)
+	a.ints = a.ints[1:]
+	if a.c.ByPosition && len(a.floats) > 0 {
+		a.floats = a.floats[1:]
+	}
+}
+
+func (a *allocator) inFloat(start, size int) {
+	a.inRegister(a.floats[0], start, size)
+	a.floats = a.floats[1:]
+	a.floatsUsed++
+	if a.c.ByPosition && len(a.ints) > 0 {
+		a.ints = a.ints[1:]
+	}
+}
+
+func (a *allocator) inRegister(r cpu.Reg, start, size int) {
+	a.add(Piece{Location{Reg: r, Size: max(size, a.word)}, start, size})
+}
+
+func (a *allocator) onStack(size, align int) {
+	slot := a.c.Stack.SlotSize
+	if slot == 0 {
+		slot = a.word
+	}
+	at := Location{Reg: cpu.NoReg, Offset: AlignUp(a.stack, max(align, slot)), Size: AlignUp(size, slot)}
+	a.stack = at.Offset + at.Size
+	if size > 0 {
+		a.add(Piece{at, 0, size})
+	}
+	if a.c.ByPosition {
+		a.ints, a.floats = a.ints[min(1, len(a.ints)):], a.floats[min(1, len(a.floats)):]
+	}
+}
+
+func (a *allocator) inBuffer(t *machtype.Type) {
+	at := Location{Reg: InBuffer, Offset: a.buffer, Size: AlignUp(t.Size, a.c.Buffer.SlotSize)}
+	a.buffer += at.Size
+	if t.Size > 0 {
+		a.add(Piece{at, 0, t.Size})
+	}
+}
+
+// stackSize returns the bytes used, in whole words.
+func (a *allocator) stackSize() int { return AlignUp(a.stack, a.word) }

@@ -1,0 +1,161 @@
+// Package callconv describes calling conventions as data, and assigns arguments and results to their places.
+// A Target is two conventions and the settings of a HotSpot VM.
+package callconv
+
+import (
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// Convention says where a caller puts arguments, where it finds results, and what else each side may rely on.
+// Treat its slices as read-only: copies share them.
+type Convention struct {
+	Name        string
+	Description string
+	ISA         cpu.ISA
+	Model       machtype.Model
+
+	Ints   []cpu.Reg // for integer and pointer arguments, in order
+	Floats []cpu.Reg // for floating-point and vector arguments, in order
+	// ByPosition gives the nth argument the nth register of its list. Otherwise each list fills by itself.
+	ByPosition bool
+	// DoublesOnStack keeps doubles out of Floats.
+	DoublesOnStack bool
+	// WideFirst gives 8-byte values the first pick of registers and of the stack, wherever they stand.
+	WideFirst bool
+
+	IntResults   []cpu.Reg
+	FloatResults []cpu.Reg // on i386 the C rules keep these for vectors, and a float that finds none returns in st0
+
+	Buffer     Buffer
+	Aggregates Rule
+	Variadic   Variadic
+
+	// HomeArea is how many bytes below the stack arguments belong to the callee.
+	HomeArea int
+	Stack    Stack
+
+	ArgExtension, ResultExtension Extension
+
+	// Preserved are the registers that outlive a call, each with the number of its low bytes that do.
+	// SP always does, and a register never does in a call whose result it carries.
+	Preserved []Location
+	// Platform are the registers that the system may read at any moment, as with arm64's x18.
+	Platform cpu.RegSet
+	Context  []Context
+}
+
+// Stack says how a convention uses the stack. Offsets count from the caller's SP, as it is before the call pushes anything.
+type Stack struct {
+	Offset    int  // of the home area, or else of the first argument; may be negative
+	BelowSP   bool // the arguments and results, rounded up to Alignment, end at Offset instead of starting there
+	SlotSize  int  // each argument takes a multiple of this: 1 packs them, and 0 means a word
+	Alignment int  // of SP at a call
+	Spill     bool // after the arguments and results, the caller leaves room for each argument that is in registers
+	RedZone   int  // bytes below SP that are safe between calls
+	// CallerKeeps is how many bytes just below its SP stay the caller's during a call.
+	CallerKeeps int
+	Pops        Pops
+}
+
+// Pops says what a callee removes from the stack as it returns.
+type Pops uint8
+
+// The choices of Pops.
+const (
+	PopsNothing Pops = iota
+	PopsResultPointer
+	PopsArguments
+)
+
+// Buffer puts all arguments in slots of memory that a register points to. It is unused while SlotSize is 0.
+type Buffer struct {
+	Reg      cpu.Reg
+	SlotSize int
+	Results  bool // the results overwrite the slots, from the first on
+}
+
+// Extension says to how many bits a narrow integer is extended, by its sign or with zeros. 0 means not at all.
+// It stops at the end of the value's register or slot.
+type Extension struct {
+	Given   int // by whoever sends the value
+	Assumed int // by whoever receives it
+}
+
+// Rule names a way to pass aggregates and the scalars that are wider than a register.
+type Rule uint8
+
+// The rules.
+const (
+	ScalarsOnly Rule = iota // no aggregates; arguments and results that find no register go on the stack
+	RuleSysV
+	RuleWin64
+	RuleSysV386
+	RuleWin32
+	RuleAAPCS64
+	RuleAppleARM64
+	RuleWinARM64
+	RuleGo
+)
+
+func (r Rule) suits(isa cpu.ISA) bool {
+	switch r {
+	case ScalarsOnly:
+		return true
+	case RuleSysV, RuleWin64:
+		return isa == cpu.AMD64
+	case RuleSysV386, RuleWin32:
+		return isa == cpu.I386
+	case RuleAAPCS64, RuleAppleARM64, RuleWinARM64:
+		return isa == cpu.ARM64
+	}
+	return r == RuleGo && isa != cpu.I386
+}
+
+// Variadic says what is special in a variadic call.
+type Variadic uint8
+
+// The choices of Variadic.
+const (
+	NoVariadic       Variadic = iota
+	VariadicPlain             // nothing
+	VariadicCounted           // al bounds the number of vector registers in use
+	VariadicDoubled           // a floating-point value after the ... is in the integer register of its position too
+	VariadicOnStack           // what follows the ... goes on the stack, in whole words
+	VariadicNoFloats          // no argument uses the Floats
+)
+
+// Context is a value that a callee gets besides its arguments.
+// A bridge passes it on to the context of the same name in its target's convention.
+type Context struct {
+	Name   string
+	In     ContextPlace
+	Reg    cpu.Reg // for InRegister
+	Offset int     // from the thread pointer, for InThreadLocal
+
+	Holds Holds
+	Value uint64 // of a constant
+	Size  int    // of a block or a stack
+}
+
+// ContextPlace says where a context is.
+type ContextPlace uint8
+
+// The places of a context.
+const (
+	InRegister    ContextPlace = iota
+	InThreadLocal              // a word near fs's base on x86-64, gs's on i386, or tpidr_el0
+	InArgument                 // a hidden argument, before the declared ones
+)
+
+// Holds says what a context is.
+type Holds uint8
+
+// The things that a context can hold.
+const (
+	HoldsOpaque   Holds = iota // a word to pass on
+	HoldsConstant              // Value, with zeros up to the end of the register
+	HoldsBlock                 // the address of Size bytes that the bridge may read and write
+	HoldsTarget                // the address of the bridge's target
+	HoldsStack                 // the top of a new stack of Size bytes
+)

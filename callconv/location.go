@@ -1,0 +1,66 @@
+package callconv
+
+import (
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// Stand-ins for Location.Reg, beside cpu.NoReg for the stack.
+const (
+	ST0      cpu.Reg = 0xfe // the top of the x87 stack
+	InBuffer cpu.Reg = 0xfd // the convention's Buffer
+)
+
+// Location is a register or a place in memory.
+type Location struct {
+	Reg    cpu.Reg // NoReg on the stack
+	Offset int     // bytes above the caller's SP, as it is before the call pushes anything, or into the buffer
+	Size   int     // the room that it takes: a word at least in a register, and whole slots in memory
+}
+
+// OnStack reports whether the location is on the stack.
+func (l Location) OnStack() bool { return l.Reg == cpu.NoReg }
+
+// InMemory reports whether the location is on the stack or in the buffer.
+func (l Location) InMemory() bool { return l.OnStack() || l.Reg == InBuffer }
+
+// Format spells the location as "ecx" or "[sp+8]".
+func (l Location) Format(isa cpu.ISA) string {
+	switch l.Reg {
+	case cpu.NoReg:
+		return fmt.Sprintf("[sp%+d]", l.Offset)
+	case InBuffer:
+		return fmt.Sprintf("[buffer+%d]", l.Offset)
+	case ST0:
+		return "st0"
+	}
+	return isa.RegName(l.Reg)
+}
+
+// Piece says that Len bytes of a value, from Start on, are the lowest of a location.
+type Piece struct {
+	Location
+	Start, Len int
+}
+
+// Place is where one argument or result is. Bytes in no piece are padding; bytes in two pieces are in both.
+type Place struct {
+	Pieces []Piece
+	// Indirect means that the one piece holds an address: of the caller's copy of an argument, or of room for a result.
+	// Either way the caller supplies it.
+	Indirect bool
+}
+
+// Call places one call's arguments and results.
+type Call struct {
+	Args, Results []Place
+	Leading       []Location // of the contexts that are hidden arguments, in their order
+
+	// The callee owns the stack from StackStart to StackEnd: home area, arguments, results and spill space.
+	StackStart, StackEnd int
+	Pops                 int // bytes that the callee removes
+	BufferSize           int
+	Vectors              int  // how many of the Floats carry arguments
+	ReturnsPointer       bool // the address of an indirect result comes back in the first of IntResults
+}

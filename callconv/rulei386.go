@@ -1,0 +1,70 @@
+package callconv
+
+import (
+	"slices"
+
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// System V has no Ints. Those of gcc's regparm take integers and aggregates, until one does not fit.
+func (a *allocator) sysV386Argument(t *machtype.Type) {
+	switch {
+	case t.Kind == machtype.Vector && len(a.floats) > 0:
+		a.inFloat(0, t.Size)
+	case t.Align >= 16 && t.Has(machtype.Vector):
+		a.onStack(t.Size, t.Align)
+	case isLoneFloat(t):
+		a.onStack(t.Size, a.word)
+	case !a.words(t.Size):
+		a.ints = nil
+		a.onStack(t.Size, a.word)
+	}
+}
+
+// isLoneFloat reports whether t is a floating-point value, in any number of structs that hold nothing else.
+func isLoneFloat(t *machtype.Type) bool {
+	for leaf := range t.Leaves() {
+		return !leaf.Type.IsInteger() && !leaf.InUnion && leaf.Type.Size == t.Size
+	}
+	return false
+}
+
+func (a *allocator) win32Argument(t *machtype.Type) {
+	switch {
+	case t.Kind == machtype.Vector && len(a.floats) > 0:
+		a.inFloat(0, t.Size)
+	case t.Kind == machtype.Vector, t.MinAlign > 0 && t.Align > a.word:
+		a.pointer()
+	case t.IsInteger():
+		a.scalar(t)
+	default:
+		a.onStack(t.Size, a.word)
+	}
+}
+
+// asksForAlignment reports whether anything in t demands more alignment than the i386 stack has.
+func asksForAlignment(t *machtype.Type) bool {
+	inField := func(f machtype.Field) bool { return f.Align > 4 || asksForAlignment(f.Type) }
+	return t.Kind == machtype.Vector || t.MinAlign > 4 || slices.ContainsFunc(t.Fields, inField) || t.Elem != nil && asksForAlignment(t.Elem)
+}
+
+// returnsInEAX reports whether t and each of its members has the size of a register or a pair.
+func returnsInEAX(t *machtype.Type) bool {
+	odd := func(f machtype.Field) bool { return f.Type.Size > 0 && !returnsInEAX(f.Type) }
+	return isRegisterSize(t.Size) && !slices.ContainsFunc(t.Fields, odd) && (t.Elem == nil || returnsInEAX(t.Elem))
+}
+
+func (a *allocator) i386Result(t *machtype.Type) {
+	inXMM := a.c.Aggregates == ScalarsOnly && len(a.floats) > 0 && !(a.c.DoublesOnStack && t.Size == 8)
+	switch {
+	case t.Kind == machtype.Vector:
+		a.scalar(t)
+	case t.Kind == machtype.Float && inXMM:
+		a.inFloat(0, t.Size)
+	case (t.Kind == machtype.Float || t.Kind == machtype.X87) && !a.usedST0:
+		a.usedST0 = true
+		a.inRegister(ST0, 0, t.ValueSize())
+	case !a.words(t.Size):
+		a.onStack(t.Size, a.word)
+	}
+}

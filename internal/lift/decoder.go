@@ -63,6 +63,8 @@ func (d *Decoder) compile(code []byte) *Inst {
 	switch d.set.ISA {
 	case cpu.ARM64:
 		compileARM64(inst, code)
+	default:
+		compileX86(inst, d.set, code)
 	}
 	return inst
 }

@@ -9,7 +9,8 @@ import (
 type State struct {
 	slots    [SlotCount]term.Term // of Flags, only the bits that are neither status flags nor the direction count
 	status   lazyFlags
-	attempt  term.Term // all the state at a failed exclusive store, or None if there has been a store since
+	origins  [x87Depth]x87Origin // the latest first
+	attempt  term.Term           // all the state at a failed exclusive store, or None if there has been a store since
 	isa      cpu.ISA
 	wordBits uint8
 }

@@ -27,11 +27,11 @@ type x86Effect func(x86Step)
 // x86Transfer is the meaning of one that may not. It returns the next PC, or term.None to fall through.
 type x86Transfer func(x86Step) term.Term
 
-// The meanings, by name. Those with a vector operand have their own table, since two are named like string instructions.
+// The meanings, by name.
 var (
-	x86Effects       = merged(x86Moves(), x86Arithmetic(), x86Shifts(), x86BitOperations(), x87Effects(), x86Controls())
-	x86VectorEffects = merged(x86VectorMoves(), x86VectorArithmetic(), x86Shuffles(), x86Conversions())
-	x86Transfers     = merged(x86Jumps(), x86Strings())
+	x86Effects = merged(x86Moves(), x86Arithmetic(), x86Shifts(), x86BitOperations(), x86Controls(), x87Effects(),
+		x86VectorMoves(), x86VectorArithmetic(), x86Shuffles(), x86Conversions())
+	x86Transfers = merged(x86Jumps(), x86Strings())
 )
 
 func merged[Meaning x86Effect | x86Transfer](tables ...map[string]Meaning) map[string]Meaning {
@@ -43,8 +43,7 @@ func merged[Meaning x86Effect | x86Transfer](tables ...map[string]Meaning) map[s
 
 // X86Mnemonics lists the names, as disasm.X86Inst has them, of the x86 instructions that are modelled in some form.
 func X86Mnemonics() []string {
-	names := slices.Collect(maps.Keys(x86Effects))
-	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(x86VectorEffects)), maps.Keys(x86Transfers))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(x86Effects)), maps.Keys(x86Transfers))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -56,12 +55,9 @@ func compileX86(inst *Inst, set *disasm.Set, code []byte) {
 	}
 	ours := &x86Inst{X86Inst: decoded, length: uint64(inst.Len)}
 	effect, transfer := x86Effects[ours.Name], x86Transfers[ours.Name]
-	if ours.has(disasm.X86Vector) {
-		effect, transfer = x86VectorEffects[ours.Name], nil
-	}
 	inst.Order = x86Fences[ours.Name]
 	switch {
-	case transfer != nil:
+	case transfer != nil && !ours.has(disasm.X86Vector): // movsd is both
 		inst.run = func(s step) term.Term { return transfer(x86Step{s, ours}) }
 	case effect == nil:
 	case ours.Lock || ours.Name == "xchg" && ours.has(disasm.X86Memory):

@@ -3,6 +3,7 @@ package disasm
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"golang.org/x/arch/arm64/arm64asm"
@@ -91,12 +92,27 @@ func (w word) classify(decodes bool) Class {
 		return Undefined
 	case !decodes:
 		return Untrusted // arm64asm stops at Armv8.0
+	case w.isReserved():
+		return Undefined
 	case w.accessesMemory():
 		return w.classifyAccess()
 	case w.is(0xfe00_03e0, 0xd600_03e0): // a branch to xzr
 		return Untrusted
 	}
 	return Trusted
+}
+
+// isReserved reports the words that arm64asm decodes, though a CPU refuses them.
+func (w word) isReserved() bool {
+	switch {
+	case w.is(0x1fe0_0000, 0x0b20_0000): // an extended register may be shifted by 4 at most
+		return w>>10&7 > 4
+	case w.is(0x1f80_0000, 0x1200_0000): // a logical immediate may not be all ones
+		length := uint(w >> 10 & 63)
+		period := uint(1) << bits.Len(uint(w>>22&1)<<6|length^63) / 2
+		return length&(period-1) == period-1
+	}
+	return false
 }
 
 func (w word) classifySystem() Class {

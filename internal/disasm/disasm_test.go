@@ -79,6 +79,9 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.ARM64, "008440f8", 4, Untrusted, "ldr x0, [x0],#8"},
 		{cpu.ARM64, "40d03bd5", 4, Untrusted, ""}, // mrs x0, tpidr_el0
 		{cpu.ARM64, "e0039fd6", 4, Privileged, "eret"},
+		{cpu.ARM64, "63ff3fcb", 4, Undefined, ""}, // an extended register shifted by 7
+		{cpu.ARM64, "30fd4092", 4, Undefined, ""}, // a logical immediate of all ones
+		{cpu.ARM64, "ff0b5fd6", 4, Untrusted, "retaa"},
 		{cpu.ARM64, "1f20", 2, Undefined, ""},
 	}
 	for _, test := range tests {

@@ -7,7 +7,7 @@ var arm64AtomicForms = []arm64Form{
 	{"ldapr", "..111000 10111111 110000", arm64Does(step.loadAcquire)},
 	{"ldapur, stlur", "..011001 ..0..... ....00", arm64Does(step.accessOrderedUnscaled).unless(arm64Word.extendsToItsOwnSize)},
 	{"cas", "..001000 1.1..... .11111", arm64Does(step.compareAndSwap)},
-	{"casp", "0.001000 0.1....0 .11111.. .......0", arm64Does(step.compareAndSwapPair)},
+	{"casp", "0.001000 0.1....0 .11111.. .......0", arm64Does(step.compareAndSwapPair).unless(func(w arm64Word) bool { return w.m()+1 == arm64Zero })},
 	{"swp", "..111000 ..1..... 100000", arm64Updates(func(_ step, _, value term.Term) term.Term { return value })},
 	{"ldadd", "..111000 ..1..... 000000", arm64Updates(step.Add)},
 	{"ldclr", "..111000 ..1..... 000100", arm64Updates(func(x step, old, value term.Term) term.Term { return x.And(old, x.Not(value)) })},

@@ -6,8 +6,8 @@ var arm64SignatureForms = []arm64Form{
 	{"paciasp, autiasp, paciaz, autiaz and those of key B", "11010101 00000011 00100011 ...11111", arm64Does(step.signOrCheckLink)},
 	{"pacia1716, autia1716 and those of key B", "11010101 00000011 00100001 ..011111", arm64Does(step.signOrCheckX17)},
 	{"xpaclri", "11010101 00000011 00100000 11111111", arm64Does(func(x step, _ arm64Word) { x.stripRegister(arm64Link) })},
-	{"pacia, autia and those of other keys", "11011010 11000001 000", arm64Does(step.signOrCheckRegister)},
-	{"paciza, autiza and those of other keys", "11011010 11000001 001...11 111", arm64Does(step.signOrCheckRegister)},
+	{"pacia, autia and those of other keys", "11011010 11000001 000", arm64Does(step.signOrCheckRegister).unless(arm64Word.dropsResult)},
+	{"paciza, autiza and those of other keys", "11011010 11000001 001...11 111", arm64Does(step.signOrCheckRegister).unless(arm64Word.dropsResult)},
 	{"xpaci, xpacd", "11011010 11000001 01000.11 111", arm64Does(func(x step, w arm64Word) { x.stripRegister(w.d()) })},
 	{"retaa, retab", "11010110 01011111 00001.11 11111111", arm64Goes(step.returnSigned)},
 	{"braa, blraa and those of key B", "11010111 00.11111 00001", arm64Goes(step.branchSigned).unless(arm64Word.targetsZero)},
@@ -76,6 +76,8 @@ func (x step) signOrCheckLink(w arm64Word) {
 func (x step) signOrCheckX17(w arm64Word) {
 	x.signOrCheck(17, x.readOrSP(16, 64), w.field(6, 1), w.has(7))
 }
+
+func (w arm64Word) dropsResult() bool { return w.d() == arm64Zero }
 
 func (x step) signOrCheckRegister(w arm64Word) {
 	x.signOrCheck(w.d(), x.modifier(w.n(), !w.has(13)), w.field(10, 2), w.has(12))

@@ -101,6 +101,15 @@ func NewCPU(dir string, isa cpu.ISA) (*CPU, error) {
 		"-Wl,--image-base="+runnerBase, "-DIMAGE_BASE="+runnerBase, "-o", c.runner)
 }
 
+// WithExtensions returns a CPU that also has the later extensions, if this one is emulated.
+// Scalable vectors stay off, since they would change the signal context.
+func (c CPU) WithExtensions() *CPU {
+	if c.emulator != nil {
+		c.emulator = []string{c.emulator[0], "-cpu", "max,sve=off,sme=off,pauth-impdef=on"}
+	}
+	return &c
+}
+
 // Clang compiles freestanding source for isa.
 func Clang(isa cpu.ISA, source string, flags ...string) error {
 	common := []string{"--target=" + machines[isa].triple, "-ffreestanding", "-fno-pic", "-fno-stack-protector", "-Qunused-arguments"}

@@ -33,8 +33,11 @@ var ErrUnconfined = errors.New("the code could make a system call, and is not ru
 type Registers struct {
 	PC, Flags uint64
 	FPControl uint64 // FPCR, or MXCSR with the x87 control word above it
-	General   [32]uint64
-	Vector    [32][2]uint64
+	// FPSR and TPIDR_EL0, on arm64.
+	FPStatus, ThreadPointer uint64
+
+	General [32]uint64
+	Vector  [32][2]uint64
 }
 
 // Stop is a signal, and the state that it interrupted.

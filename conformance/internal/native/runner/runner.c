@@ -14,7 +14,7 @@ enum { MEMORY_FD = 3, TIME_LIMIT_MICROSECONDS = 250000 };
 static struct {
 	u64 what; // a command from the parent; a signal number to it
 	u64 address, size, offset, rights;
-	u64 pc, flags, fp_control, general[32], vector[32][2];
+	u64 pc, flags, fp_control, fp_status, thread_pointer, general[32], vector[32][2];
 } message;
 
 #define STRING(x) #x
@@ -89,6 +89,11 @@ static void sync_registers(char *context, int resuming) {
 	SYNC(machine->pc, message.pc);
 	SYNC(machine->pstate, message.flags);
 	SYNC(machine->fpcr, message.fp_control);
+	SYNC(machine->fpsr, message.fp_status);
+	if (resuming) // a signal's context lacks it, and this program has no use for it
+		__asm__ volatile("msr tpidr_el0, %0" : : "r"(message.thread_pointer));
+	else
+		__asm__ volatile("mrs %0, tpidr_el0" : "=r"(message.thread_pointer));
 }
 
 // qemu-user has no seccomp. The parent refuses code that could make a system call instead.

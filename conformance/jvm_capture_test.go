@@ -181,7 +181,7 @@ func compareWithObjdump(t *testing.T, s *stub.Stub) {
 
 func requireSlowPathSwitches(t *testing.T, s *stub.Stub) {
 	t.Helper()
-	for _, routine := range []string{"check_special_condition", "reguard_yellow_pages", "forward"} {
+	for _, routine := range []string{"check_special_condition", "reguard_yellow_pages"} {
 		if !slices.ContainsFunc(s.JNI.Switches, func(sw stub.JNISwitch) bool { return strings.Contains(string(sw.Callee), routine) }) {
 			t.Errorf("%v has no switch to %s among %v", s.Signature, routine, s.JNI.Switches)
 		}

@@ -26,6 +26,7 @@ const (
 )
 
 // classFile returns a class with no code: a native main, and a native method wN for signature number N.
+// Main is synchronized, so that the interpreter's entry for it holds the whole protocol.
 func classFile(signatures []signature.Signature) []byte {
 	var pool constantPool
 	body := appendU2(nil, accPublic|accSuper, pool.class(className), pool.class("java/lang/Object"))
@@ -33,7 +34,7 @@ func classFile(signatures []signature.Signature) []byte {
 	method := func(access int, name, descriptor string) {
 		body = appendU2(body, access|accNative, pool.utf8(name), pool.utf8(descriptor), 0)
 	}
-	method(accPublic|accStatic, "main", "([Ljava/lang/String;)V")
+	method(accPublic|accStatic|accSynchronized, "main", "([Ljava/lang/String;)V")
 	for i, s := range signatures {
 		access := 0
 		if s.Static {

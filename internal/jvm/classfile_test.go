@@ -21,7 +21,7 @@ func TestClassFileKeepsKindsAndModifiersButNoNames(t *testing.T) {
 		got = append(got, entry.Signature.String())
 	}
 	want := []string{
-		"static void StubcheckWrappers.main(String[])",
+		"static synchronized void StubcheckWrappers.main(String[])",
 		"synchronized Object StubcheckWrappers.w0(int[], long)",
 		"static boolean StubcheckWrappers.w1(Byte)",
 	}

@@ -3,7 +3,6 @@ package jvm
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/symbols"
@@ -22,15 +21,13 @@ type Description struct {
 
 func describe(java string, vm *hotSpot, r *report, ownArgs []string) Description {
 	d := Description{Java: java, Name: r.properties["java.vm.name"], Version: r.properties["java.vm.version"], knownFlags: vm.flags}
-	d.Release, _ = strconv.Atoi(strings.TrimPrefix(r.properties["java.vm.specification.version"], "1."))
+	d.Release, d.Library = vm.release, vm.libjvm.Library
 	args, count := vm.word(vm.field("Arguments::_jvm_args_array")), vm.int32(vm.field("Arguments::_num_jvm_args"))
 	for i := range min(count, maxEntries) {
-		if arg := vm.text(args + uint64(i)*wordSize); !slices.Contains(ownArgs, arg) {
+		if arg := vm.text(args + uint64(i*vm.wordSize())); !slices.Contains(ownArgs, arg) {
 			d.Flags = append(d.Flags, arg)
 		}
 	}
-	libjvm, _ := r.symbols.MappingOf(vm.export("gHotSpotVMStructs"))
-	d.Library = libjvm.Library
 	return d
 }
 

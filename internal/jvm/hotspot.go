@@ -3,12 +3,16 @@ package jvm
 import (
 	"iter"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/symbols"
 )
 
 // hotSpot reads a JVM through the tables that it exports for debuggers.
 // A name that it lacks is an error of its memory.
 type hotSpot struct {
 	*memory
+	namer
+	release   int               // such as 8 or 17
 	fields    map[string]uint64 // "Type::field": its offset or, if static, its address
 	sizes     map[string]uint64 // of types
 	constants map[string]uint64
@@ -18,10 +22,24 @@ type hotSpot struct {
 // maxEntries bounds a table whose end is not found.
 const maxEntries = 100_000
 
-func readHotSpot(m *memory) *hotSpot {
-	vm := &hotSpot{m, map[string]uint64{}, map[string]uint64{}, map[string]uint64{}, map[string]uint64{}}
+func readHotSpot(m *memory, names *symbols.Table, release int) *hotSpot {
+	vm := &hotSpot{m, newNamer(names, m.export("gHotSpotVMStructs")), release, map[string]uint64{}, map[string]uint64{}, map[string]uint64{}, map[string]uint64{}}
+	// JVMCI's tables have the same layout, and more of what compiled code needs. Not every JVM has them.
+	if vm.hasSymbols() {
+		vm.readTables(func(kind string) uint64 {
+			first, _ := vm.libjvm.Find("JVMCIVMStructs::localHotSpotVM" + kind + "s")
+			return first
+		})
+	}
+	vm.readTables(func(kind string) uint64 { return vm.word(vm.export("gHotSpotVM" + kind + "s")) })
+	vm.readFlags()
+	return vm
+}
 
-	structs := vm.table("Struct")
+// readTables takes a function that gives the address of each kind of table, or 0.
+func (vm *hotSpot) readTables(find func(kind string) uint64) {
+	of := func(kind string) table { return table{vm.memory, "gHotSpotVM" + kind, find(kind)} }
+	structs := of("Struct")
 	field, isStatic := structs.column("FieldName"), structs.column("IsStatic")
 	offset, address := structs.column("Offset"), structs.column("Address")
 	for owner, entry := range structs.entries("TypeName") {
@@ -31,20 +49,17 @@ func readHotSpot(m *memory) *hotSpot {
 		}
 		vm.fields[owner+"::"+vm.text(entry+field)] = vm.word(entry + place)
 	}
-	vm.table("Type").read(vm.sizes, "TypeName", "Size", wordSize)
-	vm.table("IntConstant").read(vm.constants, "Name", "Value", 4)
-	vm.table("LongConstant").read(vm.constants, "Name", "Value", wordSize)
-	vm.readFlags()
-	return vm
+	of("Type").read(vm.sizes, "TypeName", "Size", 8)
+	of("IntConstant").read(vm.constants, "Name", "Value", 4)
+	of("LongConstant").read(vm.constants, "Name", "Value", 8)
 }
 
-// table is an exported array, such as gHotSpotVMTypes. Other exports give its layout.
+// table is an array, such as gHotSpotVMTypes. Other exports give its layout.
 type table struct {
 	*memory
 	prefix string
+	first  uint64
 }
-
-func (vm *hotSpot) table(kind string) table { return table{vm.memory, "gHotSpotVM" + kind} }
 
 func (t table) column(name string) uint64 {
 	return t.word(t.export(t.prefix + "Entry" + name + "Offset"))
@@ -52,11 +67,14 @@ func (t table) column(name string) uint64 {
 
 // entries yields each entry's name and address. The entry after the last has no name.
 func (t table) entries(nameColumn string) iter.Seq2[string, uint64] {
-	first, stride := t.word(t.export(t.prefix+"s")), t.word(t.export(t.prefix+"EntryArrayStride"))
+	stride := t.word(t.export(t.prefix + "EntryArrayStride"))
 	column := t.column(nameColumn)
 	return func(yield func(string, uint64) bool) {
+		if t.first == 0 {
+			return
+		}
 		for i := range uint64(maxEntries) {
-			entry := first + i*stride
+			entry := t.first + i*stride
 			if name := t.text(entry + column); name == "" || !yield(name, entry) {
 				return
 			}
@@ -92,8 +110,13 @@ func (vm *hotSpot) find(in map[string]uint64, names ...string) uint64 {
 			return value
 		}
 	}
-	vm.failf("it does not export %s, so this version of HotSpot is not supported", strings.Join(names, " or "))
+	vm.lacks(strings.Join(names, " or "))
 	return 0
+}
+
+// lacks names a fact that was not found.
+func (vm *hotSpot) lacks(fact string) {
+	vm.failf("it does not give %s, so this version of HotSpot is not supported", fact)
 }
 
 func (vm *hotSpot) field(names ...string) uint64    { return vm.find(vm.fields, names...) }
@@ -105,6 +128,8 @@ func (vm *hotSpot) hasField(name string) bool {
 	_, has := vm.fields[name]
 	return has
 }
+
+func (vm *hotSpot) hasFlag(name string) bool { return vm.flags[name] != 0 }
 
 // enabled reads a boolean flag. One that this JVM lacks is off.
 func (vm *hotSpot) enabled(flag string) bool {

@@ -17,7 +17,7 @@ func (vm *hotSpot) layout(r *report) stub.JNIData {
 	return stub.JNIData{
 		Version:  stub.JNIVersion,
 		HeapBase: stub.HexWord(vm.word(vm.field("CompressedOops::_base", "CompressedOops::_narrow_oop._base", "Universe::_narrow_oop._base"))),
-		Thread:   vm.thread(r.values["thread"], r.values["env"]),
+		Thread:   vm.threadLayout(r.values["thread"], r.values["env"]),
 		States: stub.JNIStates{
 			InJava:        uint32(vm.constant("_thread_in_Java")),
 			InNative:      uint32(vm.constant("_thread_in_native")),
@@ -34,8 +34,8 @@ func (vm *hotSpot) layout(r *report) stub.JNIData {
 	}
 }
 
-func (vm *hotSpot) thread(address, env uint64) stub.JNIThread {
-	field := func(name string) int { return vm.offset("JavaThread::"+name, "Thread::"+name, "ThreadShadow::"+name) }
+func (vm *hotSpot) threadLayout(address, env uint64) stub.JNIThread {
+	field := vm.threadField
 	anchor := field("_anchor")
 	t := stub.JNIThread{
 		Address:          stub.HexWord(address),
@@ -57,30 +57,33 @@ func (vm *hotSpot) thread(address, env uint64) stub.JNIThread {
 }
 
 func (vm *hotSpot) handle(handle uint64) stub.JNIHandle {
-	tag := handle % wordSize
+	tag := handle % 8
 	return stub.JNIHandle{Tag: int(tag), Word: stub.HexWord(vm.word(handle - tag))}
 }
 
 func (vm *hotSpot) class(mirror uint64) stub.JNIClass {
 	c := stub.JNIClass{
-		Address:    stub.HexWord(vm.word(mirror + uint64(vm.int32(vm.field("java_lang_Class::_klass_offset"))))),
+		Address:    stub.HexWord(vm.classOf(mirror)),
 		Mirror:     stub.HexWord(mirror),
 		Compressed: vm.enabled("UseCompressedClassPointers") || vm.enabled("UseCompactObjectHeaders"),
 	}
 	switch {
 	case vm.enabled("UseCompactObjectHeaders"):
-		c.FieldOffset, c.FieldSize = vm.offset("oopDesc::_mark"), wordSize
+		c.FieldOffset, c.FieldSize = vm.offset("oopDesc::_mark"), vm.wordSize()
 		c.FieldShift = int(vm.constant("markWord::klass_shift"))
 	case c.Compressed:
 		c.FieldOffset, c.FieldSize = vm.offset("oopDesc::_metadata._compressed_klass"), 4
 	default:
-		c.FieldOffset, c.FieldSize = vm.offset("oopDesc::_metadata._klass"), wordSize
+		c.FieldOffset, c.FieldSize = vm.offset("oopDesc::_metadata._klass"), vm.wordSize()
 	}
 	if c.Compressed {
 		encoding := func(part string) uint64 {
 			return vm.field("CompressedKlassPointers::"+part, "CompressedKlassPointers::_narrow_klass."+part, "Universe::_narrow_klass."+part)
 		}
 		c.Base, c.Shift = stub.HexWord(vm.word(encoding("_base"))), vm.int32(encoding("_shift"))
+	}
+	if vm.release >= 23 && vm.hasSymbols() {
+		c.InlineCache = new(vm.offset("CompiledICData::_speculated_klass"))
 	}
 	return c
 }
@@ -96,28 +99,17 @@ func (vm *hotSpot) marks() stub.JNIMarks {
 	return m
 }
 
-// compiledMethod is what the JVM records of a wrapper, beyond its code.
-type compiledMethod struct {
-	verifiedEntry uint64
-	blob          uint64
+// factFinder gathers the facts that all wrappers of one run share. It never looks at a wrapper.
+type factFinder struct {
+	*hotSpot
+	thread      uint64 // the address of the agent's
+	interpreter *nativeEntry
 }
 
-// compiledMethods goes through the class, since what a jmethodID points at is private to the JVM.
-func (vm *hotSpot) compiledMethods(class uint64) []compiledMethod {
-	array := vm.word(class + vm.field("InstanceKlass::_methods"))
-	first := array + vm.field("Array<Method*>::_data")
-	entry, code := vm.field("Method::_from_compiled_entry"), vm.field("Method::_code")
-	var all []compiledMethod
-	for i := range min(vm.int32(array+vm.field("Array<int>::_length")), maxEntries) {
-		method := vm.word(first + uint64(i)*wordSize)
-		all = append(all, compiledMethod{vm.word(method + entry), vm.word(method + code)})
-	}
-	return all
+func (vm *hotSpot) threadField(name string) int {
+	return vm.offset("JavaThread::"+name, "Thread::"+name, "ThreadShadow::"+name)
 }
 
-// frame returns a compiled method's frame size in words, and the offset at which its frame is complete.
-func (vm *hotSpot) frame(m compiledMethod) (words, complete int) {
-	// The offset has 2 bytes or 4, by version, and always fits 2.
-	return vm.int32(m.blob + vm.field("CodeBlob::_frame_size")),
-		int(int16(vm.unsigned(m.blob+vm.field("CodeBlob::_frame_complete_offset"), 2)))
+func (vm *hotSpot) classOf(mirror uint64) uint64 {
+	return vm.word(mirror + uint64(vm.int32(vm.field("java_lang_Class::_klass_offset"))))
 }

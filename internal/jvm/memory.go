@@ -7,9 +7,8 @@ import (
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 )
-
-const wordSize = 8
 
 // maxRead bounds one read or string, so that a wrong size or pointer ends quickly.
 const maxRead = 1 << 20
@@ -22,12 +21,17 @@ type process interface {
 
 // memory reads a process, each page once. It keeps the first error, and from then on reads zeros.
 type memory struct {
+	isa     cpu.ISA
 	process process
 	pages   map[uint64][]byte
 	err     error
 }
 
-func newMemory(p process) *memory { return &memory{process: p, pages: map[uint64][]byte{}} }
+func newMemory(isa cpu.ISA, p process) *memory {
+	return &memory{isa: isa, process: p, pages: map[uint64][]byte{}}
+}
+
+func (m *memory) wordSize() int { return m.isa.WordSize() }
 
 func (m *memory) failf(format string, args ...any) {
 	m.err = cmp.Or(m.err, fmt.Errorf(format, args...))
@@ -72,12 +76,16 @@ func (m *memory) bytes(address uint64, size int) []byte {
 }
 
 func (m *memory) unsigned(address uint64, size int) uint64 {
-	var word [wordSize]byte
-	copy(word[:], m.bytes(address, size))
+	var word [8]byte
+	if part := m.restOfPage(address); len(part) >= size {
+		copy(word[:], part[:size])
+	} else {
+		copy(word[:], m.bytes(address, size))
+	}
 	return binary.LittleEndian.Uint64(word[:])
 }
 
-func (m *memory) word(address uint64) uint64 { return m.unsigned(address, wordSize) }
+func (m *memory) word(address uint64) uint64 { return m.unsigned(address, m.wordSize()) }
 func (m *memory) int32(address uint64) int   { return int(int32(m.unsigned(address, 4))) }
 
 // text reads the C string that the word at address points at. A null pointer gives "".

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/symbols"
@@ -149,4 +150,10 @@ func (r *report) checkComplete(batch []signature.Signature) error {
 	}
 	return fmt.Errorf("it made no wrapper for %d of %d methods, the first being %.200q; a JVM makes none when it only interprets (-Xint), "+
 		"when another flag overrides -Xcomp, or when its code cache is full", len(missing), len(batch), missing[0])
+}
+
+// release returns 8 for "1.8", and 17 for "17".
+func (r *report) release() int {
+	number, _ := strconv.Atoi(strings.TrimPrefix(r.properties["java.vm.specification.version"], "1."))
+	return number
 }

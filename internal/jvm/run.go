@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/symbols"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -106,7 +107,7 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	if err := report.checkComplete(batch); err != nil {
 		return nil, err
 	}
-	vm := readHotSpot(newMemory(agent))
+	vm := readHotSpot(newMemory(cpu.AMD64, agent), &report.symbols, report.release())
 	description := describe(j.java, vm, report, ownArgs)
 	if err := refuseCriticalNatives(description.Flags); err != nil { // the environment can add flags
 		return nil, err

@@ -95,6 +95,12 @@ func TestStatusesAndNames(t *testing.T) {
 				})
 			}
 			workers.Wait()
+			for symbol, name := range map[string]string{hidden: "Runtime::lock", exported: exported, "": "Runtime::loc"} {
+				address, found := table.Mappings[0].Find(name)
+				if found != (want[symbol].Name == name) || found && address != base+values[symbol] {
+					t.Errorf("%s: got %#x, %t", name, address, found)
+				}
+			}
 			if status, cause := table.Mappings[0].Status(); status != c.status || (cause == nil) != readable {
 				t.Errorf("got %v (%v), want %v", status, cause, c.status)
 			}

@@ -6,7 +6,9 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 )
@@ -45,6 +47,36 @@ func (t symbolTable) lookup(address uint64) (Location, bool) {
 	}
 	name, _, _ := bytes.Cut(t.names[best.Name:], []byte{0})
 	return Location{demangle.Filter(string(name), demangle.NoParams), address - best.Value}, true
+}
+
+// find mangles the name as far as its parameters, so that no other symbol need be demangled.
+func (t symbolTable) find(name string) (value uint64, found bool) {
+	starts := []string{name + "\x00"}
+	if parts := strings.Split(name, "::"); len(parts) > 1 {
+		var nested strings.Builder
+		for _, part := range parts {
+			fmt.Fprint(&nested, len(part), part)
+		}
+		starts = []string{"_ZN" + nested.String() + "E", "_ZNK" + nested.String() + "E"}
+	}
+	// A linker may let a name be the end of another, so each place where it stands is a candidate.
+	var places []uint32
+	for _, start := range starts {
+		for at := 0; ; at++ {
+			next := bytes.Index(t.names[at:], []byte(start))
+			if next < 0 {
+				break
+			}
+			at += next
+			places = append(places, uint32(at))
+		}
+	}
+	for entry := range slices.Chunk(t.entries, elf.Sym64Size) {
+		if slices.Contains(places, binary.LittleEndian.Uint32(entry)) && t.isPlace(decodeSymbol(entry)) {
+			return decodeSymbol(entry).Value, true
+		}
+	}
+	return 0, false
 }
 
 func decodeSymbol(entry []byte) elf.Sym64 {

@@ -74,3 +74,11 @@ func (t *Table) MappingOf(address uint64) (Mapping, bool) {
 	}
 	return Mapping{}, false
 }
+
+// Find returns the address of a function or variable, by a name such as "errno" or "Threads::add". Of overloads it takes any.
+func (m Mapping) Find(name string) (address uint64, found bool) {
+	if value, found := m.contents().find(name); found {
+		return m.Base + value, true
+	}
+	return 0, false
+}

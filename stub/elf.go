@@ -1,9 +1,7 @@
 package stub
 
 import (
-	"bytes"
 	"cmp"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -11,56 +9,62 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
-
-// maxObjectSize bounds an object file, debugging information and all.
-const maxObjectSize = 64 << 20
 
 // ELFOptions holds what an object file cannot say for itself.
 type ELFOptions struct {
 	Signature signature.Signature
-	// Target must have the object's instruction set. The zero value stands for the first known target that has.
+	// Target must have the object's instruction set. The zero value stands for the first known target that has,
+	// or for x86-64-win if the object is COFF.
 	Target callconv.Target
-	// Base is the address of .text; 0 stands for DefaultBase.
+	// Func names the function to take. By default it is the code that holds the label verified_entry:
+	// in an object, all of its section.
+	Func string
+	// Base is the address of the code; 0 stands for DefaultBase.
 	Base uint64
 	// Symbols gives routines their addresses. Unless named here, get_utf and ic_miss
 	// go on the page after the code, where even arm64's conditional branches reach them.
 	Symbols map[Symbol]uint64
 }
 
-// ReadELF links a relocatable object into a probe wrapper. Its .text starts with the unverified entry,
-// and the labels verified_entry, patch_offset and, optionally, frame_complete give the offsets.
-// Read-only sections that the code refers to follow it in the stub's Code. Errors start with name.
+// ReadELF links a probe wrapper from an ELF, COFF or Mach-O object, or from an archive, a program or a library.
+// The code starts with the unverified entry, and the labels verified_entry, patch_offset and, optionally,
+// frame_complete give the offsets. Constants that the code refers to follow it in the stub's Code. Errors start with name.
 func ReadELF(name string, r io.Reader, opts ELFOptions) (*Stub, error) {
-	s, err := readELF(r, opts)
+	s, err := linkProbe(r, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return s, nil
 }
 
-func readELF(r io.Reader, opts ELFOptions) (*Stub, error) {
-	obj, err := openObject(r)
+func linkProbe(r io.Reader, opts ELFOptions) (*Stub, error) {
+	file, err := link.Read(r)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stub{Kind: DTrace, Signature: opts.Signature, Base: cmp.Or(opts.Base, DefaultBase)}
-	if s.Target, err = chooseTarget(obj.machine.isa, opts.Target); err != nil {
+	request := link.Request{Func: opts.Func, ISA: opts.Target.ISA, Base: opts.Base, Symbols: rekey[string](opts.Symbols)}
+	image, err := file.Labelled("verified_entry", []string{string(GetUTF), string(ICMiss)}, request)
+	if err != nil {
 		return nil, err
 	}
-	if s.VerifiedEntry, err = obj.label("verified_entry"); err != nil {
-		return nil, err
+	if image.Entry != 0 {
+		return nil, errors.New("a short jump to the next function leaves no room for this one's constants; give it its own section")
 	}
-	if s.PatchOffset, err = obj.label("patch_offset"); err != nil {
-		return nil, err
-	}
-	if complete, err := obj.label("frame_complete"); err == nil {
+	s := &Stub{Kind: DTrace, Signature: opts.Signature, Base: image.Base, Code: image.Code, Data: image.Data, Symbols: rekey[Symbol](image.Symbols)}
+	var targetErr, entryErr, patchErr error
+	s.Target, targetErr = chooseTarget(image, opts.Target)
+	s.VerifiedEntry, entryErr = image.Label("verified_entry")
+	s.PatchOffset, patchErr = image.Label("patch_offset")
+	complete, err := image.Label("frame_complete")
+	if err == nil {
 		s.FrameComplete = &complete
-	} else if !errors.Is(err, errNoLabel) {
-		return nil, err
+	} else if errors.Is(err, link.ErrNoLabel) {
+		err = nil
 	}
-	if err := link(obj, s, opts.Symbols); err != nil {
+	if err := cmp.Or(targetErr, entryErr, patchErr, err); err != nil {
 		return nil, err
 	}
 	if err := s.Validate(); err != nil {
@@ -69,90 +73,25 @@ func readELF(r io.Reader, opts ELFOptions) (*Stub, error) {
 	return s, nil
 }
 
-func chooseTarget(isa cpu.ISA, wanted callconv.Target) (callconv.Target, error) {
-	if wanted.ISA == isa {
+func rekey[To, From ~string](symbols map[From]uint64) map[To]uint64 {
+	all := make(map[To]uint64, len(symbols))
+	for name, address := range symbols {
+		all[To(name)] = address
+	}
+	return all
+}
+
+func chooseTarget(image *link.Image, wanted callconv.Target) (callconv.Target, error) {
+	if wanted.ISA == image.ISA {
 		return wanted, nil
 	}
 	targets := callconv.Targets()
-	usual := targets[slices.IndexFunc(targets, func(t callconv.Target) bool { return t.ISA == isa })]
+	usual := targets[slices.IndexFunc(targets, func(t callconv.Target) bool { return t.ISA == image.ISA })]
+	if image.Format == link.COFF && image.ISA == cpu.AMD64 {
+		usual = callconv.X64Windows()
+	}
 	if wanted.ISA != 0 {
 		return wanted, fmt.Errorf("the object holds %s code, but the target is %s", usual.Name, wanted.Name)
 	}
 	return usual, nil
-}
-
-// object is a relocatable ELF file for a known instruction set.
-type object struct {
-	*elf.File
-	machine machine
-	symbols []elf.Symbol // numbered as relocations number them
-	text    elf.SectionIndex
-}
-
-func openObject(r io.Reader) (*object, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxObjectSize+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return nil, errors.New("not an ELF object; assemble for a Linux target, even a stub meant for Windows")
-	case len(data) > maxObjectSize:
-		return nil, errors.New("the object is over the limit of 64 MiB")
-	}
-	file, err := elf.NewFile(bytes.NewReader(data))
-	if err != nil {
-		return nil, damaged(err)
-	}
-	if file.Type != elf.ET_REL {
-		return nil, fmt.Errorf("this is a linked program or library (%v); give the object that `as` or `clang -c` wrote", file.Type)
-	}
-	obj := &object{File: file}
-	var known bool
-	if obj.machine, known = machines[machineID{file.Machine, file.Class}]; !known || file.Data != elf.ELFDATA2LSB {
-		return nil, fmt.Errorf("the object is for %v (%v, %v), not for i386, x86-64 or little-endian arm64", file.Machine, file.Class, file.Data)
-	}
-	text := slices.IndexFunc(file.Sections, func(s *elf.Section) bool { return s.Name == ".text" && s.Size > 0 })
-	if text <= 0 {
-		return nil, errors.New("there is no code in the section .text")
-	}
-	obj.text = elf.SectionIndex(text)
-	symbols, err := file.Symbols()
-	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
-		return nil, damaged(err)
-	}
-	// A relocation without a symbol refers to an absolute address.
-	obj.symbols = append([]elf.Symbol{{Section: elf.SHN_ABS}}, symbols...)
-	return obj, nil
-}
-
-func damaged(err error) error { return fmt.Errorf("the object is truncated or damaged: %w", err) }
-
-// contents returns a section's bytes, which take no more room than the file does.
-func (o *object) contents(section *elf.Section) ([]byte, error) {
-	if section.ReaderAt == nil || section.Type == elf.SHT_NOBITS {
-		return nil, fmt.Errorf("section %.200q is compressed or has no contents", section.Name)
-	}
-	data, err := io.ReadAll(io.NewSectionReader(section, 0, int64(section.FileSize)))
-	if err != nil || uint64(len(data)) != section.FileSize {
-		return nil, damaged(fmt.Errorf("section %.200q ends early", section.Name))
-	}
-	return data, nil
-}
-
-var errNoLabel = errors.New("is missing")
-
-// label returns the offset that a local or global label marks in .text.
-func (o *object) label(name string) (int, error) {
-	i := slices.IndexFunc(o.symbols, func(s elf.Symbol) bool { return s.Name == name && s.Section != elf.SHN_UNDEF })
-	if i < 0 {
-		return 0, fmt.Errorf("the label %s %w; write `%[1]s:` before its instruction", name, errNoLabel)
-	}
-	switch label, size := o.symbols[i], o.Sections[o.text].Size; {
-	case label.Section != o.text && label.Section != elf.SHN_ABS:
-		return 0, fmt.Errorf("the label %s is not in the section .text", name)
-	case label.Value >= size:
-		return 0, fmt.Errorf("the label %s, at %d, is outside the code, which has %d bytes", name, label.Value, size)
-	default:
-		return int(label.Value), nil
-	}
 }

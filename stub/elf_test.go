@@ -104,16 +104,15 @@ func TestReadELFNamesTheCause(t *testing.T) {
 	for want, object := range map[string][]byte{
 		"not an ELF object":                                []byte(goodLine),
 		"truncated or damaged":                             good[:len(good)-40],
-		"linked program":                                   assemble(t, "-m64 -nostdlib -static", ".globl _start; _start: "+labels+"nop"),
 		"for EM_X86_64 (ELFCLASS32":                        assemble(t, "-c -mx32", labels+"nop"),
-		"no code in the section .text":                     assemble(t, "-c -m64", ".data; "+labels+"nop"),
+		`".data", which is not executable`:                 assemble(t, "-c -m64", ".data; "+labels+"nop"),
 		"the label verified_entry is missing":              assemble(t, "-c -m64", "nop"),
 		"the label patch_offset is missing":                assemble(t, "-c -m64", ".globl patch_offset; verified_entry: nop"),
 		"the label frame_complete is not in the section":   assemble(t, "-c -m64", labels+"nop; .data; frame_complete:"),
 		"the label frame_complete, at 1, is outside":       assemble(t, "-c -m64", labels+"nop; frame_complete:"),
 		`offset 1: undefined symbol "memcpy"`:              assemble(t, "-c -m64", labels+"call memcpy"),
-		"unknown relocation R_X86_64_TPOFF32 at offset 4":  assemble(t, "-c -m64", labels+"mov %fs:x@tpoff, %eax"),
-		"unknown relocation R_386_GOTOFF":                  assemble(t, "-c -m32", labels+"lea get_utf@GOTOFF(%ebx), %eax"),
+		`"x" is thread-local`:                              assemble(t, "-c -m64", labels+"mov %fs:x@tpoff, %eax"),
+		"unknown relocation R_386_TLS_GD":                  assemble(t, "-c -m32", labels+"lea x@tlsgd(,%ebx,1), %eax"),
 		`".bss" is writable data`:                          assemble(t, "-c -m32", labels+"incl count; .bss; count: .long 0"),
 		`"count" is writable data`:                         assemble(t, "-c -m32", labels+"incl count; .comm count, 4"),
 		`offset 1: the instruction cannot reach or encode`: assemble(t, "-c -m64", labels+"call far"),
@@ -151,4 +150,41 @@ func FuzzELF(f *testing.F) {
 			t.Errorf("unfit for a terminal: %q", err)
 		}
 	})
+}
+
+func TestReadELFSaysWhichBytesAreData(t *testing.T) {
+	source := labels + `jmp 1f; .section .rodata; .balign 8; 1: ret; jmp 2f; .section .cold, "ax"; 2: ret; .section .text.next, "ax"; nop`
+	s, err := stub.ReadELF("w.o", bytes.NewReader(assemble(t, "-c -m64", source)), placement)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []stub.Range{{Start: 5, End: 14}}; !cmp.Equal(s.Data, want) || len(s.Code) != 15 || s.IsData(4) || !s.IsData(5) || !s.IsData(13) || s.IsData(14) {
+		t.Errorf("got %v of %d bytes, want %v", s.Data, len(s.Code), want)
+	}
+	var file bytes.Buffer
+	if err := stub.Write(&file, s); err != nil || !strings.Contains(file.String(), `"data":[[5,14]]`) {
+		t.Fatalf("wrote %s, %v", &file, err)
+	}
+	for data, good := range map[string]bool{"[[5,14]]": true, "[[5,16]]": false, "[[5,5]]": false, "[[5,9],[8,14]]": false, "[[5]]": false, "[5,14]": false, "[[null,14]]": false} {
+		for read, err := range stub.Read("w.json", strings.NewReader(strings.Replace(file.String(), "[[5,14]]", data, 1))) {
+			if (err == nil) != good || good && !cmp.Equal(read.Data, s.Data) {
+				t.Errorf("%s: got %v", data, err)
+			}
+		}
+	}
+}
+
+func TestReadELFFindsTheCode(t *testing.T) {
+	const wrapper = ".type wrapper, @function; wrapper: jne ic_miss; .globl verified_entry; verified_entry: nop; patch_offset: nop; ret; .size wrapper, .-wrapper;"
+	const others = ".globl _start; _start: .fill 200, 1, 0x90; ic_miss: ret; .fill 200, 1, 0x90;"
+	for _, c := range []struct{ flags, source, function string }{
+		{"-c -m64", `nop; .section .text.wrapper, "ax";` + wrapper, ""},
+		{"-c -m64", others + wrapper, "wrapper"},
+		{"-m64 -nostdlib -static", others + wrapper, ""},
+	} {
+		s, err := stub.ReadELF("w.o", bytes.NewReader(assemble(t, c.flags, c.source)), stub.ELFOptions{Func: c.function, Base: 0x1000})
+		if err != nil || hex.EncodeToString(s.Code) != "0f85fa1000009090c3" || s.VerifiedEntry != 6 || s.PatchOffset != 7 {
+			t.Errorf("%+v: got %+v, %v", c, s, err)
+		}
+	}
 }

@@ -134,6 +134,7 @@ func (s *Stub) fields() []field {
 		{"name", optional, str(&s.Signature.Name)},
 		{"base", required, address(&s.Base)},
 		{"code", required, parsed(&s.Code, parseHex)},
+		{"data", optional, ranges(&s.Data)},
 		{"symbols", optional, symbols(&s.Symbols)},
 		{"verified_entry", required, integer(&s.VerifiedEntry)},
 		{"frame_complete", optional, integer(&s.FrameComplete)},

@@ -2,17 +2,19 @@
 package stub
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
 // MaxCodeSize is the most code that a stub may have, in bytes.
-const MaxCodeSize = 1 << 20
+const MaxCodeSize = link.MaxCodeSize
 
 // MaxSymbols is the most symbols that a stub may have. Each can need a region of memory, of which the engine holds few.
 const MaxSymbols = 256
@@ -37,7 +39,7 @@ const (
 
 // Where code and routines go when nothing says otherwise. A Linux process can map all three.
 const (
-	DefaultBase   = 0x1000_0000
+	DefaultBase   = link.DefaultBase
 	DefaultGetUTF = 0x2000_0000
 	DefaultICMiss = 0x2000_0100
 )
@@ -56,6 +58,7 @@ type Stub struct {
 
 	Base    uint64 // the address of Code
 	Code    []byte
+	Data    []Range // the bytes of Code that cannot be executed, in order
 	Symbols map[Symbol]uint64
 
 	VerifiedEntry int
@@ -109,7 +112,7 @@ func (s *Stub) Validate() error {
 			return fmt.Errorf("%s %d is outside the code, which has %d bytes", field.name, *field.offset, len(s.Code))
 		}
 	}
-	if err := s.validateJNI(); err != nil {
+	if err := cmp.Or(s.validateData(), s.validateJNI()); err != nil {
 		return err
 	}
 	return s.validateSymbols(limit)

@@ -20,6 +20,7 @@ type record struct {
 	Static         bool              `json:"static"`
 	Base           string            `json:"base"`
 	Code           string            `json:"code"`
+	Data           [][2]int          `json:"data,omitempty"`
 	VerifiedEntry  int               `json:"verified_entry"`
 	PatchOffset    *int              `json:"patch_offset,omitempty"`
 	FrameComplete  *int              `json:"frame_complete,omitempty"`
@@ -48,6 +49,7 @@ func Write(w io.Writer, s *Stub) error {
 		Static:        s.Signature.Static,
 		Base:          fmt.Sprintf("%#x", s.Base),
 		Code:          hex.EncodeToString(s.Code),
+		Data:          pairsOf(s.Data),
 		VerifiedEntry: s.VerifiedEntry,
 		FrameComplete: s.FrameComplete,
 		FrameWords:    s.FrameWords,

@@ -20,7 +20,7 @@ import (
 // The headings under which --help groups flags. It sorts them by name.
 const (
 	inputGroup    = "Input"
-	stubGroup     = "Input: ELF objects and bare code"
+	stubGroup     = "Input: objects and bare code"
 	outputGroup   = "Output"
 	targetGroup   = "Target"
 	verifierGroup = "Verifier"

@@ -25,6 +25,7 @@ func inputFlags(accept input.Form) []cli.Flag {
 	return append(flags, code,
 		textFlag(inputGroup, "with", "pin one frame's `VALUES`, as after \"with\" on a signature's line; \"seed N frame K\" may follow"),
 		textFlag(stubGroup, "signature", "the `METHOD` that the code serves, as a line of a signature file"),
+		textFlag(stubGroup, "func", "take the function `NAME` from an object, an archive, a program or a library"),
 		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: %#x)", stub.DefaultBase)),
 		textFlag(stubGroup, "verified-entry", "bare code's `OFFSET` past the class check (default: 0, if static)"),
 		textFlag(stubGroup, "patch-offset", "bare code's `OFFSET` of the probe's nop"),
@@ -89,7 +90,7 @@ func inputOptions(cmd *cli.Command, accept input.Form) (input.Options, error) {
 			NoStackBang: cmd.Bool("no-stack-bang"), NoCompressedOops: cmd.Bool("no-compressed-oops"),
 		},
 		Native: cmd.Bool("native"), Line: n.count("line"), With: cmd.String("with"),
-		Signature: cmd.String("signature"), Base: n.flag("base", 64), Symbols: n.symbols(),
+		Signature: cmd.String("signature"), Func: cmd.String("func"), Base: n.flag("base", 64), Symbols: n.symbols(),
 		VerifiedEntry: n.count("verified-entry"), PatchOffset: n.count("patch-offset"),
 		FrameComplete: n.count("frame-complete"), FrameWords: n.count("frame-words"),
 	}

@@ -25,7 +25,7 @@ const (
 )
 
 func (f Form) String() string {
-	return map[Form]string{Signatures: "signatures", StubFile: "a stub file", Object: "an ELF object", BareCode: "bare code"}[f]
+	return map[Form]string{Signatures: "signatures", StubFile: "a stub file", Object: "an object", BareCode: "bare code"}[f]
 }
 
 // Options are the inputs, and the flags that say how to take them. A zero field is a flag that was not given.
@@ -47,7 +47,7 @@ type Options struct {
 	With   string // "VALUES [seed N frame K]"
 
 	// What an object or bare code cannot say for itself.
-	Signature                                             string
+	Signature, Func                                       string
 	Base                                                  *uint64
 	VerifiedEntry, PatchOffset, FrameComplete, FrameWords *int
 	Symbols                                               map[stub.Symbol]uint64
@@ -88,6 +88,7 @@ func (fs flags) words() []string {
 func (o *Options) stubFlags() flags {
 	var fs flags
 	fs.add(o.Signature != "", "--signature", o.Signature, Object|BareCode)
+	fs.add(o.Func != "", "--func", o.Func, Object)
 	fs = append(fs, o.Settings.flags()...)
 	if o.Base != nil {
 		fs.add(true, "--base", fmt.Sprintf("%#x", *o.Base), Object|BareCode)
@@ -106,7 +107,7 @@ func (o *Options) stubFlags() flags {
 func (o *Options) admit(form Form) error {
 	switch {
 	case o.Accept&form == 0 && form == Signatures:
-		return errors.New("this is neither a stub file nor an ELF object; for signatures use `stubcheck run`, and for bare bytes --code")
+		return errors.New("this is neither a stub file nor an object; for signatures use `stubcheck run`, and for bare bytes --code")
 	case o.Accept&form == 0:
 		return fmt.Errorf("this is %v, not signatures; use `stubcheck check`", form)
 	case form&(Object|BareCode) != 0 && o.Signature == "":

@@ -47,7 +47,7 @@ func (r *reader) readSingle(src *source, build func(*source, signature.Signature
 }
 
 func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, error) {
-	opts := stub.ELFOptions{Signature: sig, Symbols: r.Symbols}
+	opts := stub.ELFOptions{Signature: sig, Func: r.Func, Symbols: r.Symbols}
 	if r.Target != "" {
 		targets, _ := r.targets() // validated
 		opts.Target = targets[0]

@@ -3,13 +3,14 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"debug/elf"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
+	"unicode"
 
+	"github.com/stubcheck/stubcheck/internal/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
@@ -91,10 +92,22 @@ func (s *source) form(usual Form) (Form, error) {
 		case head[n-1] == '{' || head[n-1] == '[': // the stub reader explains what is wrong with an array
 			return StubFile, nil
 		}
-		if head, _ := s.in.Peek(len(elf.ELFMAG)); bytes.Equal(head, []byte(elf.ELFMAG)) {
+		if s.isObject() {
 			return Object, nil
 		}
 		return Signatures, nil
 	}
 	return usual, nil
 }
+
+// isObject waits for a whole header only if the source does not start as a line of text would.
+func (s *source) isObject() bool {
+	head, _ := s.in.Peek(4)
+	if bytes.HasPrefix(head, []byte("!<")) || bytes.ContainsFunc(head, func(r rune) bool { return (r < ' ' || r > '~') && !unicode.IsSpace(r) }) && !hasByteOrderMark(head) {
+		_, _ = s.in.Peek(link.HeadSize) // the reader meets any error again
+	}
+	head, _ = s.in.Peek(s.in.Buffered())
+	return link.Recognizes(head)
+}
+
+func hasByteOrderMark(head []byte) bool { return len(head) > 0 && head[0] >= 0xef }

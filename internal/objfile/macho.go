@@ -1,0 +1,150 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/macho"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+var machoMachines = map[macho.Cpu]cpu.ISA{macho.Cpu386: cpu.I386, macho.CpuAmd64: cpu.AMD64, macho.CpuArm64: cpu.ARM64}
+
+// The types of section that need care.
+const (
+	machoZeroFill       = 0x01
+	machoPointers       = 0x06
+	machoLazyPointers   = 0x07
+	machoStubs          = 0x08
+	machoFirstThreadVar = 0x11
+	machoLastThreadVar  = 0x15
+)
+
+type machoReader struct {
+	*Object
+	file    *macho.File
+	symbols []*Symbol // by number
+}
+
+func readMachO(data []byte) (*Object, error) {
+	file, err := macho.NewFile(bytes.NewReader(data))
+	if err != nil {
+		return nil, Damaged(errors.New(strconv.Quote(err.Error()))) // its messages hold the file's own bytes
+	}
+	isa, known := machoMachines[file.Cpu]
+	if !known {
+		return nil, fmt.Errorf("the object is for %v, not for i386, x86-64 or arm64", file.Cpu)
+	}
+	linked := file.Type != macho.TypeObj
+	r := &machoReader{Object: &Object{Format: MachO, ISA: isa, Linked: linked, Fixed: linked && isa == cpu.I386}, file: file}
+	r.readSections(data)
+	if file.Symtab != nil {
+		for _, s := range file.Symtab.Syms {
+			r.symbols = append(r.symbols, r.symbol(s))
+		}
+	}
+	r.Symbols = r.symbols
+	return r.Object, nil
+}
+
+func (r *machoReader) readSections(data []byte) {
+	firstIndirect := r.firstIndirectSymbols()
+	for i, s := range r.file.Sections {
+		const instructions = 0x8000_0400
+		typ := s.Flags & 0xff
+		holdsPointers := typ == machoPointers || typ == machoLazyPointers
+		// Constants that hold addresses lie outside __TEXT, and become read-only once they are loaded.
+		constant := s.Seg == "__TEXT" || s.Seg == "__DATA_CONST" || s.Name == "__const" || s.Name == "__rodata" || holdsPointers
+		section := &Section{
+			Name: s.Seg + "," + s.Name, Address: s.Addr, Size: s.Size, Align: 1 << min(s.Align, 63),
+			Executable:  s.Seg == "__TEXT" && s.Flags&instructions != 0,
+			Writable:    !constant,
+			ThreadLocal: typ >= machoFirstThreadVar && typ <= machoLastThreadVar,
+			HoldsStubs:  typ == machoStubs,
+		}
+		if typ != machoZeroFill {
+			section.data = window(data, uint64(s.Offset), s.Size)
+		}
+		r.add(section, func() ([]Relocation, error) {
+			switch {
+			case holdsPointers:
+				return r.readPointers(section, firstIndirect[i])
+			case r.Linked && !section.Writable && s.Seg != "__TEXT":
+				return nil, fmt.Errorf("section %.200q is changed by the loader's fixups, which are not understood; give the object", section.Name)
+			}
+			return r.readRelocations(s.Relocs, section)
+		})
+	}
+}
+
+// firstIndirectSymbols returns each section's field reserved1, which debug/macho drops.
+func (r *machoReader) firstIndirectSymbols() []uint64 {
+	var firsts []uint64
+	for _, load := range r.file.Loads {
+		segment, ok := load.(*macho.Segment)
+		if !ok {
+			continue
+		}
+		var header, size, field uint64 = 56, 68, 60
+		if segment.Cmd == macho.LoadCmdSegment64 {
+			header, size, field = 72, 80, 68
+		}
+		for i := range uint64(segment.Nsect) {
+			firsts = append(firsts, Load(window(segment.Raw(), header+i*size+field, 4)))
+		}
+	}
+	return firsts
+}
+
+// readPointers reads a GOT, for which a table says whose address each entry holds.
+func (r *machoReader) readPointers(section *Section, first uint64) ([]Relocation, error) {
+	const local = 0x8000_0000
+	word := uint64(r.ISA.WordSize())
+	if r.file.Dysymtab == nil || first+section.Size/word > uint64(len(r.file.Dysymtab.IndirectSyms)) {
+		return nil, errOutside
+	}
+	var all []Relocation
+	for i, number := range r.file.Dysymtab.IndirectSyms[first:][:section.Size/word] {
+		rel := Relocation{Field: Pointer(int(word)), Offset: uint64(i) * word, Symbol: element(r.symbols, uint64(number)), Import: true}
+		if number == local {
+			rel.Symbol = r.At(Load(window(section.data, rel.Offset, word)))
+		}
+		if rel.Symbol == nil {
+			rel.Symbol, rel.Problem = TheAnchor, errors.New("the GOT's entry has no symbol, and its fixup is not understood; give the object")
+		}
+		all = append(all, rel)
+	}
+	return all, nil
+}
+
+func (r *machoReader) symbol(s macho.Symbol) *Symbol {
+	const debugging, external, undefined, absolute, inSection, resolver = 0xe0, 0x01, 0x0, 0x2, 0xe, 0x100
+	name, fromC := strings.CutPrefix(s.Name, "_")
+	// An assembly's own labels have no underscore. debug/macho has taken it off names with a dot, as Go's are.
+	symbol := &Symbol{Name: name, Raw: s.Name, Global: s.Type&external != 0, Entry: fromC || strings.Contains(name, ".")}
+	switch typ := s.Type & 0x0e; {
+	case s.Type&debugging != 0:
+		return &Symbol{Kind: Lost}
+	case typ == undefined && s.Value != 0:
+		symbol.Kind = Common
+	case typ == undefined:
+		symbol.Kind = Undefined
+	case typ == absolute:
+		symbol.Kind, symbol.Value = Absolute, s.Value
+	case typ == inSection && s.Sect > 0 && int(s.Sect) <= len(r.Sections):
+		if s.Desc&resolver != 0 {
+			symbol.Kind = Resolver
+		}
+		section := r.Sections[s.Sect-1]
+		symbol.place(section, s.Value-section.Address)
+	default:
+		symbol.Kind = Lost
+	}
+	if strings.HasPrefix(s.Name, "ltmp") || strings.HasPrefix(s.Name, "l_.") { // the assembler's own
+		symbol.Name = ""
+	}
+	return symbol
+}

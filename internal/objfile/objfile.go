@@ -1,0 +1,186 @@
+// Package objfile reads ELF, COFF and Mach-O files, and archives of them, into one model that names no format's details.
+package objfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// Format is a family of object files.
+type Format string
+
+// The formats. COFF includes Windows programs and DLLs.
+const (
+	ELF   Format = "ELF"
+	COFF  Format = "COFF"
+	MachO Format = "Mach-O"
+)
+
+// Object is one relocatable object, linked program or shared library.
+type Object struct {
+	Member   string // its name in an archive
+	Format   Format
+	ISA      cpu.ISA
+	Sections []*Section
+	Symbols  []*Symbol
+
+	// Linked says that sections have their addresses, and that most references have no relocation any more.
+	Linked bool
+	// Fixed says that a linked file may hold absolute addresses for which it has no relocation.
+	Fixed bool
+	// GOT is what a linked i386 file's position-independent code counts from.
+	GOT uint64
+	// ThreadLocals holds the offsets from the thread pointer that a linked program has settled.
+	ThreadLocals map[string]int64
+}
+
+// Section is a run of bytes with one kind of access.
+type Section struct {
+	Object                            *Object
+	Name                              string
+	Address, Size, Align              uint64
+	Executable, Writable, ThreadLocal bool
+	HoldsStubs, HoldsPointers         bool      // a PLT, a GOT
+	Symbols                           []*Symbol // those with names, by offset
+
+	// Relocations returns the section's relocations, by offset. It reads them once.
+	Relocations func() ([]Relocation, error)
+
+	data []byte // shorter than Size if the file does not hold it all
+}
+
+// Kind says what a symbol stands for.
+type Kind uint8
+
+// The kinds. Those before Undefined lie in a section.
+const (
+	Label    Kind = iota // a place of which nothing more is known
+	Function             // a place declared to be one
+	Variable
+	Resolver // an IFUNC: a function that picks another when the program is loaded
+	Undefined
+	Common   // writable data that has no place yet
+	Absolute // a number
+	Anchor   // what offsets into the GOT or the image count from
+	Lost     // in a section that does not exist
+)
+
+// Symbol is a place, with or without a name.
+type Symbol struct {
+	Name    string // as C spells it
+	Raw     string // as the file does
+	Kind    Kind
+	Global  bool
+	Entry   bool // in an executable section: it starts a function, as far as one can tell
+	Section *Section
+	Value   uint64 // the offset in Section, or the number
+	Size    uint64 // 0 if not known
+}
+
+// Relocation asks for Symbol+Addend-Minus in a field. A field that is relative counts from its own first byte.
+type Relocation struct {
+	Field
+	Number int // its position in the file's table
+	Offset uint64
+	Symbol *Symbol
+	Addend int64
+	Minus  *Symbol // nil for none
+
+	// Import says that the field is a pointer which only the loader writes, whatever its section allows.
+	Import bool
+	// Problem says why the relocation cannot be applied. It matters only if the field is needed.
+	Problem error
+}
+
+// TheAnchor is the symbol of kind Anchor.
+var TheAnchor = &Symbol{Name: "_GLOBAL_OFFSET_TABLE_", Kind: Anchor}
+
+// At returns a nameless symbol for an offset in the section.
+func (s *Section) At(offset uint64) *Symbol { return &Symbol{Section: s, Value: offset} }
+
+// Bytes returns the section's contents from start to end. They must not be changed.
+func (s *Section) Bytes(start, end uint64) ([]byte, error) {
+	if start > end || end > uint64(len(s.data)) {
+		return nil, fmt.Errorf("section %.200q is compressed, has no contents, or ends early", s.Name)
+	}
+	return s.data[start:end], nil
+}
+
+// At returns a nameless symbol for an address, or nil if no section holds it.
+func (o *Object) At(address uint64) *Symbol {
+	for _, s := range o.Sections {
+		if !s.ThreadLocal && address-s.Address < s.Size {
+			return s.At(address - s.Address)
+		}
+	}
+	return nil
+}
+
+// add adds a section, whose relocations read gives in any order.
+func (o *Object) add(s *Section, read func() ([]Relocation, error)) *Section {
+	s.Object = o
+	s.Relocations = sync.OnceValues(func() ([]Relocation, error) {
+		all, err := read()
+		for i, r := range all {
+			all[i].Number = i
+			if r.Offset > s.Size || uint64(r.Size) > s.Size-r.Offset {
+				return nil, errOutside
+			}
+		}
+		slices.SortStableFunc(all, func(a, b Relocation) int { return cmp.Compare(a.Offset, b.Offset) })
+		return all, err
+	})
+	o.Sections = append(o.Sections, s)
+	return s
+}
+
+// place puts a symbol in a section, which is nil if the file names one that it lacks.
+func (s *Symbol) place(section *Section, offset uint64) {
+	if section == nil {
+		s.Kind = Lost
+		return
+	}
+	s.Section, s.Value = section, offset
+}
+
+// index lists each section's symbols.
+func (o *Object) index() {
+	o.Symbols = slices.DeleteFunc(slices.Clone(o.Symbols), func(s *Symbol) bool { return s.Name == "" })
+	for _, symbol := range o.Symbols {
+		if section := symbol.Section; section != nil && symbol.Value <= section.Size {
+			section.Symbols = append(section.Symbols, symbol)
+			symbol.Entry = section.Executable && symbol.Kind != Variable && (symbol.Entry || symbol.Global || symbol.Kind != Label)
+		}
+	}
+	for _, section := range o.Sections {
+		slices.SortStableFunc(section.Symbols, func(a, b *Symbol) int { return cmp.Compare(a.Value, b.Value) })
+	}
+}
+
+// Damaged wraps the sign that a file is not whole.
+func Damaged(err error) error { return fmt.Errorf("the object is truncated or damaged: %w", err) }
+
+var errOutside = Damaged(errors.New("a relocation lies outside its section or symbol table"))
+
+func unknownRelocation(offset uint64, name any) Relocation {
+	return Relocation{Offset: offset, Symbol: TheAnchor, Problem: fmt.Errorf("unknown relocation %v", name)}
+}
+
+// window returns as much as data holds of size bytes from offset.
+func window(data []byte, offset, size uint64) []byte {
+	data = data[min(offset, uint64(len(data))):]
+	return data[:min(size, uint64(len(data)))]
+}
+
+// element returns nil for an index past the end.
+func element[T any](list []*T, index uint64) *T {
+	if index >= uint64(len(list)) {
+		return nil
+	}
+	return list[index]
+}

@@ -3,6 +3,7 @@ package emu_test
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +66,11 @@ type regs map[cpu.Reg]uint64
 
 func (r rig) call(start regs) emu.Stop {
 	r.t.Helper()
+	return r.callAt(base, start)
+}
+
+func (r rig) callAt(pc uint64, start regs) emu.Stop {
+	r.t.Helper()
 	r.must(r.Reset())
 	*r.Registers() = emu.Registers{}
 	r.Registers()[r.isa.SP()].Low = stackTop
@@ -76,7 +82,7 @@ func (r rig) call(start regs) emu.Stop {
 	for reg, value := range start {
 		r.Registers()[reg].Low = value
 	}
-	stop, err := r.Run(base)
+	stop, err := r.Run(pc)
 	r.must(err)
 	return stop
 }
@@ -91,6 +97,17 @@ func (r rig) wantReturn(stop emu.Stop, reg cpu.Reg, want uint64) {
 	r.t.Helper()
 	if got := r.Registers()[reg].Low; stop != (emu.Stop{Cause: emu.Gate, Address: gate}) || got != want {
 		r.t.Fatalf("stopped with %+v and %#x in register %d; want a return with %#x", stop, got, reg, want)
+	}
+}
+
+func change(step uint32, reg cpu.Reg, value uint64) emu.Change {
+	return emu.Change{Step: step, Reg: reg, Value: emu.Value{Low: value}}
+}
+
+func (r rig) wantChanges(want ...emu.Change) {
+	r.t.Helper()
+	if got := r.Changes(); !slices.Equal(got, want) {
+		r.t.Errorf("got %+x, want %+x", got, want)
 	}
 }
 
@@ -159,8 +176,14 @@ func TestStops(t *testing.T) {
 		{"ud2", cpu.I386, "90 0f0b", nil, emu.Forbidden, 1},
 		{"an instruction cut short", cpu.I386, "90 b801", nil, emu.Forbidden, 1},
 		{"three-operand VEX", cpu.AMD64, "90 c5f058c2 c3", nil, emu.Untrusted, 1},
-		{"x87", cpu.I386, "90 d903 d91b c3", regs{cpu.RBX: data}, emu.Untrusted, 1},
-		{"a thread-local load", cpu.AMD64, "648b03 c3", regs{cpu.RBX: data}, emu.Untrusted, 0},
+		{"x87 arithmetic", cpu.I386, "90 d803 c3", regs{cpu.RBX: data}, emu.Untrusted, 1},
+		{"the lifter reads nothing", cpu.I386, "90 d903 c3", nil, emu.BadRead, 1},
+		{"the lifter writes across the end", cpu.AMD64, "90 c5fe7f03 c3", regs{cpu.RBX: data + dataSize - 12}, emu.BadWrite, 1},
+		{"the lifter writes to the code", cpu.AMD64, "90 c5fe7f03 c3", regs{cpu.RBX: base}, emu.CodeWrite, 1},
+		{"misaligned vmovdqa", cpu.AMD64, "90 c5fd6f03 c3", regs{cpu.RBX: data + 16}, emu.Misaligned, 1},
+		{"single-stepping the lifter", cpu.I386, "50 9d f30fb8c0 90 c3", regs{cpu.RAX: 0x302}, emu.Exception, 2},
+		{"a refused instruction inside another", cpu.I386, "7501 b8ffe80000 c3", nil, emu.Forbidden, 3},
+		{"a branch round the address space", cpu.I386, "90 0f85000000e0", nil, emu.WildJump, 1},
 		{"off the end", cpu.I386, "90 90", nil, emu.WildJump, 1},
 		{"a direct jump to nowhere", cpu.I386, "90 e900001000", nil, emu.WildJump, 1},
 		{"a direct jump into data", cpu.I386, "90 e9faffff1f", nil, emu.WildJump, 1},
@@ -184,8 +207,6 @@ func TestStops(t *testing.T) {
 		{"mrs of a kernel register", cpu.ARM64, "d5381000 d65f03c0", nil, emu.Forbidden, 0},
 		{"udf", cpu.ARM64, "d503201f 00000000", nil, emu.Forbidden, 4},
 		{"brk", cpu.ARM64, "d503201f d4200000 d65f03c0", nil, emu.Trap, 4},
-		{"an exclusive load", cpu.ARM64, "c85f7c20 d65f03c0", nil, emu.Untrusted, 0},
-		{"a read of fpsr, which an earlier image can have set", cpu.ARM64, "d53b4420 d65f03c0", nil, emu.Untrusted, 0},
 		{"a misaligned PC", cpu.ARM64, "d61f0020 d65f03c0 d65f03c0", regs{cpu.X(1): base + 6}, emu.WildJump, 0},
 		{"an arm64 poisoned pointer", cpu.ARM64, "f9400020 d65f03c0", regs{cpu.X(1): poisoned}, emu.BadRead, 0},
 	}
@@ -236,6 +257,15 @@ func TestResults(t *testing.T) {
 		{"flags survive a computed return", cpu.AMD64, "53 83f901 c3 0f92c0 c3", regs{cpu.RBX: base + 5}, 1},
 		{"a call through memory pushes once", cpu.I386, "53 ff1424 5b c3 89e0 c3", regs{cpu.RBX: base + 6}, stackTop - 8},
 		{"a jump into an instruction", cpu.I386, "eb01 b8 b009 c3 00", nil, 9},
+		{"an instruction that holds a refused one", cpu.I386, "7401 b8ffe80000 c3", nil, 0xe8ff},
+		{"and one that holds that", cpu.I386, "7405 7402 b8b8b80f0b c3 c3 c3", nil, 0x0b0fb8b8},
+		{"popcnt", cpu.AMD64, "f3480fb8c1 c3", regs{cpu.RCX: 0xf0f0}, 8},
+		{"flags survive the lifter", cpu.I386, "39c8 39c1 0f38f013 0f92c0 c3", regs{cpu.RAX: 5, cpu.RBX: data}, 1},
+		{"flags come from the lifter", cpu.I386, "85e4 f30fb8c1 0f94c0 c3", nil, 1},
+		{"fld quietens a signalling NaN", cpu.I386, "51 d90424 d91c24 58 c3", regs{cpu.RCX: 0x7f800001}, 0x7fc00001},
+		{"a signed return", cpu.ARM64, "d503233f d28000e0 d65f0bff", nil, 7},
+		{"an exclusive pair", cpu.ARM64, "c85f7c22 c8007c22 d65f03c0", regs{0: 9, 1: data}, 0},
+		{"fpsr notes a division by zero", cpu.ARM64, "1e6e1000 1e611800 d53b4420 d65f03c0", nil, 2},
 		{"fmov", cpu.ARM64, "9e670020 9e660000 d65f03c0", regs{cpu.X(1): 1 << 40}, 1 << 40},
 		{"fpcr is as given", cpu.ARM64, "d53b4400 d65f03c0", regs{emu.FPControl: 1 << 22}, 1 << 22},
 	}
@@ -325,15 +355,7 @@ func TestTracingLogsChanges(t *testing.T) {
 	r := newRig(t, cpu.I386)
 	r.SetTracing(true)
 	r.run("b101 90 89ca c3", nil)
-	want := []emu.Change{
-		{Step: 0, Reg: cpu.RCX, Value: emu.Value{Low: 1}},
-		{Step: 2, Reg: cpu.RDX, Value: emu.Value{Low: 1}},
-		{Step: 3, Reg: cpu.RSP, Value: emu.Value{Low: stackTop + 4}},
-	}
-	got := r.Changes()
-	if len(got) != len(want) || got[0] != want[0] || got[1] != want[1] || got[2] != want[2] {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
+	r.wantChanges(change(0, cpu.RCX, 1), change(2, cpu.RDX, 1), change(3, cpu.RSP, stackTop+4))
 }
 
 // FuzzAnyCode holds that no bytes crash the engine or disturb the next image.

@@ -1,26 +1,34 @@
 // Package emu runs untrusted machine code on the Unicorn engine, and logs its steps and accesses.
 //
 // The engine only ever sees instructions that were decoded and found trustworthy,
-// so any bytes at all are safe to load. The package knows nothing of Java.
+// so any bytes at all are safe to load. Those that it would get wrong are stepped by the lifter.
+// The package knows nothing of Java.
 package emu
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
 // Budget is how many steps may follow one Reset.
 const Budget = 1_000_000
 
-// An engine never frees a translation, so it is replaced after this much code.
-const bytesPerEngine = 512 << 10
+// MostRegions is how many regions an image may have: those of its Data and those of its Footprint.
+const MostRegions = unicorn.MostRegions
+
+// ErrNoRoom is what New wraps when the process may not map the memory that one more machine needs.
+var ErrNoRoom = unicorn.ErrNoRoom
 
 // The records of a run.
 type (
 	// Step is an instruction about to run, or the arrival at a gate: its PC, SP and FP.
 	Step = unicorn.Step
-	// Access is a read or write of up to 8 bytes: its Address, Size, Value, the Old value, and the Step's index.
+	// Access is a read or write of up to 8 bytes: its Address, Size, Value, the Old value, its Order, and the Step's index.
 	Access = unicorn.Access
 	// Change is the new Value that the Step of that index gave a Reg.
 	Change = unicorn.Change
@@ -45,23 +53,27 @@ func EngineVersion() string { return unicorn.Version() }
 type Machine struct {
 	set     *disasm.Set
 	engine  *unicorn.Engine
-	regions []mapped
 	program program
+	slots   slots
+	lifter  lifter
+	layout  layout
 
-	setup    int  // how many logged accesses were made before the first step
-	wear     int  // bytes of code that this engine has been given
-	faulted  bool // whether the CPU may hold an unfinished exception
-	hasExits bool
+	setup   int  // how many logged accesses were made before the first step
+	faulted bool // whether the CPU may hold an unfinished exception
+	broken  bool // whether the engine has failed
 }
 
 // New opens a machine.
 func New(isa cpu.ISA) (*Machine, error) {
-	engine, err := unicorn.Open(isa, Budget)
+	set := disasm.For(isa)
+	engine, err := unicorn.Open(isa, set.Trap, Budget)
 	if err != nil {
 		return nil, err
 	}
-	set := disasm.For(isa)
-	return &Machine{set: set, engine: engine, program: program{decoder: disasm.NewCache(set)}}, nil
+	m := &Machine{set: set, engine: engine, program: program{decoder: lift.NewDecoder(isa)}}
+	m.lifter.open(m)
+	m.openSlots()
+	return m, nil
 }
 
 // Close frees the machine. Slices that it returned are no longer valid.
@@ -77,77 +89,56 @@ type Image struct {
 }
 
 // Load replaces what the machine holds. Nothing of the old image affects later runs.
+// Code that stays the same is not translated again, and data costs nothing until it is used.
 func (m *Machine) Load(image Image) error {
 	if err := m.Reset(); err != nil {
 		return err
 	}
-	if m.wear += len(image.Code); m.wear > bytesPerEngine {
-		m.wear, m.hasExits = len(image.Code), false
-		if err := m.engine.Renew(); err != nil {
-			return err
-		}
-	}
-	if old := &m.program; len(old.code) > 0 {
-		fill(old.code, m.set.Trap, int(old.base%uint64(len(m.set.Trap))))
-		if err := m.engine.ForgetCode(old.base, len(old.code)); err != nil {
-			return err
-		}
-		old.code = nil
-	}
-	if err := m.remap(Footprint(image.Base, len(image.Code), image.Gates), image.Data); err != nil {
+	p := &m.program
+	m.engine.FillWithTraps(p.base, p.code)
+	p.code = nil
+	if err := m.remap(&image); err != nil {
 		return err
 	}
 	copy(m.engine.Gates.Resize(len(image.Gates)), image.Gates)
 	m.engine.SetBase(image.Base)
-	m.program.base, m.program.code = image.Base, m.bytes(image.Base, len(image.Code))
-	m.program.entries = append(m.program.entries[:0], image.Entries...)
-	if err := m.writeCode(0, image.Code); err != nil {
-		return err
-	}
+	p.base, p.entries = image.Base, append(p.entries[:0], image.Entries...)
+	p.code, _ = m.engine.Bytes(image.Base, len(image.Code))
+	copy(p.code, image.Code)
 	return m.survey()
 }
 
 // Patch overwrites part of the code. Only the blocks that hold those bytes are translated again.
 func (m *Machine) Patch(offset int, code []byte) error {
-	if err := m.writeCode(offset, code); err != nil {
-		return err
+	if offset < 0 || len(code) == 0 || len(code) > len(m.program.code)-offset {
+		return fmt.Errorf("emu: cannot patch %d bytes at offset %d of %d", len(code), offset, len(m.program.code))
 	}
+	copy(m.program.code[offset:], code)
 	if m.swapInst(offset, len(code)) {
-		return nil
+		return m.publish()
 	}
 	return m.survey()
 }
 
-func (m *Machine) writeCode(offset int, code []byte) error {
-	copy(m.program.code[offset:], code)
-	return m.engine.ForgetCode(m.program.base+uint64(offset), len(code))
-}
-
 // Reset undoes every write, by the code or by Write, and empties the log.
+// It leaves the Registers, and puts the other slots back as a process starts with them.
 func (m *Machine) Reset() error {
 	m.undo(0)
 	m.setup = 0
 	m.engine.Steps.Resize(0)
 	m.engine.Changes.Resize(0)
-	if !m.faulted {
-		return nil
+	m.slots.reset()
+	switch {
+	case m.broken:
+		err := m.engine.Renew()
+		m.broken = err != nil
+		return err
+	case m.faulted:
+		m.faulted = false
+		// The engine may have written to its copy of the code.
+		return errors.Join(m.engine.Restore(), m.publish())
 	}
-	m.faulted = false
-	return m.engine.Restore()
-}
-
-// undo takes back the logged accesses from the given one on.
-func (m *Machine) undo(from int) {
-	log, r := m.engine.Accesses.Items(), &mapped{}
-	for i := len(log) - 1; i >= from; i-- {
-		if a := &log[i]; a.Write {
-			if span := (Span{a.Address, uint64(a.Size)}); !r.Holds(span) {
-				r = m.region(span)
-			}
-			putBytes(r.bytes[a.Address-r.Start:][:a.Size], a.Old)
-		}
-	}
-	m.engine.Accesses.Resize(from)
+	return nil
 }
 
 // Registers returns the registers, to read or to change between runs.
@@ -162,5 +153,13 @@ func (m *Machine) Steps() []Step { return m.engine.Steps.Items() }
 // Accesses returns the accesses since the first step, those of Write included.
 func (m *Machine) Accesses() []Access { return m.engine.Accesses.Items()[m.setup:] }
 
-// Changes returns the changes to registers since the first step, if tracing is on.
+// OrderOf returns how a step's accesses are ordered, and what it is a fence for.
+func (m *Machine) OrderOf(step int) lift.Order {
+	if inst := m.InstAt(m.Steps()[step].PC); inst != nil {
+		return inst.Order
+	}
+	return 0
+}
+
+// Changes returns the changes to the Registers since the first step, if tracing is on.
 func (m *Machine) Changes() []Change { return m.engine.Changes.Items() }

@@ -1,26 +1,32 @@
 package emu
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
 // program is the loaded code, decoded wherever control can go.
+//
+// Each decoded instruction is either permitted or masked. The engine translates a copy of the code
+// that has a trap in place of each masked one, and so stops there, whatever the true bytes are.
 type program struct {
-	decoder *disasm.Cache
+	decoder *lift.Decoder
 	base    uint64
 	code    []byte // guest memory
 	entries []int
 
-	insts   []*disasm.Inst // by offset; nil where no known path leads
-	offsets []int          // of the decoded instructions
-	exits   []uint64       // where a known path leads but nothing may run
+	insts   []*Inst  // by offset; nil where no known path leads
+	offsets []int    // of the decoded instructions
+	masked  []uint64 // addresses
 	pending []uint64
 
-	computed  int  // how many entries were found by running
-	demandsSP bool // whether any instruction needs an aligned SP
+	computed    int  // how many entries were found by running
+	demandsSP   bool // whether any instruction needs an aligned SP
+	clearsUpper bool // whether any zeroes lanes that the engine lacks
 }
 
 // survey decodes afresh from the entries.
@@ -29,37 +35,38 @@ func (m *Machine) survey() error {
 	p.insts = slices.Grow(p.insts[:0], len(p.code))[:len(p.code)]
 	clear(p.insts)
 	clear(m.engine.Permits.Resize(len(p.code)))
-	p.offsets, p.exits, p.computed, p.demandsSP = p.offsets[:0], p.exits[:0], 0, false
+	p.offsets, p.masked, p.computed, p.demandsSP, p.clearsUpper = p.offsets[:0], p.masked[:0], 0, false, false
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
-	return m.publishExits()
+	return m.publish()
 }
 
-// explore decodes all that direct control flow reaches from start. It is closed: each
-// successor of a permitted instruction is permitted too, or is a gate or an exit.
+func (m *Machine) publish() error { return m.engine.Publish(m.program.masked) }
+
+// explore decodes all that direct control flow reaches from start. It is closed: each successor
+// of a permitted instruction is permitted or masked too, or is one of the traps around the code.
 func (m *Machine) explore(start uint64) {
 	p, permits := &m.program, m.engine.Permits.Items()
 	for p.pending = append(p.pending[:0], start); len(p.pending) > 0; {
 		address := m.set.Wrap(p.pending[len(p.pending)-1])
 		p.pending = p.pending[:len(p.pending)-1]
-		if !m.canDecode(address) {
-			if !m.isGate(address) {
-				p.exits = append(p.exits, address)
-			}
+		if !m.canDecode(address) || p.insts[address-p.base] != nil {
 			continue
 		}
 		offset := int(address - p.base)
-		if p.insts[offset] != nil {
-			continue
-		}
 		inst := p.decoder.Decode(p.code[offset:])
 		p.insts[offset], p.offsets = inst, append(p.offsets, offset)
-		if !inst.Class.Runs() {
-			p.exits = append(p.exits, address)
+		if inst.Class.Runs() && m.canPermit(offset, inst) {
+			permits[offset] = permitFor(inst)
+		} else {
+			m.mask(offset)
+		}
+		if !runs(inst) {
 			continue
 		}
-		permits[offset], p.demandsSP = permitFor(inst), p.demandsSP || inst.Demand == disasm.AlignedSP
+		p.demandsSP = p.demandsSP || inst.Demand == disasm.AlignedSP
+		p.clearsUpper = p.clearsUpper || inst.ClearsUpper != 0
 		if inst.HasDirectTarget() {
 			p.pending = append(p.pending, address+uint64(inst.Rel))
 		}
@@ -69,17 +76,61 @@ func (m *Machine) explore(start uint64) {
 	}
 }
 
-// swapInst spares a survey where rewritten bytes replace one plain instruction with another.
-func (m *Machine) swapInst(offset, size int) bool {
-	p := &m.program
-	fits := func(inst *Inst) bool {
-		return inst != nil && inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand
-	}
-	inst := p.decoder.Decode(p.code[offset:])
-	if !fits(p.insts[offset]) || !fits(inst) || m.Straddler(offset, size) >= 0 {
+// runs reports whether the engine or the lifter can run an instruction.
+func runs(inst *Inst) bool { return inst.Class.Runs() || inst.Modelled() }
+
+// canPermit reports whether the engine sees the true bytes of an instruction, and can fetch whatever follows it.
+func (m *Machine) canPermit(offset int, inst *Inst) bool {
+	address := m.program.base + uint64(offset)
+	if inst.HasDirectTarget() && !m.canFetch(address+uint64(inst.Rel)) {
 		return false
 	}
-	p.insts[offset], m.engine.Permits.Items()[offset] = inst, permitFor(inst)
+	if inst.Class != disasm.Trap && (inst.Flow == disasm.Next || inst.Flow == disasm.Branch) && !m.canFetch(address+uint64(inst.Len)) {
+		return false
+	}
+	return len(m.program.masked) == 0 || !slices.ContainsFunc(m.engine.Permits.Items()[offset:][:inst.Len], isMasked)
+}
+
+func isMasked(p unicorn.Permit) bool { return p.Rule == unicorn.Masked }
+
+// canFetch takes an address that is not wrapped, since the engine does not wrap every branch round the 32-bit address space.
+func (m *Machine) canFetch(address uint64) bool {
+	if m.canDecode(address) {
+		return true
+	}
+	fetched, executable := m.engine.Bytes(address, len(m.set.Trap))
+	return executable && bytes.Equal(fetched, m.set.Trap)
+}
+
+// mask keeps an instruction from the engine. The trap would spoil any permitted one that holds its first byte, so those go too.
+func (m *Machine) mask(offset int) {
+	p, permits := &m.program, m.engine.Permits.Items()
+	permits[offset], p.masked = unicorn.Permit{Rule: unicorn.Masked}, append(p.masked, p.base+uint64(offset))
+	for start := offset - 1; start >= 0 && start > offset-disasm.MaxLen; start-- {
+		if start+int(permits[start].Length) > offset {
+			permits[start], p.masked = unicorn.Permit{Rule: unicorn.Masked}, append(p.masked, p.base+uint64(start))
+			offset = start
+		}
+	}
+}
+
+// swapInst spares a survey where rewritten bytes replace one plain instruction with another.
+func (m *Machine) swapInst(offset, size int) bool {
+	p, permits := &m.program, m.engine.Permits.Items()
+	fits := func(inst *Inst) bool {
+		return inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand && inst.ClearsUpper == 0
+	}
+	inst := p.decoder.Decode(p.code[offset:])
+	if permits[offset].Length == 0 || !fits(p.insts[offset]) || !fits(inst) || !m.canPermit(offset, inst) {
+		return false
+	}
+	// Even the length of a refused instruction may depend on these bytes.
+	for start := max(offset-disasm.MaxLen+1, 0); start < offset+size; start++ {
+		if other := p.insts[start]; other != nil && start != offset && (start+other.Len > offset || !runs(other)) {
+			return false
+		}
+	}
+	p.insts[offset], permits[offset] = inst, permitFor(inst)
 	return true
 }
 
@@ -87,7 +138,7 @@ func (m *Machine) swapInst(offset, size int) bool {
 // the size bytes at offset without starting at offset, or -1.
 func (m *Machine) Straddler(offset, size int) int {
 	for start := max(offset-disasm.MaxLen+1, 0); start < min(offset+size, len(m.program.insts)); start++ {
-		if inst := m.program.insts[start]; inst != nil && inst.Class.Runs() && start != offset && start+inst.Len > offset {
+		if inst := m.program.insts[start]; inst != nil && runs(inst) && start != offset && start+inst.Len > offset {
 			return start
 		}
 	}
@@ -102,8 +153,8 @@ func (m *Machine) isGate(address uint64) bool {
 	return slices.Contains(m.engine.Gates.Items(), address)
 }
 
-func permitFor(inst *disasm.Inst) unicorn.Permit {
-	permit := unicorn.Permit{Length: uint8(inst.Len)}
+func permitFor(inst *Inst) unicorn.Permit {
+	permit := unicorn.Permit{Length: uint8(inst.Len), Order: inst.Order &^ lift.FullFence}
 	switch {
 	case inst.Via == disasm.ViaRegister:
 		permit.Rule, permit.Reg = unicorn.TargetInReg, inst.TargetReg
@@ -123,16 +174,11 @@ func permitFor(inst *disasm.Inst) unicorn.Permit {
 	return permit
 }
 
-func (m *Machine) publishExits() error {
-	if len(m.program.exits) == 0 && !m.hasExits {
-		return nil
-	}
-	m.hasExits = len(m.program.exits) > 0
-	return m.engine.SetExits(m.program.exits)
-}
-
 // Inst is a decoded instruction.
-type Inst = disasm.Inst
+type Inst = lift.Inst
+
+// Decoder returns the machine's decoder, for others to share its cache.
+func (m *Machine) Decoder() *lift.Decoder { return m.program.decoder }
 
 // InstAt returns the instruction at an address, or nil if no known path leads there. Do not change it.
 func (m *Machine) InstAt(address uint64) *Inst {

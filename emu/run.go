@@ -5,6 +5,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
 // MostComputedTargets is how many places in an image may be found only by running it. Each costs more than the last.
@@ -18,14 +19,14 @@ const (
 	Gate       Cause = iota + 1 // it is the arrival at the gate at Address
 	Trap                        // it ran a breakpoint; Address is that of the next instruction
 	Forbidden                   // it is a privileged, system-call or undefined instruction, and did not run
-	Untrusted                   // the engine may get it wrong, and it did not run
+	Untrusted                   // neither the engine nor the lifter is sure to get it right, and it did not run
 	WildJump                    // it leads to Address, which is neither code nor a gate
 	BadEntry                    // it is the first, and no instruction can start at its Address
 	Tangled                     // it leads to Address, one more than the MostComputedTargets
 	BadRead                     // it read unmapped memory at Address
 	BadWrite                    // it wrote unmapped memory at Address
 	CodeWrite                   // it wrote to executable memory at Address
-	Misaligned                  // its operand at Address is not 16-aligned
+	Misaligned                  // its operand at Address is not aligned as it must be
 	Exception                   // the CPU raised one, as for a division by zero
 	OverBudget                  // it came after Budget others
 )
@@ -36,58 +37,84 @@ type Stop struct {
 	Address uint64
 }
 
-// Run runs from pc until a Stop. An error means that the engine itself failed.
+// Run runs from pc until a Stop. An error means that the engine itself failed; Reset or Load must follow.
 func (m *Machine) Run(pc uint64) (Stop, error) {
 	for {
-		if m.InstAt(pc) == nil && !m.isGate(pc) {
-			switch {
-			case !m.canDecode(pc) && len(m.Steps()) == 0:
-				m.logStep(pc)
-				return Stop{BadEntry, pc}, nil
-			case !m.canDecode(pc):
-				return Stop{WildJump, pc}, nil
-			case m.program.computed >= MostComputedTargets:
-				return Stop{Tangled, pc}, nil
-			}
-			if err := m.discover(pc); err != nil {
-				return Stop{}, err
-			}
-		}
-		if inst := m.InstAt(pc); inst != nil && !inst.Class.Runs() {
-			return m.refuse(pc), nil
-		}
-		reason, address, err := m.engine.Run(pc)
+		stop, err := m.advance(pc)
 		if err != nil {
-			m.faulted, m.wear = true, bytesPerEngine
+			m.broken = true
 			return Stop{}, err
 		}
-		if pc = m.set.Wrap(address); reason == unicorn.BadFetch && pc != address {
-			continue // the engine does not wrap a conditional branch round the 32-bit address space
-		}
-		if reason != unicorn.Target || !m.canDecode(address) {
-			stop := m.interpret(reason, address)
-			m.faulted = m.faulted || stop.Cause != Gate && stop.Cause != Trap
+		if stop.Cause != unfinished {
 			return stop, nil
 		}
-		// A computed jump into code that has no permit. Decode it, and take the jump again.
-		if m.program.computed >= MostComputedTargets {
-			return Stop{Tangled, address}, nil
-		}
-		if err := m.discover(address); err != nil {
-			return Stop{}, err
-		}
-		if !m.InstAt(address).Class.Runs() {
-			return m.refuse(address), nil
-		}
-		pc = m.takeBackStep()
+		pc = stop.Address
 	}
 }
 
+// unfinished is the cause of a stop within Run, which goes on at its Address.
+const unfinished Cause = 0
+
+// advance takes the one next action that pc calls for.
+func (m *Machine) advance(pc uint64) (Stop, error) {
+	inst := m.InstAt(pc)
+	switch {
+	case inst == nil && m.isGate(pc):
+		m.logStep(pc)
+		return Stop{Gate, pc}, nil
+	case !m.canDecode(pc) && len(m.Steps()) == 0:
+		m.logStep(pc)
+		return Stop{BadEntry, pc}, nil
+	case inst == nil:
+		return m.discover(pc)
+	case !isMasked(m.engine.Permits.Items()[pc-m.program.base]):
+		return m.runEngine(pc)
+	}
+	m.logStep(pc)
+	switch {
+	case inst.Modelled() && len(m.Steps()) > Budget:
+		return Stop{OverBudget, pc}, nil
+	case inst.Modelled():
+		return m.lifter.step(inst, pc), nil
+	case inst.Class == disasm.Untrusted || inst.Class.Runs():
+		return Stop{Untrusted, pc}, nil
+	}
+	return Stop{Forbidden, pc}, nil
+}
+
 // discover decodes the code at a computed target.
-func (m *Machine) discover(address uint64) error {
+func (m *Machine) discover(address uint64) (Stop, error) {
+	switch {
+	case !m.canDecode(address):
+		return Stop{WildJump, address}, nil
+	case m.program.computed >= MostComputedTargets:
+		return Stop{Tangled, address}, nil
+	}
 	m.program.computed++
 	m.explore(address)
-	return m.publishExits()
+	return Stop{unfinished, address}, m.publish()
+}
+
+func (m *Machine) runEngine(pc uint64) (Stop, error) {
+	first, fpStatus := len(m.Steps()), &m.slots.own[lift.FPStatus]
+	*m.engine.FPStatus() = *fpStatus
+	reason, address, err := m.engine.Run(pc)
+	*fpStatus = *m.engine.FPStatus()
+	if err != nil {
+		return Stop{}, err
+	}
+	m.clearUpperLanes(first)
+	if reason == unicorn.Target {
+		// A computed jump to where there is no permit. Decode what is there, and take the jump again.
+		stop, err := m.discover(address)
+		if stop.Cause == unfinished {
+			stop.Address = m.takeBackStep()
+		}
+		return stop, err
+	}
+	stop := m.interpret(reason, address)
+	m.faulted = m.faulted || stop.Cause > Trap
+	return stop, nil
 }
 
 // undoLastStep takes back the accesses of the last step.
@@ -106,23 +133,21 @@ func (m *Machine) takeBackStep() uint64 {
 	last := len(m.Steps()) - 1
 	step := m.Steps()[last]
 	m.Registers()[m.set.SP()].Low = step.SP
+	m.engine.Trace()
+	changes := m.Changes()
+	for len(changes) > 0 && int(changes[len(changes)-1].Step) == last {
+		changes = changes[:len(changes)-1]
+	}
+	m.engine.Changes.Resize(len(changes))
 	m.engine.Steps.Resize(last)
 	return step.PC
 }
 
 // logStep logs a step that never reaches the engine.
 func (m *Machine) logStep(pc uint64) {
+	m.engine.Trace()
 	regs := m.Registers()
 	m.engine.Steps.Append(Step{PC: pc, SP: regs[m.set.SP()].Low, FP: regs[m.set.FP()].Low})
-}
-
-// refuse stops at an instruction that may not run.
-func (m *Machine) refuse(pc uint64) Stop {
-	m.logStep(pc)
-	if m.InstAt(pc).Class == disasm.Untrusted {
-		return Stop{Untrusted, pc}
-	}
-	return Stop{Forbidden, pc}
 }
 
 func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
@@ -135,16 +160,9 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 			return Stop{Trap, pc + uint64(inst.Len)}
 		}
 		return Stop{Exception, pc}
-	case unicorn.Exited, unicorn.NoPermit, unicorn.BadFetch:
-		m.wear = bytesPerEngine // the block at an exit is empty, so no rewrite of the code would drop it
-		if reason == unicorn.NoPermit {
-			m.engine.Steps.Resize(len(m.Steps()) - 1)
-		}
-		if m.InstAt(address) != nil {
-			return m.refuse(address)
-		}
-		return Stop{WildJump, address}
-	case unicorn.Target:
+	case unicorn.NoPermit:
+		return Stop{unfinished, address}
+	case unicorn.BadFetch:
 		return Stop{WildJump, address}
 	case unicorn.WrongLength:
 		return Stop{Untrusted, address}

@@ -40,14 +40,14 @@ func (r *Run) failFault(subject string) *problem {
 }
 
 // blameBase asks where the pointer of a faulting access came from.
-func (r *Run) blameBase(p *problem, inst *emu.Inst) *problem {
+func (r *Run) blameBase(p *problem, inst *disasm.Inst) *problem {
 	if inst.HasBase {
 		p.foundAt(r.End.Step, Place{Reg: inst.Base}, r.cutBits(r.End.Registers[inst.Base].Low)).evidence.aside = true
 	}
 	return p
 }
 
-func (r *Run) failWildJump(subject string, inst *emu.Inst, address string) *problem {
+func (r *Run) failWildJump(subject string, inst *disasm.Inst, address string) *problem {
 	step := r.End.Step
 	verb := [...]string{disasm.Next: "runs on to", disasm.Branch: "goes to", disasm.Jump: "jumps to", disasm.Call: "calls", disasm.Return: "returns to"}[inst.Flow]
 	p := r.fail(r.Offset(step), "%s %s %s, which is not an instruction of its own, its caller or a routine", subject, verb, address)

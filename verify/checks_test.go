@@ -266,7 +266,7 @@ func TestWhatCannotBeJudgedNeverPasses(t *testing.T) {
 		skip   []verify.CheckID
 		reason string
 	}{
-		{handWritten("static void f(float)", "50 f30f110424 d90424 d91c24 | 58 c3"), nil, "fld"},
+		{handWritten("static void f(float)", "50 f30f110424 d90424 d9fa d91c24 | 58 c3"), nil, "fsqrt"},
 		{unknown, nil, "get_utf16"},
 		{handWritten("static void f()", "b80a000010"+strings.Repeat("83c005 ffe0", 1001)+"| c3"), nil, "over 1000 computed targets"},
 		{handWritten("static void f()", "0f0b | c3"), []verify.CheckID{"completion"}, "skipped"},

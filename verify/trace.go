@@ -167,7 +167,7 @@ func (t *Trace) inst(step int) emu.Inst {
 	offset := t.Offset(step)
 	inst, known := t.insts[offset]
 	if !known {
-		inst = t.set.Decode(t.Stub.Code[offset:])
+		inst.Inst = t.set.Decode(t.Stub.Code[offset:])
 		t.insts[offset] = inst
 	}
 	return inst

@@ -93,6 +93,8 @@ type Arena struct {
 
 	wideExtracts map[extractKey]Term
 	assumed      assumptions
+
+	zeroUndefined bool
 }
 
 // New returns an empty arena.

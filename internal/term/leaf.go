@@ -72,7 +72,16 @@ func readWord(data []byte) uint64 {
 func (a *Arena) Var(width int) Term { return a.fresh(OpVar, width) }
 
 // Undefined is a fresh value that the CPU does not define. No assignment gives it a value.
-func (a *Arena) Undefined(width int) Term { return a.fresh(OpUndefined, width) }
+func (a *Arena) Undefined(width int) Term {
+	if a.zeroUndefined {
+		return a.Const(width, 0)
+	}
+	return a.fresh(OpUndefined, width)
+}
+
+// ZeroUndefined makes every later Undefined, which may then have 64 bits at most, the constant 0.
+// That suits an arena which stands in for one CPU. It outlasts Reset.
+func (a *Arena) ZeroUndefined() { a.zeroUndefined = true }
 
 func (a *Arena) fresh(op Op, width int) Term {
 	t, n := a.push()

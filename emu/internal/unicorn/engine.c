@@ -3,8 +3,17 @@
 #include "hooks.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
-#define TRY(call) do { uc_err err = (call); if (err != UC_ERR_OK) return err; } while (0)
+#ifdef __GLIBC__
+#include <malloc.h>
+
+// glibc reserves 64 MiB for each thread that allocates. Where address space is limited, the engines need it more.
+__attribute__((constructor)) static void spare_address_space(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+}
+#endif
 
 static void name_x86_registers(engine *e) {
     static const int narrow[] = {UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
@@ -51,13 +60,21 @@ static uc_err write_registers(engine *e) {
     return UC_ERR_OK;
 }
 
+static uc_err open_library(engine *e, uc_arch arch, uc_mode mode) {
+    TRY(uc_open(arch, mode, &e->uc));
+#ifdef uc_ctl_set_tcg_buffer_size
+    TRY(uc_ctl_set_tcg_buffer_size(e->uc, (uint32_t)BUFFER_SIZE));
+#endif
+    return UC_ERR_OK;
+}
+
 static uc_err open_cpu(engine *e) {
     if (e->isa == ISA_ARM64) {
         name_arm64_registers(e);
-        return uc_open(UC_ARCH_ARM64, UC_MODE_ARM, &e->uc);
+        return open_library(e, UC_ARCH_ARM64, UC_MODE_ARM);
     }
     name_x86_registers(e);
-    TRY(uc_open(UC_ARCH_X86, e->isa == ISA_AMD64 ? UC_MODE_64 : UC_MODE_32, &e->uc));
+    TRY(open_library(e, UC_ARCH_X86, e->isa == ISA_AMD64 ? UC_MODE_64 : UC_MODE_32));
     // The default model of 2.1 lacks lzcnt, and so runs it as bsr.
     TRY(uc_ctl_set_cpu_model(e->uc, UC_CPU_X86_HASWELL));
     uint64_t x87_control = 0x37f;
@@ -66,12 +83,13 @@ static uc_err open_cpu(engine *e) {
 
 uc_err engine_open(engine *e, int isa) {
     e->isa = isa;
+    e->translated = 0;
     TRY(open_cpu(e));
 #ifdef uc_ctl_tlb_mode
     // Otherwise 2.1 drops the top bits of an address, and a poisoned pointer can reach valid memory.
     TRY(uc_ctl_tlb_mode(e->uc, UC_TLB_VIRTUAL));
 #endif
-    // With a list of exits in force, a start needs no stop address, whose block it would translate anew.
+    // The list of exits stays empty. After every run, Unicorn drops the block before each exit or stop address.
     TRY(uc_ctl_exits_enable(e->uc));
     TRY(add_hooks(e));
     e->batch_count = 0;
@@ -100,27 +118,27 @@ uc_err engine_restore(engine *e) {
     return UC_ERR_OK;
 }
 
+void engine_trace(engine *e) { log_changes(e, e->regs); }
+
 uc_err engine_run(engine *e, uint64_t pc) {
     TRY(write_registers(e));
-    if (e->tracing) log_changes(e);
+    if (e->isa == ISA_ARM64) TRY(uc_reg_write(e->uc, UC_ARM64_REG_FPSR, &e->fp_status));
+    if (e->tracing) engine_trace(e);
     e->stop = STOP_NONE;
     uc_err err = uc_emu_start(e->uc, pc, 0, 0, 0);
     mend_flags(e);
+    mask_again(e);
     read_registers(e);
+    if (e->isa == ISA_ARM64) uc_reg_read(e->uc, UC_ARM64_REG_FPSR, &e->fp_status);
     memcpy(e->regs, e->synced, sizeof e->regs);
-    if (e->tracing) log_changes(e);
+    if (e->tracing) engine_trace(e);
     if (e->stop != STOP_NONE) return UC_ERR_OK;
     e->stop_address = 0;
     uc_reg_read(e->uc, e->pc_id, &e->stop_address);
     return err;
 }
 
-// These two are variadic macros, so the width of their arguments matters and cgo cannot call them.
-
+// This is a variadic macro, so the width of its arguments matters and cgo cannot call it.
 uc_err engine_forget_code(engine *e, uint64_t start, uint64_t end) {
-    return uc_ctl_remove_cache(e->uc, start, end);
-}
-
-uc_err engine_set_exits(engine *e, uint64_t *addresses, size_t count) {
-    return uc_ctl_set_exits(e->uc, addresses, count);
+    return uc_ctl_remove_cache(e->uc, start, end != 0 ? end : UINT64_MAX);
 }

@@ -6,6 +6,13 @@
 #include <stdint.h>
 #include <unicorn/unicorn.h>
 
+// The address space that Unicorn takes for translations. Version 2.0 cannot be told to take less.
+#ifdef uc_ctl_set_tcg_buffer_size
+enum { BUFFER_SIZE = 128 << 20 };
+#else
+enum { BUFFER_SIZE = 1 << 30 };
+#endif
+
 enum { ISA_I386, ISA_AMD64, ISA_ARM64 };
 
 // Registers 0 to 31 are general and 32 to 63 vector.
@@ -20,6 +27,7 @@ typedef struct {
     uint32_t step;
     uint8_t size;
     bool write;
+    uint8_t order;
 } mem_access;
 
 typedef struct {
@@ -28,16 +36,32 @@ typedef struct {
     uint8_t reg;
 } change;
 
+enum { PAGE = 4096, JUNK_PERIOD = 4093 }; // a prime period keeps equal words far from any round distance
+
 typedef struct {
     uint64_t start, size;
-    uint8_t *bytes;
+    uint8_t *bytes;   // what the guest reads
+    uint8_t *fetched; // what Unicorn is given: for data the same, for code a copy in which traps mask some instructions
+    uint8_t *junk;    // one period of what a page of data holds at first; it starts with 0 until it is needed
+    bool *filled;     // by page
     bool executable;
+    bool attached; // whether Unicorn knows of it
 } region;
 
-enum { RULE_NONE, RULE_TARGET_IN_REG, RULE_TARGET_IN_MEMORY, RULE_ALIGNED, RULE_MXCSR, RULE_PLAIN_MXCSR, RULE_PLAIN_FLAGS, RULE_KEPT_FLAGS };
+enum {
+    RULE_NONE,
+    RULE_MASKED,
+    RULE_TARGET_IN_REG,
+    RULE_TARGET_IN_MEMORY,
+    RULE_ALIGNED,
+    RULE_MXCSR,
+    RULE_PLAIN_MXCSR,
+    RULE_PLAIN_FLAGS,
+    RULE_KEPT_FLAGS,
+};
 
 // What may run at one offset of the code. Nothing may if length is 0.
-typedef struct { uint8_t length, rule, reg; } permit;
+typedef struct { uint8_t length, rule, reg, order; } permit;
 
 enum {
     STOP_NONE,
@@ -54,7 +78,9 @@ enum {
     STOP_BAD_MXCSR,
     STOP_MODE,
     STOP_BUDGET,
+    STOP_WORN,
     STOP_NO_MEMORY,
+    STOP_NO_MAPPING,
 };
 
 typedef struct {
@@ -70,6 +96,7 @@ typedef struct {
     value regs[REG_COUNT];   // Go's view: written to the engine at a start, read back at a stop
     value synced[REG_COUNT]; // what the engine holds
     value traced[REG_COUNT]; // as of the last change logged
+    uint64_t fp_status;      // arm64's fpsr, which is kept as regs is
     int reg_id[REG_COUNT];   // Unicorn's number for each, or 0
     int pc_id;
     int batch_count, batch_ids[REG_COUNT];
@@ -77,13 +104,18 @@ typedef struct {
     int frame_ids[2]; // SP and FP
 
     uint64_t base;
-    list permits, gates, regions;
+    list permits, gates;
+    list regions;       // in order
+    size_t last_region; // the index of the one found last
     list steps, accesses, changes;
     size_t budget;
     bool tracing;
+    size_t translated; // how many instructions, since the engine was opened
 
-    uint8_t rule; // of the running instruction, until its first access
+    permit running; // its rule holds until the first access
     uint64_t kept_flags; // to put back after the running instruction, or 0
+    uint8_t *unmasked;   // where the fetched code shows true bytes to a read, or NULL
+    uint64_t masked;     // the bytes to put back there
     int stop;
     uint64_t stop_address;
 } engine;
@@ -91,9 +123,12 @@ typedef struct {
 uc_err engine_open(engine *e, int isa);
 void engine_close(engine *e);
 uc_err engine_run(engine *e, uint64_t pc);
+void engine_trace(engine *e);
 uc_err engine_restore(engine *e);
 uc_err engine_forget_code(engine *e, uint64_t start, uint64_t end);
-uc_err engine_set_exits(engine *e, uint64_t *addresses, size_t count);
+uc_err region_attach(engine *e, region *r);
+uc_err region_detach(engine *e, region *r);
+void region_fill(region *r, uint64_t offset, uint64_t size);
 bool list_reserve(list *l, size_t item_size, size_t count);
 
 #endif

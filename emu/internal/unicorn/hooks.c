@@ -6,6 +6,9 @@
 
 enum { EXCEPTION_MASKS = 0x1f80, FLUSH_TO_ZERO = 1 << 15, ALIGNMENT_FLAG = 1 << 18 };
 
+// Unicorn never frees a translation, and a full buffer can crash it. So it is replaced after this many instructions.
+enum { MOST_TRANSLATED = 1 << 17 };
+
 // The first reason counts: the engine may run on a little after it was asked to stop.
 static void stop(engine *e, int reason, uint64_t address) {
     if (e->stop == STOP_NONE) {
@@ -32,11 +35,11 @@ bool list_reserve(list *l, size_t item_size, size_t count) {
         stop(e, STOP_NO_MEMORY, 0); \
 } while (0)
 
-void log_changes(engine *e) {
+void log_changes(engine *e, const value *regs) {
     for (int i = 0; i < REG_COUNT; i++) {
-        if (e->steps.count > 0 && !same_value(e->traced[i], e->synced[i]))
-            APPEND(e, changes, change, e->synced[i], e->steps.count - 1, i);
-        e->traced[i] = e->synced[i];
+        if (e->steps.count > 0 && e->reg_id[i] != 0 && !same_value(e->traced[i], regs[i]))
+            APPEND(e, changes, change, regs[i], e->steps.count - 1, i);
+        e->traced[i] = regs[i];
     }
 }
 
@@ -54,7 +57,8 @@ static bool is_gate(const engine *e, uint64_t address) {
 // A block is translated before any hook sees it, and some invalid encodings abort the translator.
 // So a computed target must be known before control goes there.
 static void guard_target(engine *e, uint64_t target) {
-    if (permit_at(e, target).length == 0 && !is_gate(e, target)) stop(e, STOP_TARGET, target);
+    permit p = permit_at(e, target);
+    if (p.length == 0 && p.rule != RULE_MASKED && !is_gate(e, target)) stop(e, STOP_TARGET, target);
 }
 
 void mend_flags(engine *e) {
@@ -68,15 +72,21 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
     if (e->kept_flags != 0) mend_flags(e);
     if (e->tracing) {
         read_registers(e);
-        log_changes(e);
+        log_changes(e, e->synced);
     }
+    permit p = e->running = permit_at(e, pc);
+    if (p.rule == RULE_MASKED) {
+        // The trap itself stops the engine, which then has worked out the flags.
+        e->stop = STOP_NO_PERMIT;
+        e->stop_address = pc;
+        return;
+    }
+    if (p.length == 0 && !is_gate(e, pc)) return stop(e, STOP_NO_PERMIT, pc);
     uint64_t sp = 0, fp = 0;
     uc_reg_read_batch(uc, e->frame_ids, (void *[]){&sp, &fp}, 2);
     APPEND(e, steps, step, pc, sp, fp);
 
-    permit p = permit_at(e, pc);
-    e->rule = p.rule;
-    if (p.length == 0) return stop(e, is_gate(e, pc) ? STOP_GATE : STOP_NO_PERMIT, pc);
+    if (p.length == 0) return stop(e, STOP_GATE, pc);
     if (p.length != size) return stop(e, STOP_WRONG_LENGTH, pc);
     if (e->steps.count > e->budget) return stop(e, STOP_BUDGET, pc);
     if (p.rule == RULE_KEPT_FLAGS) uc_reg_read(uc, e->reg_id[REG_FLAGS], &e->kept_flags);
@@ -90,13 +100,6 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
         uc_reg_read(uc, e->reg_id[p.reg], &target);
         guard_target(e, target);
     }
-}
-
-static const region *region_of(const engine *e, uint64_t address, int size) {
-    const region *r = e->regions.items;
-    for (size_t i = 0; i < e->regions.count; i++, r++)
-        if (address - r->start <= r->size - size) return r;
-    return NULL;
 }
 
 // Version 2.0 reports a read across pages, and then again as the two aligned reads that serve it.
@@ -119,8 +122,9 @@ static void log_torn_write(engine *e, uint64_t address, int size) {
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
     engine *e = user;
     bool write = type == UC_MEM_WRITE;
-    if (!write && is_echo(e, address, size)) return;
     const region *r = size <= 8 ? region_of(e, address, size) : NULL;
+    if (r && r->executable && !write) unmask(e, r, address - r->start);
+    if (!write && is_echo(e, address, size)) return;
     if (!r && write) log_torn_write(e, address, size);
     if (!r) return stop(e, write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
 
@@ -128,10 +132,10 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     const uint8_t *bytes = r->bytes + (address - r->start);
     memcpy(&old, bytes, 8); // every region has 8 spare bytes after it
     old &= mask;
-    APPEND(e, accesses, mem_access, address, write ? written & mask : old, old, e->steps.count - 1, size, write);
+    APPEND(e, accesses, mem_access, address, write ? written & mask : old, old, e->steps.count - 1, size, write, e->running.order);
 
-    int rule = e->rule;
-    e->rule = RULE_NONE;
+    int rule = e->running.rule;
+    e->running.rule = RULE_NONE;
     if (write && r->executable) stop(e, STOP_CODE_WRITE, address);
     else if (rule == RULE_TARGET_IN_MEMORY) guard_target(e, old);
     else if (rule == RULE_ALIGNED && address % 16 != 0) stop(e, STOP_MISALIGNED, address);
@@ -139,9 +143,19 @@ static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     else if (rule == RULE_PLAIN_FLAGS && old & ALIGNMENT_FLAG) stop(e, STOP_MODE, address);
 }
 
+static void after_read(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value, void *user) {
+    mask_again(user);
+}
+
 static bool on_bad_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
     bool fetch = type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT;
     bool write = type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT;
+    // Unicorn takes long to map memory, and most objects are never touched. So it learns of data on first use.
+    region *r = fetch ? NULL : region_of(user, address, 1);
+    if (r && !r->attached) {
+        if (region_attach(user, r) == UC_ERR_OK) return true;
+        stop(user, STOP_NO_MAPPING, address);
+    }
     stop(user, fetch ? STOP_BAD_FETCH : write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
     return false;
 }
@@ -150,11 +164,19 @@ static void on_interrupt(uc_engine *uc, uint32_t number, void *user) {
     stop(user, STOP_INTERRUPT, number);
 }
 
+static void on_translation(uc_engine *uc, uc_tb *block, uc_tb *previous, void *user) {
+    engine *e = user;
+    e->translated += block->icount;
+    if (e->translated > MOST_TRANSLATED) stop(e, STOP_WORN, block->pc);
+}
+
 // Blocks that are already translated ignore a new hook, so all are added before any code runs.
 uc_err add_hooks(engine *e) {
     const struct { int type; void *function; } hooks[] = {
         {UC_HOOK_CODE, on_instruction},
         {UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access},
+        {UC_HOOK_MEM_READ_AFTER, after_read},
+        {UC_HOOK_EDGE_GENERATED, on_translation},
         {UC_HOOK_MEM_INVALID, on_bad_access},
         {UC_HOOK_INTR, on_interrupt},
     };

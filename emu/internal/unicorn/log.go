@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
 // Value is a register's contents. Only vector registers have a High half.
@@ -25,6 +26,7 @@ type Access struct {
 	Step    uint32 // the index of the step that made it
 	Size    uint8
 	Write   bool
+	Order   lift.Order
 }
 
 // Change is a register's new value.

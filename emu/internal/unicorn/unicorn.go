@@ -12,11 +12,13 @@ package unicorn
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"unsafe"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
 // The registers after the general and vector ones.
@@ -31,6 +33,7 @@ type Rule uint8
 
 // The rules.
 const (
+	Masked         Rule = C.RULE_MASKED // the engine sees a trap in its place, and stops before it with NoPermit
 	TargetInReg    Rule = C.RULE_TARGET_IN_REG
 	TargetInMemory Rule = C.RULE_TARGET_IN_MEMORY
 	Aligned        Rule = C.RULE_ALIGNED
@@ -45,6 +48,7 @@ type Permit struct {
 	Length uint8
 	Rule   Rule
 	Reg    cpu.Reg
+	Order  lift.Order
 }
 
 // Reason says why the hooks stopped the engine.
@@ -52,7 +56,6 @@ type Reason int
 
 // The reasons, and in comments the address that comes with them.
 const (
-	Exited      Reason = C.STOP_NONE         // the PC: no hook stopped the engine
 	Gate        Reason = C.STOP_GATE         // the PC
 	NoPermit    Reason = C.STOP_NO_PERMIT    // the PC
 	WrongLength Reason = C.STOP_WRONG_LENGTH // the PC
@@ -81,6 +84,9 @@ type Engine struct {
 	Accesses List[Access]
 	Changes  List[Change]
 	regions  List[C.region]
+
+	trap   []byte
+	wanted []byte // Publish's buffer
 }
 
 // Version returns the major and minor version of the library in use.
@@ -90,8 +96,8 @@ func Version() string {
 	return fmt.Sprintf("%d.%d", major, minor)
 }
 
-// Open starts an engine that stops after budget steps.
-func Open(isa cpu.ISA, budget int) (*Engine, error) {
+// Open starts an engine that stops after budget steps. Executable memory is at first full of trap.
+func Open(isa cpu.ISA, trap []byte, budget int) (*Engine, error) {
 	// The versions share a library name, but each needs settings that only its own header has.
 	if built := fmt.Sprintf("%d.%d", C.UC_API_MAJOR, C.UC_API_MINOR); built != Version() {
 		return nil, fmt.Errorf("this program was built against Unicorn %s, but has loaded %s; build it again", built, Version())
@@ -101,10 +107,10 @@ func Open(isa cpu.ISA, budget int) (*Engine, error) {
 		return nil, errNoMemory
 	}
 	c.budget = C.size_t(budget)
-	e := &Engine{c: c, isa: [...]C.int{cpu.I386: C.ISA_I386, cpu.AMD64: C.ISA_AMD64, cpu.ARM64: C.ISA_ARM64}[isa]}
+	e := &Engine{c: c, trap: trap, isa: [...]C.int{cpu.I386: C.ISA_I386, cpu.AMD64: C.ISA_AMD64, cpu.ARM64: C.ISA_ARM64}[isa]}
 	e.Permits.c, e.Gates.c, e.regions.c = &c.permits, &c.gates, &c.regions
 	e.Steps.c, e.Accesses.c, e.Changes.c = &c.steps, &c.accesses, &c.changes
-	if err := check("open an engine", C.engine_open(c, e.isa)); err != nil {
+	if err := e.open(); err != nil {
 		e.Close()
 		return nil, err
 	}
@@ -124,20 +130,11 @@ func (e *Engine) Close() {
 	*e = Engine{}
 }
 
-// Renew swaps the library's engine for a fresh one over the same memory. It drops every translation and exit.
-func (e *Engine) Renew() error {
-	C.engine_close(e.c)
-	err := check("open an engine", C.engine_open(e.c, e.isa))
-	for _, r := range e.regions.Items() {
-		if err == nil {
-			err = e.attach(r)
-		}
-	}
-	return err
-}
-
 // Registers returns the values that Run starts from and leaves behind.
 func (e *Engine) Registers() *[RegCount]Value { return (*[RegCount]Value)(unsafe.Pointer(&e.c.regs)) }
+
+// FPStatus is like Registers, for arm64's fpsr.
+func (e *Engine) FPStatus() *uint64 { return (*uint64)(&e.c.fp_status) }
 
 // SetBase sets the address of the first permit.
 func (e *Engine) SetBase(base uint64) { e.c.base = C.uint64_t(base) }
@@ -145,31 +142,42 @@ func (e *Engine) SetBase(base uint64) { e.c.base = C.uint64_t(base) }
 // SetTracing says whether to log Changes.
 func (e *Engine) SetTracing(on bool) { e.c.tracing = C.bool(on) }
 
-// Run runs from pc until something stops it.
+// Tracing reports whether Changes are logged.
+func (e *Engine) Tracing() bool { return bool(e.c.tracing) }
+
+// Trace logs what Go has changed in the Registers as the work of the last step, if tracing is on.
+func (e *Engine) Trace() {
+	if e.c.tracing {
+		C.engine_trace(e.c)
+	}
+}
+
+// Run runs from pc until something stops it. After an error, only Close and Renew may follow.
 func (e *Engine) Run(pc uint64) (Reason, uint64, error) {
-	code := C.engine_run(e.c, C.uint64_t(pc))
-	if e.c.stop == C.STOP_NO_MEMORY {
-		return Exited, 0, errNoMemory
+	for {
+		code := C.engine_run(e.c, C.uint64_t(pc))
+		pc = uint64(e.c.stop_address)
+		switch {
+		case e.c.stop == C.STOP_WORN:
+			if err := e.Renew(); err != nil {
+				return 0, 0, err
+			}
+		case e.c.stop == C.STOP_NO_MEMORY:
+			return 0, 0, errNoMemory
+		case e.c.stop == C.STOP_NO_MAPPING:
+			return 0, 0, fmt.Errorf("unicorn: cannot map the memory at %#x", pc)
+		case e.c.stop != C.STOP_NONE:
+			return Reason(e.c.stop), pc, nil
+		case code == C.UC_ERR_INSN_INVALID:
+			return WrongLength, pc, nil
+		default:
+			return 0, 0, cmp.Or(check("run", code), fmt.Errorf("unicorn: stopped at %#x for no reason", pc))
+		}
 	}
-	if code == C.UC_ERR_INSN_INVALID {
-		return WrongLength, uint64(e.c.stop_address), nil
-	}
-	return Reason(e.c.stop), uint64(e.c.stop_address), check("run", code)
 }
 
 // Restore drops the CPU's hidden state, such as that of an unfinished exception.
 func (e *Engine) Restore() error { return check("restore a context", C.engine_restore(e.c)) }
-
-// ForgetCode drops the translations of size bytes within one region.
-func (e *Engine) ForgetCode(start uint64, size int) error {
-	return check("drop translations", C.engine_forget_code(e.c, C.uint64_t(start), C.uint64_t(start)+C.uint64_t(size)))
-}
-
-// SetExits lists the addresses at which the translator must stop without decoding.
-func (e *Engine) SetExits(addresses []uint64) error {
-	first := (*C.uint64_t)(unsafe.SliceData(addresses))
-	return check("set exits", C.engine_set_exits(e.c, first, C.size_t(len(addresses))))
-}
 
 func check(action string, code C.uc_err) error {
 	if code == C.UC_ERR_OK {

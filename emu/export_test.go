@@ -1,0 +1,4 @@
+package emu
+
+// Translated returns how many instructions the present engine has translated.
+func (m *Machine) Translated() int { return m.engine.Translated() }

@@ -1,0 +1,85 @@
+package emu
+
+import (
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/lift"
+)
+
+// SlotChange is the new Value that the Step of that index gave a Slot which is not among the Registers.
+type SlotChange struct {
+	Value uint64
+	Step  uint32
+	Slot  lift.Slot
+}
+
+// slots is all of the CPU's state: the Registers, and what only the lifter holds.
+type slots struct {
+	at         [lift.SlotCount]*uint64
+	masks      [lift.SlotCount]uint64
+	own, start [lift.SlotCount]uint64 // the lifter's, and what Reset makes them
+	changes    []SlotChange
+}
+
+const directionBit = 10 // of eflags
+
+func (m *Machine) openSlots() {
+	s, regs := &m.slots, m.Registers()
+	for _, info := range lift.Slots(m.set.ISA) {
+		s.at[info.Slot], s.masks[info.Slot] = &s.own[info.Slot], 1<<info.Width-1
+		s.start[info.Slot] = m.lifter.known[info.Slot].value
+	}
+	for r := range m.set.General().All() {
+		s.at[lift.General(r)] = &regs[r].Low
+	}
+	for r := range m.set.Vectors().All() {
+		s.at[lift.Lane(r, 0)], s.at[lift.Lane(r, 1)] = &regs[r].Low, &regs[r].High
+	}
+	s.at[lift.Flags], s.at[lift.FPControl] = &regs[Flags].Low, &regs[FPControl].Low
+	s.reset()
+}
+
+func (s *slots) reset() { s.own, s.changes = s.start, s.changes[:0] }
+
+// Slot returns what a slot of the machine's instruction set holds.
+func (m *Machine) Slot(slot lift.Slot) uint64 {
+	if slot == lift.Direction {
+		return m.Slot(lift.Flags) >> directionBit & 1
+	}
+	return *m.slots.at[slot] & m.slots.masks[slot]
+}
+
+// SetSlot gives a slot as much of value as it can hold. After the first step it is logged as the work of the last one.
+func (m *Machine) SetSlot(slot lift.Slot, value uint64) {
+	if slot == lift.Direction {
+		slot, value = lift.Flags, m.Slot(lift.Flags)&^(1<<directionBit)|value&1<<directionBit
+	}
+	m.setSlot(slot, value&m.slots.masks[slot], len(m.Steps())-1)
+}
+
+func (m *Machine) setSlot(slot lift.Slot, value uint64, step int) {
+	s := &m.slots
+	if m.engine.Tracing() && step >= 0 && s.at[slot] == &s.own[slot] && value != s.own[slot] {
+		s.changes = append(s.changes, SlotChange{value, uint32(step), slot})
+	}
+	*s.at[slot] = value
+}
+
+// SlotChanges is Changes for the slots that are not among the Registers. It leaves out what arithmetic does to arm64's fpsr.
+func (m *Machine) SlotChanges() []SlotChange { return m.slots.changes }
+
+// clearUpperLanes finishes the engine's steps from the given one on: it has no ymm registers, whose upper halves some of them zero.
+func (m *Machine) clearUpperLanes(first int) {
+	if !m.program.clearsUpper {
+		return
+	}
+	for i, step := range m.Steps()[first:] {
+		var cleared cpu.RegSet
+		if inst := m.InstAt(step.PC); inst != nil {
+			cleared = inst.ClearsUpper
+		}
+		for r := range cleared.All() {
+			m.setSlot(lift.Lane(r, 2), 0, first+i)
+			m.setSlot(lift.Lane(r, 3), 0, first+i)
+		}
+	}
+}

@@ -4,16 +4,17 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"runtime"
 	"slices"
 
+	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/pool"
 	"github.com/stubcheck/stubcheck/internal/report"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -84,9 +85,13 @@ func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items
 	progress := r.Console.StartProgress(total)
 	defer progress.Hide()
 	done, failed := 0, 0
-	for batch := range pool.Map(ctx, r.Jobs, tasks(items), r.newJudge) {
+	for batch := range pool.Map(ctx, r.Jobs, tasks(items), newPanel(r.Jobs, r.Verify).newWorker) {
 		for i := range batch {
 			t := &batch[i]
+			if errors.Is(t.err, emu.ErrNoRoom) { // nor will there be for any other item
+				rep.AddError(t.err)
+				return nil
+			}
 			if t.err != nil {
 				rep.AddError(t.err)
 				continue
@@ -106,34 +111,3 @@ func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items
 	}
 	return nil
 }
-
-// judge is a worker. Its verifier opens an engine when a stub first needs it.
-type judge struct {
-	verifier  *verify.Verifier
-	shrinkers map[*input.Generator]*verify.Shrinker
-}
-
-func (r Runner) newJudge() pool.Worker[task, task] {
-	v, _ := verify.New(r.Verify) // start has tried these options
-	return judge{v, map[*input.Generator]*verify.Shrinker{}}
-}
-
-func (j judge) Do(t task) task {
-	switch {
-	case t.err != nil:
-		return t
-	case t.Stub != nil:
-		t.Result, t.err = j.verifier.Verify(t.Stub, t.Pin)
-	default:
-		if j.shrinkers[t.Generator] == nil {
-			j.shrinkers[t.Generator] = j.verifier.Shrinker(t.Generator.Emit)
-		}
-		t.Stub, t.Result, t.err = j.shrinkers[t.Generator].Verify(t.Signature, t.Pin)
-	}
-	if t.err != nil {
-		t.err = &signature.Error{Pos: t.Pos, Err: t.err}
-	}
-	return t
-}
-
-func (j judge) Close() { j.verifier.Close() }

@@ -11,16 +11,18 @@ const (
 	priceGate      = 100
 	priceVisit     = 50 // of a gate, by all the passes over a query's cone
 	priceSimulate  = 4
+	priceGuess     = 100     // of an input
 	priceStart     = 100_000 // of an instance of CaDiCaL
 	priceLoad      = 2000    // of a gate into it
 	priceSolve     = 5000
 	priceSolveGate = 200 // for each gate that the instance holds
 	pricePoll      = 200
-	priceConflict  = 15_000
 	priceLiteral   = 300
-	// CaDiCaL does not tell how much it propagates, so a conflict pays for a share of all the gates.
-	priceConflictGate = 25
 )
+
+// conflictPrice assumes that a conflict goes through most of the gates, as it does in a deep circuit, because CaDiCaL
+// does not tell how much it propagates. A gate costs more once they outgrow the CPU's caches.
+func conflictPrice(gates int64) int64 { return 25_000 + gates*min(19+gates/800, 100) }
 
 // These bound memory, whatever the budget. A query that needs more is Unknown.
 const (

@@ -151,3 +151,47 @@ func TestGatesComputeThePlainValues(t *testing.T) {
 		}
 	}
 }
+
+// The plain form of an operation is built on fresh variables, of which no rewrite can make use,
+// and those are then wired to the gates of the real operands.
+func TestRewritesEqualThePlainFormForAllValues(t *testing.T) {
+	a, s := newSolver(t)
+	b := &s.blaster
+	var counts [3]int
+	for seed := range *seeds / 2 {
+		restart(a, s)
+		g := termtest.New(a, seed, []int{5, 8, 16, 32, 64, 6}[seed%6])
+		for range 20 {
+			g.Next()
+		}
+		for _, sample := range g.Pool {
+			s.SetBudget(defaultBudget)
+			var fresh [3]term.Term
+			for i, operand := range sample.Operands {
+				if operand != term.None {
+					b.blast(operand, &s.left)
+					start, _ := b.starts.Get(operand)
+					fresh[i] = a.Var(a.Width(operand))
+					b.starts.Set(fresh[i], start)
+				}
+			}
+			plain := sample.Build(fresh)
+			b.blast(plain, &s.left)
+			b.blast(sample.Term, &s.left)
+			s.roots = append(s.roots[:0], b.equal(b.vector(plain), b.vector(sample.Term)).not())
+			s.SetBudget(10_000)
+			answer := Unsatisfiable
+			if s.roots[0] != zero {
+				answer = s.decide()
+			}
+			if answer == Satisfiable || s.roots[0] == one {
+				t.Fatalf("seed %d: t%d = %s is not %s\n%v", seed, sample.Term, sample.Text, a.Format(sample.Term), g)
+			}
+			counts[answer]++
+		}
+	}
+	t.Logf("%d proved, %d too hard", counts[Unsatisfiable], counts[Unknown])
+	if counts[Unknown]*20 > counts[Unsatisfiable] {
+		t.Error("too few were proved")
+	}
+}

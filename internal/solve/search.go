@@ -206,7 +206,7 @@ func (s *searcher) pose(c *circuit, p part, number numbering) {
 func (s *searcher) run(instance *cadical.Solver, gates int, left meter) outcome {
 	instance.Add(s.clauses)
 	entry := priceSolve + priceSolveGate*int64(gates)
-	prices := cadical.Prices{Poll: pricePoll, Conflict: priceConflict + priceConflictGate*int64(gates), Literal: priceLiteral}
+	prices := cadical.Prices{Poll: pricePoll, Conflict: conflictPrice(int64(gates)), Literal: priceLiteral}
 	status, spent := instance.Solve(s.assumptions, prices, int64(left)-entry)
 	result := outcome{status: status, cost: entry + spent}
 	if status == cadical.Satisfiable {

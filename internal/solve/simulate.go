@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -32,17 +33,18 @@ func (s *simulator) simulate(c *circuit, p part, left *meter) Answer {
 	exhaustive := rounds == 1 || rounds <= maxExhaustive/len(p.gates)
 	if !exhaustive {
 		rounds = 1
+		left.pay(priceGuess * int64(len(s.free)))
 	}
 	for round := range rounds {
 		if !left.pay(priceSimulate * int64(len(p.gates)+len(p.roots))) {
 			return Unknown
 		}
-		for i, id := range s.free {
-			if exhaustive {
+		if exhaustive {
+			for i, id := range s.free {
 				c.gates[id].lanes = countingLanes(round, i)
-			} else {
-				c.gates[id].lanes = s.likelyLanes(&c.gates[id])
 			}
+		} else {
+			s.guess(c)
 		}
 		if satisfied := evaluate(c, p); satisfied != 0 {
 			lane := bits.TrailingZeros64(satisfied)
@@ -93,24 +95,39 @@ func countingLanes(round, bit int) uint64 {
 	return -uint64(round >> (bit - 6) & 1)
 }
 
-// likelyLanes is an input's value in the latest model, in models near it, and in plain and random numbers.
-func (s *simulator) likelyLanes(input *gate) uint64 {
+// guess sets the free inputs to likely values. Lane 0 is the latest model. Lanes 1 to 20 add or subtract a small power
+// of two in every other word of it, which follows a loop from round to round. Then come plain and random numbers.
+func (s *simulator) guess(c *circuit) {
 	const (
-		latest  = 0x0000_0000_0000_ffff
-		near    = 0x0000_0000_0000_fffe
-		allOnes = 0x0000_0000_0001_0000
-		small   = 0x0000_0000_fffc_0000
-		random  = 0xffff_ffff_0000_0000
+		latest     = 1<<21 - 1
+		subtracted = 0x19_9998
+		allOnes    = 1 << 21
+		small      = 1<<40 - 1<<23
+		random     = 1<<64 - 1<<40
 	)
-	r := s.random.Uint64()
-	lanes := r&random | allOnes | r&(r>>16)&(r>>32)&(r>>48)&near
-	if input.y < 8 {
-		lanes |= r & small
+	slices.SortFunc(s.free, func(x, y gateID) int {
+		return cmp.Or(cmp.Compare(c.gates[x].x, c.gates[y].x), cmp.Compare(c.gates[x].y, c.gates[y].y))
+	})
+	var carry uint64
+	words, position := 0, 0
+	for i, id := range s.free {
+		input := &c.gates[id]
+		if i > 0 && input.x != c.gates[s.free[i-1]].x {
+			words, position, carry = words+1, 0, 0
+		}
+		var before uint64
+		if input.value {
+			before = latest
+		}
+		carry |= 0b1010 << (4*position + words%2) & latest
+		r := s.random.Uint64()
+		input.lanes = before ^ carry | allOnes | r&random
+		if input.y < 8 {
+			input.lanes |= r & small
+		}
+		carry &= before ^ subtracted
+		position++
 	}
-	if input.value {
-		lanes ^= latest
-	}
-	return lanes
 }
 
 // evaluate returns the lanes in which all the roots are one.

@@ -1,4 +1,8 @@
 package term
 
-// Fired tells which rules have fired, in the order of rules.go.
-func (a *Arena) Fired() []bool { return a.fired[:] }
+// TakeFired tells which rules have fired since the last call, in the order of rules.go.
+func (a *Arena) TakeFired() []bool {
+	fired := a.fired
+	clear(a.fired[:])
+	return fired[:]
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/term/termtest"
 )
 
-var seeds = flag.Uint64("term.seeds", 8000, "how many pools of random terms to check")
+var seeds = flag.Uint64("term.seeds", 4000, "how many pools of random terms to check")
 
 func checkPool(t *testing.T, a *term.Arena, seed uint64) {
 	a.Reset()
@@ -43,5 +43,14 @@ func TestRewritesKeepTheValue(t *testing.T) {
 	a := term.New()
 	for seed := range *seeds {
 		checkPool(t, a, seed)
+		if seed%64 == 0 {
+			checkWidePool(t, a, seed)
+		}
+	}
+	fired := a.TakeFired()
+	for i, name := range ruleNames(t) {
+		if !fired[i] {
+			t.Errorf("rule%s never fired", name)
+		}
 	}
 }

@@ -3,7 +3,6 @@ package termtest
 
 import (
 	"fmt"
-	"math/big"
 	"math/rand/v2"
 
 	"github.com/stubcheck/stubcheck/internal/term"
@@ -15,6 +14,10 @@ type Sample struct {
 	Width  int
 	Values []uint64
 	Text   string // how it was made
+
+	// Build makes the term from the operands, or from others of their widths.
+	Build    func(operands [3]term.Term) term.Term
+	Operands [3]term.Term
 }
 
 // Generator grows a pool of samples, each from earlier ones. A world is one assignment of its variables.
@@ -41,15 +44,17 @@ func New(a *term.Arena, seed uint64, width int) *Generator {
 			x, y := g.number(w)&^mask(r.AlignBits), g.number(w)&^mask(r.AlignBits)
 			r.Min, r.Max = min(x, y), max(x, y)
 		}
-		v := g.add(a.Bounded(w, r), w, fmt.Sprintf("var%+v", r), func(world int) uint64 {
+		variable := a.Bounded(w, r)
+		v := g.add(fmt.Sprintf("var%+v", r), w, func(terms) term.Term { return variable }, func(values) uint64 { return 0 })
+		for world := range v.Values {
 			value := g.number(w)
 			if width <= 3 {
 				value = uint64(world>>(i*width)) & mask(w)
 			} else if g.random.IntN(2) == 0 && r.Max > r.Min {
 				value = r.Min + value%(r.Max-r.Min)
 			}
-			return min(max(value, r.Min), r.Max) &^ mask(r.AlignBits)
-		})
+			v.Values[world] = min(max(value, r.Min), r.Max) &^ mask(r.AlignBits)
+		}
 		g.Variables = append(g.Variables, v)
 	}
 	return g
@@ -77,10 +82,24 @@ func (g *Generator) number(width int) uint64 {
 	return [...]uint64{0, 1, ^uint64(0), bit, bit - 1, -bit, 1 << (width - 1), r.Uint64N(uint64(width) + 2), r.Uint64(), r.Uint64() & (bit - 1)}[r.IntN(10)] & mask(width)
 }
 
-func (g *Generator) add(t term.Term, width int, text string, value func(world int) uint64) Sample {
-	s := Sample{t, width, make([]uint64, g.Worlds), text}
-	for i := range s.Values {
-		s.Values[i] = value(i) & mask(width)
+type (
+	terms  = [3]term.Term
+	values = [3]uint64
+)
+
+func (g *Generator) add(name string, width int, build func(terms) term.Term, value func(values) uint64, operands ...Sample) Sample {
+	s := Sample{Width: width, Values: make([]uint64, g.Worlds), Text: name, Build: build}
+	for i, operand := range operands {
+		s.Operands[i] = operand.Term
+		s.Text += fmt.Sprint(" t", operand.Term)
+	}
+	s.Term = build(s.Operands)
+	for world := range s.Values {
+		var v values
+		for i, operand := range operands {
+			v[i] = operand.Values[world]
+		}
+		s.Values[world] = value(v) & mask(width)
 	}
 	g.Pool = append(g.Pool, s)
 	return s
@@ -93,11 +112,10 @@ func (g *Generator) recent() Sample {
 	return g.Pool[g.random.IntN(len(g.Pool))]
 }
 
-// Pick is a sample of a width: an earlier one if it can be, or a constant.
+// Pick is a sample of a width: a constant, an earlier sample, or one cut or extended to fit.
 func (g *Generator) Pick(width int) Sample {
 	if g.random.IntN(5) == 0 {
-		k := g.number(width)
-		return g.add(g.Arena.Const(width, k), width, fmt.Sprintf("%#x", k), func(int) uint64 { return k })
+		return g.constant(width, g.number(width))
 	}
 	for range 6 {
 		if s := g.recent(); s.Width == width {
@@ -105,21 +123,39 @@ func (g *Generator) Pick(width int) Sample {
 		}
 	}
 	s := g.recent()
-	if s.Width >= width {
+	switch {
+	case s.Width >= width:
 		return g.extract(s, g.random.IntN(2)*g.random.IntN(s.Width-width+1), width)
+	case g.random.IntN(2) == 0:
+		return g.add("ZeroExtend", width, func(t terms) term.Term { return g.Arena.ZeroExtend(t[0], width) }, func(v values) uint64 { return v[0] }, s)
 	}
-	if g.random.IntN(2) == 0 {
-		return g.add(g.Arena.ZeroExtend(s.Term, width), width, fmt.Sprint("ZeroExtend t", s.Term), func(i int) uint64 { return s.Values[i] })
-	}
-	return g.add(g.Arena.SignExtend(s.Term, width), width, fmt.Sprint("SignExtend t", s.Term), func(i int) uint64 { return uint64(signed(s.Values[i], s.Width)) })
+	return g.add("SignExtend", width, func(t terms) term.Term { return g.Arena.SignExtend(t[0], width) }, func(v values) uint64 { return uint64(signed(v[0], s.Width)) }, s)
+}
+
+func (g *Generator) constant(width int, k uint64) Sample {
+	return g.add(fmt.Sprintf("%#x", k), width, func(terms) term.Term { return g.Arena.Const(width, k) }, func(values) uint64 { return k })
 }
 
 func (g *Generator) extract(s Sample, low, width int) Sample {
-	return g.add(g.Arena.Extract(s.Term, low, width), width, fmt.Sprint("Extract t", s.Term, low), func(i int) uint64 { return s.Values[i] >> low })
+	return g.add(fmt.Sprint("Extract from ", low), width, func(t terms) term.Term { return g.Arena.Extract(t[0], low, width) }, func(v values) uint64 { return v[0] >> low }, s)
 }
 
 func (g *Generator) concat(x, y Sample) Sample {
-	return g.add(g.Arena.Concat(x.Term, y.Term), x.Width+y.Width, fmt.Sprintf("Concat t%d t%d", x.Term, y.Term), func(i int) uint64 { return x.Values[i]<<y.Width | y.Values[i] })
+	return g.add("Concat", x.Width+y.Width, func(t terms) term.Term { return g.Arena.Concat(t[0], t[1]) }, func(v values) uint64 { return v[0]<<y.Width | v[1] }, x, y)
+}
+
+func (g *Generator) nearby(s Sample) Sample {
+	k := g.random.Uint64N(12) - 4
+	return g.add(fmt.Sprint("AddConst ", int64(k)), s.Width, func(t terms) term.Term { return g.Arena.AddConst(t[0], k) }, func(v values) uint64 { return v[0] + k }, s)
+}
+
+func (g *Generator) operate(x, y Sample) Sample {
+	op := operations[g.random.IntN([...]int{7, 14, len(operations)}[g.random.IntN(3)])]
+	width := x.Width
+	if op.Compares {
+		width = 1
+	}
+	return g.add(op.Name, width, func(t terms) term.Term { return op.Build(g.Arena, t[0], t[1]) }, func(v values) uint64 { return op.Value(v[0], v[1], x.Width) }, x, y)
 }
 
 // Next adds one sample, and the operands that it needs.
@@ -127,7 +163,7 @@ func (g *Generator) Next() Sample {
 	r := g.random
 	width := [...]int{g.width, g.width, g.width, 1, g.recent().Width, 1 + r.IntN(g.width)}[r.IntN(6)]
 	x := g.Pick(width)
-	switch choice := r.IntN(12); {
+	switch choice := r.IntN(13); {
 	case choice == 0 && width > 1:
 		seam := 1 + r.IntN(width-1)
 		return g.concat(g.extract(x, seam, width-seam), g.extract(x, 0, seam))
@@ -135,89 +171,9 @@ func (g *Generator) Next() Sample {
 		seam := 1 + r.IntN(width-1)
 		return g.concat(g.Pick(width-seam), g.Pick(seam))
 	case choice <= 3:
-		cond, y := g.Pick(1), g.Pick(width)
-		return g.add(g.Arena.Ite(cond.Term, x.Term, y.Term), width, fmt.Sprintf("Ite t%d t%d t%d", cond.Term, x.Term, y.Term), func(i int) uint64 {
-			return [2]uint64{y.Values[i], x.Values[i]}[cond.Values[i]]
-		})
+		return g.add("Ite", width, func(t terms) term.Term { return g.Arena.Ite(t[0], t[1], t[2]) }, func(v values) uint64 { return v[2-v[0]] }, g.Pick(1), x, g.Pick(width))
+	case choice == 4:
+		return g.operate(g.nearby(x), g.nearby(x))
 	}
-	op := Operations[r.IntN([...]int{7, 14, len(Operations)}[r.IntN(3)])]
-	y, resultWidth := g.Pick(width), width
-	if op.Compares {
-		resultWidth = 1
-	}
-	return g.add(op.Build(g.Arena, x.Term, y.Term), resultWidth, fmt.Sprintf("%s t%d t%d", op.Name, x.Term, y.Term), func(i int) uint64 {
-		return op.Value(x.Values[i], y.Values[i], width)
-	})
-}
-
-// Operation is a constructor of two operands, and its meaning in SMT-LIB. The caller truncates the value.
-type Operation struct {
-	Name     string
-	Build    func(a *term.Arena, x, y term.Term) term.Term
-	Compares bool
-	Value    func(x, y uint64, width int) uint64
-}
-
-// Operations has the commonest first.
-var Operations = []Operation{
-	{"And", (*term.Arena).And, false, func(x, y uint64, _ int) uint64 { return x & y }},
-	{"Or", (*term.Arena).Or, false, func(x, y uint64, _ int) uint64 { return x | y }},
-	{"Xor", (*term.Arena).Xor, false, func(x, y uint64, _ int) uint64 { return x ^ y }},
-	{"Add", (*term.Arena).Add, false, func(x, y uint64, _ int) uint64 { return x + y }},
-	{"Sub", (*term.Arena).Sub, false, func(x, y uint64, _ int) uint64 { return x - y }},
-	{"Not", func(a *term.Arena, x, _ term.Term) term.Term { return a.Not(x) }, false, func(x, _ uint64, _ int) uint64 { return ^x }},
-	{"Eq", (*term.Arena).Eq, true, func(x, y uint64, _ int) uint64 { return truth(x == y) }},
-	{"IsZero", func(a *term.Arena, x, _ term.Term) term.Term { return a.IsZero(x) }, true, func(x, _ uint64, _ int) uint64 { return truth(x == 0) }},
-	{"Ult", (*term.Arena).Ult, true, func(x, y uint64, _ int) uint64 { return truth(x < y) }},
-	{"Slt", (*term.Arena).Slt, true, func(x, y uint64, w int) uint64 { return truth(signed(x, w) < signed(y, w)) }},
-	{"Shl", (*term.Arena).Shl, false, func(x, y uint64, _ int) uint64 { return x << y }},
-	{"LShr", (*term.Arena).LShr, false, func(x, y uint64, _ int) uint64 { return x >> y }},
-	{"AShr", (*term.Arena).AShr, false, func(x, y uint64, w int) uint64 { return uint64(signed(x, w) >> y) }},
-	{"Neg", func(a *term.Arena, x, _ term.Term) term.Term { return a.Neg(x) }, false, func(x, _ uint64, _ int) uint64 { return -x }},
-	{"Ule", (*term.Arena).Ule, true, func(x, y uint64, _ int) uint64 { return truth(x <= y) }},
-	{"Sle", (*term.Arena).Sle, true, func(x, y uint64, w int) uint64 { return truth(signed(x, w) <= signed(y, w)) }},
-	{"Mul", (*term.Arena).Mul, false, func(x, y uint64, _ int) uint64 { return x * y }},
-	{"UMulHigh", (*term.Arena).UMulHigh, false, func(x, y uint64, w int) uint64 {
-		return highHalf(new(big.Int).SetUint64(x), new(big.Int).SetUint64(y), w)
-	}},
-	{"SMulHigh", (*term.Arena).SMulHigh, false, func(x, y uint64, w int) uint64 {
-		return highHalf(big.NewInt(signed(x, w)), big.NewInt(signed(y, w)), w)
-	}},
-	{"UDiv", (*term.Arena).UDiv, false, func(x, y uint64, _ int) uint64 {
-		if y == 0 {
-			return ^uint64(0)
-		}
-		return x / y
-	}},
-	{"URem", (*term.Arena).URem, false, func(x, y uint64, _ int) uint64 {
-		if y == 0 {
-			return x
-		}
-		return x % y
-	}},
-	{"SDiv", (*term.Arena).SDiv, false, func(x, y uint64, w int) uint64 {
-		if y == 0 {
-			return 2*truth(signed(x, w) < 0) - 1
-		}
-		return uint64(signed(x, w) / signed(y, w))
-	}},
-	{"SRem", (*term.Arena).SRem, false, func(x, y uint64, w int) uint64 {
-		if y == 0 {
-			return x
-		}
-		return uint64(signed(x, w) % signed(y, w))
-	}},
-}
-
-func highHalf(x, y *big.Int, width int) uint64 {
-	return x.And(x.Rsh(x.Mul(x, y), uint(width)), y.SetUint64(mask(width))).Uint64()
-}
-
-func signed(x uint64, width int) int64 { return int64(x<<(64-width)) >> (64 - width) }
-
-func truth(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
+	return g.operate(x, g.Pick(width))
 }

@@ -36,6 +36,7 @@ static metered *start(void) {
 	ccadical_set_option(m->solver, "profile", 0);      // it would read the clock, for statistics
 	ccadical_set_option(m->solver, "lucky", 0);        // unmetered passes, which simulation has made needless
 	ccadical_set_option(m->solver, "phase", 0);        // counterexamples with few bits set
+	ccadical_set_option(m->solver, "shrink", 0);       // unmetered, and slow on deep circuits
 	ccadical_set_option(m->solver, "terminateint", 0); // poll at every decision
 	ccadical_set_terminate(m->solver, m, on_poll);
 	ccadical_set_learn(m->solver, m, INT_MAX, on_learn);

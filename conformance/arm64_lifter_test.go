@@ -95,35 +95,10 @@ func (b arm64Bench) sample() map[string][]uint32 {
 	return kinds
 }
 
-// drawLane adds to the usual values the edges of narrow elements, small indices, and floats that are hard to round.
-func (b arm64Bench) drawLane() (lane uint64) {
-	switch b.IntN(6) {
-	case 0:
-		for range 4 {
-			lane = lane<<16 | instgen.Pick[uint64](b.Generator, 0, 1, 0x7f, 0x80, 0x7c00, 0x7d00, 0x7fff, 0x8000, 0xff80, 0xffff, b.Uint64N(1<<16))
-		}
-		return lane
-	case 1:
-		return b.Uint64() & instgen.Pick[uint64](b.Generator, 0x0f0f_0f0f_0f0f_0f0f, 0x3f3f_3f3f_3f3f_3f3f)
-	case 2: // near the ends of a narrower format's range, or of an integer's, and often a tie
-		width, fraction, bias := 64, 52, 1023
-		if b.OneIn(2) {
-			width, fraction, bias = 32, 23, 127
-		}
-		for range 64 / width {
-			exponent := uint64(bias+instgen.Pick(b.Generator, -149, -126, -24, -14, 0, 0, 15, 31, 63, 127)+b.IntN(5)-2) % uint64(2*bias+2)
-			digits := instgen.Pick(b.Generator, b.Uint64(), ^uint64(0)) << b.IntN(fraction) & (1<<fraction - 1)
-			lane = lane<<width | b.Uint64N(2)<<(width-1) | exponent<<fraction | digits
-		}
-		return lane
-	}
-	return b.Value()
-}
-
 func (b arm64Bench) drawSlots() (slots slotValues) {
 	for i := range 32 {
 		slots[lift.General(cpu.X(i))] = b.Value()
-		slots[lift.Lane(cpu.Vector(i), 0)], slots[lift.Lane(cpu.Vector(i), 1)] = b.drawLane(), b.drawLane()
+		slots[lift.Lane(cpu.Vector(i), 0)], slots[lift.Lane(cpu.Vector(i), 1)] = b.Lane(), b.Lane()
 	}
 	slots[lift.General(cpu.ARM64.SP())] = b.Pointer()
 	slots[lift.Flags], slots[lift.ThreadPointer] = b.Uint64()&arm64Flags, b.Uint64()

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -33,6 +34,7 @@ type lifted struct {
 	unmodelled  bool
 	strayed     bool   // it accessed memory that is not there, or wrote its code
 	stray       uint64 // the first such address
+	firstLoad   uint64 // its address, or 0
 	lost        bool   // an address or a condition was unknown
 }
 
@@ -142,6 +144,7 @@ func (r *lifterRun) byteAt(address uint64) term.Term {
 
 func (r *lifterRun) Load(address term.Term, size int, _ lift.Order) term.Term {
 	start := r.must(address)
+	r.end.firstLoad = cmp.Or(r.end.firstLoad, start)
 	value := r.byteAt(start)
 	for i := uint64(1); i < uint64(size); i++ {
 		value = r.Concat(r.byteAt(start+i), value)

@@ -55,6 +55,10 @@ func (p x86Prefixes) areClear(mode x86, raw *x86asm.Inst, opcode []byte) bool {
 		return false // x86asm ignores the opcode's extension
 	case raw.Op == x86asm.PAUSE && p.rex&rexB != 0:
 		return false // or an exchange with r8
+	case p.repeat != 0 && (raw.Op == x86asm.LOOPE || raw.Op == x86asm.LOOPNE):
+		return false // on AMD the prefix picks the condition
+	case p.data && (raw.Op == x86asm.FXSAVE || raw.Op == x86asm.FXRSTOR):
+		return false // x86asm takes it for an operand size, but CPUs refuse it
 	case opcode[0] == 0x0f && inst.Flow == Next:
 		return p.selectTheInstruction(raw)
 	}

@@ -3,6 +3,7 @@ package lift
 import (
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -147,6 +148,15 @@ func randomX86(rng *rand.Rand) []byte {
 	return code
 }
 
+func (m *x86Machine) keptWhatUnicornLacks(inst *Inst) bool {
+	want := m.before.slots
+	for r := range inst.ClearsUpper.All() {
+		want[Lane(r, 2)], want[Lane(r, 3)] = m.Const(64, 0), m.Const(64, 0)
+	}
+	upper := Lane(cpu.Vector(0), 2)
+	return slices.Equal(m.slots[upper:Flags], want[upper:Flags]) && slices.Equal(m.slots[FPControl+1:], want[FPControl+1:])
+}
+
 func TestAllThatIsTrustedOnX86IsModelled(t *testing.T) {
 	for _, isa := range []cpu.ISA{cpu.I386, cpu.AMD64} {
 		m, rng := newX86Machine(isa), rand.New(rand.NewPCG(1, uint64(isa)))
@@ -163,6 +173,9 @@ func TestAllThatIsTrustedOnX86IsModelled(t *testing.T) {
 						t.Errorf("%v %x leaves %d bits in %s", isa, code, width, info.Name)
 					}
 				}
+				if inst.Class == disasm.Trusted && !m.keptWhatUnicornLacks(inst) {
+					t.Errorf("%v %x is trusted, but changes state that only the lifter holds", isa, code)
+				}
 			case inst.Class == disasm.Trusted:
 				t.Errorf("%v %x (%s) has no model", isa, code[:inst.Len], disasm.For(isa).Format(code, 0, nil))
 			}
@@ -173,8 +186,8 @@ func TestAllThatIsTrustedOnX86IsModelled(t *testing.T) {
 func TestDoubtfulX86EncodingsAreNotModelled(t *testing.T) {
 	for isa, codes := range map[cpu.ISA]string{
 		// A lone prefix; a 16-bit call; two segments; a prefix after REX; 66 before VEX; EVEX; a store with a second source;
-		// vmovss with L set; lock mov; pause with REX.B; a nested enter; addss; an MMX move.
-		cpu.AMD64: "66 66e80000000090 64658b00 486689c0 66c5f81000 62f17c081000 c5f21100 c5fe1000 f08900 f34190 c8000001 f30f58c1 0f6ec0",
+		// vmovss with L set; lock mov; pause with REX.B; a nested enter; addss; an MMX move; loope with a repeat; fxsave with 66.
+		cpu.AMD64: "66 66e80000000090 64658b00 486689c0 66c5f81000 62f17c081000 c5f21100 c5fe1000 f08900 f34190 c8000001 f30f58c1 0f6ec0 f2e100 660fae00",
 		// A 16-bit address; a write through cs; vmovq of a general register; VEX.B set.
 		cpu.I386: "678b00 2e8900 c4e1f96ec0 c4c1781000",
 	} {

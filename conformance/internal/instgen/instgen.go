@@ -44,6 +44,31 @@ func (g *Generator) Value() uint64 {
 	return g.Uint64()
 }
 
+// Lane adds to the usual values the edges of narrow elements, small indices, and floats that are hard to round.
+func (g *Generator) Lane() (lane uint64) {
+	switch g.IntN(6) {
+	case 0:
+		for range 4 {
+			lane = lane<<16 | Pick[uint64](g, 0, 1, 0x7f, 0x80, 0x7c00, 0x7d00, 0x7fff, 0x8000, 0xff80, 0xffff, g.Uint64N(1<<16))
+		}
+		return lane
+	case 1:
+		return g.Uint64() & Pick[uint64](g, 0x0f0f_0f0f_0f0f_0f0f, 0x3f3f_3f3f_3f3f_3f3f)
+	case 2: // near the ends of a narrower format's range, or of an integer's, and often a tie
+		width, fraction, bias := 64, 52, 1023
+		if g.OneIn(2) {
+			width, fraction, bias = 32, 23, 127
+		}
+		for range 64 / width {
+			exponent := uint64(bias+Pick(g, -149, -126, -24, -14, 0, 0, 15, 31, 63, 127)+g.IntN(5)-2) % uint64(2*bias+2)
+			digits := Pick(g, g.Uint64(), ^uint64(0)) << g.IntN(fraction) & (1<<fraction - 1)
+			lane = lane<<width | g.Uint64N(2)<<(width-1) | exponent<<fraction | digits
+		}
+		return lane
+	}
+	return g.Value()
+}
+
 // float favours zeros, denormals, infinities, NaNs and the limits of integers.
 func (g *Generator) float(exponentBits, fractionBits int) uint64 {
 	top, ones := uint64(1)<<exponentBits-1, uint64(1)<<fractionBits-1
@@ -61,50 +86,6 @@ func (g *Generator) Instruction() []byte {
 }
 
 func (g *Generator) byte() byte { return byte(g.Uint32()) }
-
-func (g *Generator) x86() (code []byte) {
-	for range Pick(g, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 3, g.IntN(14)) {
-		code = append(code, Pick[byte](g, 0x66, 0x66, 0x67, 0x67, 0xf0, 0xf2, 0xf3, 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x40|g.byte()&15))
-	}
-	escape := Pick(g, "", "", "", "", "\x0f", "\x0f", "\x0f", "\x0f", "\x0f\x38", "\x0f\x3a")
-	if escape != "" {
-		code = append(code, Pick(g, "", "", "\x66", "\x66", "\xf2", "\xf3")...)
-	}
-	if g.ISA == cpu.AMD64 && g.OneIn(2) {
-		code = append(code, 0x40|g.byte()&15)
-	}
-	opcode := g.byte()
-	if len(escape) == 2 && g.OneIn(2) {
-		opcode &= 0x3f // where the three-byte tables are dense
-	}
-	code = append(append(code, escape...), opcode)
-	if g.OneIn(10) {
-		code = g.vex(code[:g.IntN(len(code))/2])
-	}
-	if g.OneIn(8) { // no ModRM: a whole address or constant
-		code = binary.LittleEndian.AppendUint64(code, g.Value())
-	} else {
-		modRM := g.byte() | Pick[byte](g, 0, 0, 0xc0)
-		if code = append(code, modRM); modRM < 0xc0 && modRM&7 == 4 {
-			code = append(code, g.byte())
-		}
-	}
-	for len(code) < 20 {
-		code = binary.LittleEndian.AppendUint32(code, uint32(g.Value()))
-	}
-	return code
-}
-
-// vex appends a VEX, XOP or EVEX prefix and an opcode, most often one that is trusted.
-func (g *Generator) vex(code []byte) []byte {
-	last := g.byte()&Pick[byte](g, 0xff, 0xfb, 0xfb) | Pick[byte](g, 0, 0x78)
-	table := g.byte()&0xe0 | Pick[byte](g, 1, 1, 1, 2, 3, g.byte()&31)
-	prefix := Pick(g, []byte{0xc5, last}, []byte{0xc4, table, last})
-	if g.OneIn(8) {
-		prefix = Pick(g, []byte{0x8f, table&0xe3 | 8, last}, []byte{0x62, table, last | 4, g.byte()})
-	}
-	return append(append(code, prefix...), Pick[byte](g, 0x10, 0x11, 0x57, 0x6e, 0x6f, 0x77, 0x7e, 0x7f, 0xd6, 0xef, g.byte(), g.byte()))
-}
 
 // arm64Groups are the fixed bits of the groups that uniform words would seldom meet.
 var arm64Groups = []struct{ mask, pattern uint32 }{

@@ -33,11 +33,13 @@ var ErrUnconfined = errors.New("the code could make a system call, and is not ru
 type Registers struct {
 	PC, Flags uint64
 	FPControl uint64 // FPCR, or MXCSR with the x87 control word above it
-	// FPSR and TPIDR_EL0, on arm64.
+	// FPSR and TPIDR_EL0; or the x87 status word with fxsave's tag byte above it, and the base of fs.
 	FPStatus, ThreadPointer uint64
+	GSBase                  uint64
 
 	General [32]uint64
-	Vector  [32][2]uint64
+	Vector  [32][2]uint64 // on x86, those from 16 up are the upper halves of the ymm registers
+	X87     [8][2]uint64  // from st0
 }
 
 // Stop is a signal, and the state that it interrupted.

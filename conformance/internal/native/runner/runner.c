@@ -14,7 +14,7 @@ enum { MEMORY_FD = 3, TIME_LIMIT_MICROSECONDS = 250000 };
 static struct {
 	u64 what; // a command from the parent; a signal number to it
 	u64 address, size, offset, rights;
-	u64 pc, flags, fp_control, fp_status, thread_pointer, general[32], vector[32][2];
+	u64 pc, flags, fp_control, fp_status, thread_pointer, gs_base, general[32], vector[32][2], x87[8][2];
 } message;
 
 #define STRING(x) #x
@@ -37,6 +37,16 @@ static word sys(word number, word a, word b, word c, word d, word e, word f) {
 	return number;
 }
 
+enum { SYS_set_base = 158 }; // arch_prctl
+
+// set_base gives fs (0) or gs (1) a base.
+static word set_base(word *machine, int segment, word base) {
+	enum { ARCH_SET_FS = 0x1002 };
+	return sys(SYS_set_base, ARCH_SET_FS - segment, base, 0, 0, 0, 0);
+}
+
+static void complete_x87(char *fp) {}
+
 #elif defined(__i386__)
 
 enum { SYS_read = 3, SYS_write = 4, SYS_mmap = 90, SYS_sigaction = 174, SYS_setitimer = 104, SYS_sigaltstack = 186, SYS_prctl = 172, SYS_exit = 252 };
@@ -51,6 +61,27 @@ static word sys(word number, word a, word b, word c, word d, word e, word f) {
 		a = (word)block;
 	__asm__ volatile(TRAP_TO_KERNEL : "+a"(number) : "b"(a), "c"(b), "d"(c), "S"(d), "D"(e) : "memory");
 	return number;
+}
+
+enum { SYS_set_base = 243 }; // set_thread_area
+
+static word set_base(word *machine, int segment, word base) {
+	enum { FIRST_ENTRY = 12, FS = 1, WIDE_AND_IN_PAGES = 0x51 };
+	word descriptor[] = {FIRST_ENTRY + segment, base, 0xfffff, WIDE_AND_IN_PAGES};
+	machine[FS - segment] = descriptor[0] * 8 + 3;
+	return sys(SYS_set_base, (word)descriptor, 0, 0, 0, 0, 0);
+}
+
+// complete_x87 copies fxsave's area to fsave's, which lies before it and which the kernel prefers.
+static void complete_x87(char *fp) {
+	u32 *environment = (u32 *)fp;
+	environment[1] = *(u16 *)(fp + FXSAVE + 2);
+	environment[2] = 0;
+	for (int i = 0; i < 8; i++) {
+		environment[2] |= (fp[FXSAVE + 4] >> i & 1 ? 0 : 3) << 2 * i;
+		for (int j = 0; j < 10; j++)
+			fp[28 + 10 * i + j] = fp[FXSAVE + 32 + 16 * i + j];
+	}
 }
 
 #elif defined(__aarch64__)
@@ -103,6 +134,42 @@ static void confine(void) {}
 
 __asm__("leave_handler: mov $" EXPAND(SYS_sigreturn) ", %eax; " TRAP_TO_KERNEL);
 
+static void sync_x87(char *fp, int resuming) {
+	u64 (*stack)[2] = (void *)(fp + FXSAVE + 32);
+	for (int i = 0; i < 8; i++) {
+		SYNC(stack[i][0], message.x87[i][0]);
+		SYNC(*(u16 *)&stack[i][1], message.x87[i][1]);
+	}
+	u16 *status = (u16 *)&message.fp_status;
+	SYNC(*(u16 *)(fp + FXSAVE + 2), status[0]);
+	SYNC(*(unsigned char *)(fp + FXSAVE + 4), status[1]);
+	complete_x87(fp);
+}
+
+// sync_upper_halves reads xsave's area, which follows fxsave's if the CPU has AVX.
+static void sync_upper_halves(char *area, int resuming) {
+	enum { XSAVE_MAGIC = 0x46505853, X87_SSE = 3, AVX = 4 };
+	u32 *description = (u32 *)(area + 464), *in_use = (u32 *)(area + 512);
+	u64 (*upper)[2] = (void *)(area + 576);
+	if (description[0] != XSAVE_MAGIC || !(description[2] & AVX))
+		return;
+	for (unsigned i = 0; i < sizeof context_slot; i++)
+		for (int j = 0; j < 2; j++) {
+			if (!(*in_use & AVX))
+				upper[i][j] = 0;
+			SYNC(upper[i][j], message.vector[16 + i][j]);
+		}
+	*in_use |= X87_SSE | AVX;
+}
+
+// sync_base reports the base that it last set. This program has no use for either segment.
+static void sync_base(word *machine, int segment, u64 *base, int resuming) {
+	static u64 held[2];
+	if (resuming && *base != held[segment])
+		require(set_base(machine, segment, *base) == 0);
+	SYNC(held[segment], *base);
+}
+
 static void sync_registers(char *context, int resuming) {
 	word *machine = (word *)context + 5;
 	char *fp = (char *)machine[FP_STATE];
@@ -117,6 +184,10 @@ static void sync_registers(char *context, int resuming) {
 	u16 *controls = (u16 *)&message.fp_control;
 	SYNC(*(u16 *)(fp + FXSAVE + 24), controls[0]); // MXCSR
 	SYNC(*(u16 *)fp, controls[1]);                 // the x87 control word
+	sync_x87(fp, resuming);
+	sync_upper_halves(fp + FXSAVE, resuming);
+	sync_base(machine, 0, &message.thread_pointer, resuming);
+	sync_base(machine, 1, &message.gs_base, resuming);
 }
 
 // confine leaves this program the few system calls that it needs, and code at any other address none.
@@ -135,7 +206,7 @@ static void confine(void) {
 		{LOAD, 0, 0, IP_HIGH}, INSIST(0),
 		{LOAD, 0, 0, IP_LOW}, {AND, 0, 0, 0xfff00000}, INSIST(IMAGE_BASE),
 		{LOAD, 0, 0, NUMBER}, PERMIT(SYS_read), PERMIT(SYS_write), PERMIT(SYS_mmap),
-		PERMIT(SYS_setitimer), PERMIT(SYS_sigreturn), PERMIT(SYS_exit),
+		PERMIT(SYS_setitimer), PERMIT(SYS_set_base), PERMIT(SYS_sigreturn), PERMIT(SYS_exit),
 		{RETURN, 0, 0, RAISE_SIGSYS},
 	};
 	word program[] = {sizeof filter / sizeof *filter, (word)filter};

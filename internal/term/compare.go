@@ -2,7 +2,8 @@ package term
 
 // IsZero is the condition that x is 0.
 func (a *Arena) IsZero(x Term) Term {
-	return a.Eq(x, a.ZeroExtend(a.Const(min(64, a.Width(x)), 0), a.Width(x)))
+	width := a.Width(x)
+	return a.Eq(x, a.ZeroExtend(a.Const(min(64, width), 0), width))
 }
 
 // Eq is the condition that x and y, of any one width, are equal.

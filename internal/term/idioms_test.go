@@ -110,6 +110,7 @@ func TestPointers(t *testing.T) {
 	b.same(t, "a mark's owner", b.And(b.Xor(mark, b.Or(b.k(5), b.pointer)), b.k(^0x78)), b.zero)
 	b.same(t, "a tag removed", b.And(mark, b.k(-8)), b.pointer)
 	b.same(t, "a recursive lock", b.And(b.Sub(b.plus(b.sp, -16), b.plus(b.sp, -64)), b.k(7-4096)), b.zero)
+	b.same(t, "paths merged after a null check", b.Ite(b.null, b.reference, b.plus(b.reference, 12)), b.Ite(b.null, b.zero, b.plus(b.pointer, 12)))
 
 	base, offset := b.Split(b.plus(b.reference, 12))
 	cond, whenNull, otherwise, ok := b.Choice(base)

@@ -54,3 +54,20 @@ func TestRewritesKeepTheValue(t *testing.T) {
 		}
 	}
 }
+
+func TestNoOperationIsCostly(t *testing.T) {
+	a := term.New()
+	var most int64
+	for seed := range *seeds / 100 {
+		a.Reset()
+		g := termtest.New(a, seed, 64)
+		for range 1000 {
+			before := a.Steps()
+			g.Next()
+			most = max(most, a.Steps()-before)
+		}
+	}
+	if most > 20_000 {
+		t.Errorf("one took %d steps", most)
+	}
+}

@@ -102,12 +102,15 @@ const (
 	ruleOneValue         // x==k denies x==j
 	ruleResolution       // (c&d) | (c&!d) => c
 	ruleUnit             // c & !(c&d) => c&!d
-	ruleIteNot           // ite(!c,x,y) => ite(c,y,x)
-	ruleIteDecided       // ite(c, ite(d,x,y), z), c deciding d => ite(c,x,z) or ite(c,y,z), and likewise in the other arm
-	ruleIteEqual         // ite(x==y, x, y) => y
-	ruleIteSharedArm     // ite(c, x, ite(d,x,y)) => ite(c|d, x, y), and its three mirrors
-	ruleIteIsBit         // ite(x[i:1], 1, 0) => 0·x[i:1]; ite(x[i:1], -1, 0) => fill(x[i:1])
-	ruleIteIsLogic       // ite(c, d, false) => c&d, and the like
+
+	// ite.go
+
+	ruleIteNot       // ite(!c,x,y) => ite(c,y,x)
+	ruleIteDecided   // ite(c, f(ite(d,x,y)), z), c implying d => ite(c, f(x), z), and its mirrors
+	ruleIteEqual     // ite(x==y, x, y) => y
+	ruleIteSharedArm // ite(c, x, ite(d,x,y)) => ite(c|d, x, y), and its three mirrors
+	ruleIteIsBit     // ite(x[i:1], 1, 0) => 0·x[i:1]; ite(x[i:1], -1, 0) => fill(x[i:1])
+	ruleIteIsLogic   // ite(c, d, false) => c&d, and the like
 
 	// compare.go
 

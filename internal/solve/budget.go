@@ -5,10 +5,10 @@ import "math"
 // Prices of work, in nanoseconds of an ordinary machine. A unit of the budget is 1000 of them.
 const (
 	priceQuery     = 200
-	priceTermStep  = 30
+	priceTermStep  = 50
 	priceNewTerm   = 3000 // mostly for its memory, which stays in the caller's arena
 	priceBit       = 10
-	priceGate      = 100
+	priceGate      = 130
 	priceVisit     = 50 // of a gate, by all the passes over a query's cone
 	priceSimulate  = 4
 	priceGuess     = 100     // of an input

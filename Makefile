@@ -94,7 +94,7 @@ deps:
 		cc $(CGO_CFLAGS) -x c - $(CGO_LDFLAGS) -lcadical -lstdc++ -lm -o /dev/null 2>/dev/null || scripts/need g++ libcadical-dev
 
 oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest
-	@scripts/need binutils chromium clang git lld llvm openjdk-17-jdk-headless qemu-user
+	@scripts/need binutils binutils-aarch64-linux-gnu chromium clang gdb git lld llvm openjdk-17-jdk-headless qemu-user xxd
 
 $(TOOLS)/jdk8: PACKAGE = openjdk=8
 $(TOOLS)/jdk-newest: PACKAGE = openjdk

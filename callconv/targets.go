@@ -10,10 +10,13 @@ import (
 // Targets returns the known targets with their default settings. The first is the default target.
 func Targets() []Target { return []Target{X86(), X64(), X64Windows(), AArch64()} }
 
-// Lookup returns the known target of that name.
+// targetAliases are the names that toolchains use.
+var targetAliases = map[string]string{"i386": "x86-32", "i686": "x86-32", "amd64": "x86-64", "x86_64": "x86-64", "aarch64": "arm64"}
+
+// Lookup returns the known target of that name. It also knows i386, i686, amd64, x86_64 and aarch64.
 func Lookup(name string) (Target, error) {
 	for _, t := range Targets() {
-		if t.Name == name {
+		if t.Name == name || t.Name == targetAliases[name] {
 			return t, nil
 		}
 	}

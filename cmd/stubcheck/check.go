@@ -12,8 +12,8 @@ func checkCommand(con *console.Console) *cli.Command {
 		Name:      "check",
 		Usage:     "Check stubs that something else made",
 		ArgsUsage: "FILE...",
-		Description: `A FILE is a stub file, or an object with the labels verified_entry and
-patch_offset. "-" is standard input.
+		Description: `A FILE is a stub file, or an object or assembly source with the labels
+verified_entry and patch_offset. "-" is standard input.
 
 Examples:
   stubcheck check stubs.json

@@ -20,13 +20,13 @@ func inputFlags(accept input.Form) []cli.Flag {
 	if accept&input.Stubs == 0 {
 		return flags
 	}
-	code := textFlag(stubGroup, "code", "take bare bytes from `HEX|FILE`; a file holds hex or raw bytes")
+	code := textFlag(stubGroup, "code", "take bare code from `HEX|FILE`: hex, raw bytes, an array, a string, or a dump from objdump, gdb, xxd or HotSpot")
 	code.TakesFile = true
 	return append(flags, code,
 		textFlag(inputGroup, "with", "pin one frame's `VALUES`, as after \"with\" on a signature's line; \"seed N frame K\" may follow"),
 		textFlag(stubGroup, "signature", "the `METHOD` that the code serves, as a line of a signature file"),
 		textFlag(stubGroup, "func", "take the function `NAME` from an object, an archive, a program or a library"),
-		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: %#x)", stub.DefaultBase)),
+		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: a dump's own, or %#x)", stub.DefaultBase)),
 		textFlag(stubGroup, "verified-entry", "bare code's `OFFSET` past the class check (default: 0, if static)"),
 		textFlag(stubGroup, "patch-offset", "bare code's `OFFSET` of the probe's nop"),
 		textFlag(stubGroup, "frame-complete", "bare code's `OFFSET` from which the frame can be walked"),
@@ -58,7 +58,7 @@ func settingsFlags(accept input.Form) []cli.Flag {
 		usual = "the input's own, or " + usual
 	}
 	flags := []cli.Flag{
-		textFlag(targetGroup, "target", fmt.Sprintf("the `TARGET`: %s or %s (default: %s)", strings.Join(names, ", "), input.AllTargets, usual)),
+		textFlag(targetGroup, "target", fmt.Sprintf("each `TARGET,...`: %s or %s (default: %s)", strings.Join(names, ", "), input.AllTargets, usual)),
 		textFlag(targetGroup, "sse", "x86-32's UseSSE `LEVEL`: 0, 1 or 2 (default: 2)"),
 		textFlag(targetGroup, "shadow-pages", "the stack bang must cover `N` pages (default: the target's)"),
 		switchFlag(targetGroup, "no-stack-bang", "no stack bang is owed"),
@@ -85,7 +85,7 @@ func inputOptions(cmd *cli.Command, accept input.Form) (input.Options, error) {
 	options := input.Options{
 		Accept: accept, Files: cmd.Args().Slice(), Lines: cmd.StringSlice("e"), Code: cmd.String("code"),
 		Settings: input.Settings{
-			Target: cmd.String("target"), Emitter: emitter.Variant(cmd.String("emitter")),
+			Target: input.TargetList(cmd.String("target")), Emitter: emitter.Variant(cmd.String("emitter")),
 			SSE: n.count("sse"), ShadowPages: n.count("shadow-pages"),
 			NoStackBang: cmd.Bool("no-stack-bang"), NoCompressedOops: cmd.Bool("no-compressed-oops"),
 		},
@@ -94,8 +94,14 @@ func inputOptions(cmd *cli.Command, accept input.Form) (input.Options, error) {
 		VerifiedEntry: n.count("verified-entry"), PatchOffset: n.count("patch-offset"),
 		FrameComplete: n.count("frame-complete"), FrameWords: n.count("frame-words"),
 	}
+	for _, name := range outputFlags {
+		n.err = errors.Join(n.err, options.CheckOutput(cmd.String(name)))
+	}
 	return options, n.err
 }
+
+// outputFlags are all the flags that name a file to write.
+var outputFlags = []string{"html", "save"}
 
 // numbers reads optional flags in decimal or, after 0x, in hex. A leading zero does not mean octal.
 type numbers struct {

@@ -27,6 +27,7 @@ func Each(ctx context.Context, con *console.Console, items input.Items, options 
 			var t *verify.Trace
 			if t, err = traceOf(v, item); err == nil {
 				seen[t.Result.Status], err = true, show(t)
+				report.WarnOfAssumption(con, item, t.Result.Status)
 			}
 			if err != nil {
 				err = fmt.Errorf("%v: %w", item.Pos, err)

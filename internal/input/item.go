@@ -25,6 +25,9 @@ type Item struct {
 	Variant   string // the JVM flags that set its stub apart from others for the same input
 	Unused    string // why nothing would ever run its stub, if that is so
 
+	// Assumed says what had to be guessed, which may be why the stub does not pass. It is nil if nothing was.
+	Assumed error
+
 	// Rerun returns the arguments of a stubcheck command that runs one of the item's reproducers.
 	Rerun func(reproducer string) []string
 }

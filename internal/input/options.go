@@ -107,17 +107,17 @@ func (o *Options) stubFlags() flags {
 func (o *Options) admit(form Form) error {
 	switch {
 	case o.Accept&form == 0 && form == Signatures:
-		return errors.New("this is neither a stub file nor an object; for signatures use `stubcheck run`, and for bare bytes --code")
+		return errors.New("this is neither a stub file nor an object; for signatures use `stubcheck run`, for bare bytes --code, and for assembly source --signature")
 	case o.Accept&form == 0:
 		return fmt.Errorf("this is %v, not signatures; use `stubcheck check`", form)
 	case form&(Object|BareCode) != 0 && o.Signature == "":
 		return fmt.Errorf("%v does not say which method it serves; add, say, --signature 'static void f(int)'", form)
-	case form&(Object|BareCode) != 0 && o.Target == AllTargets:
-		return fmt.Errorf("%v is for one target, so --target cannot be %s", form, AllTargets)
+	case form&(Object|BareCode) != 0 && o.Several():
+		return fmt.Errorf("%v is for one target, so --target cannot be %s", form, o.Target)
 	}
 	fs := o.stubFlags()
 	fs.add(o.Native, "--native", "", Signatures)
-	fs.addInt("--line", o.Line, Signatures|StubFile)
+	fs.addInt("--line", o.Line, Signatures|StubFile|BareCode)
 	for _, f := range fs {
 		if f.fits&form == 0 {
 			return fmt.Errorf("%s does not apply to %v%s", f.name, form, map[Form]string{

@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/signature"
@@ -23,8 +24,13 @@ func Read(o Options) (Items, error) {
 }
 
 func (o *Options) validate() error {
+	if stdout, err := os.Stdout.Stat(); err == nil {
+		if err := o.checkFile("standard output", stdout); err != nil {
+			return err
+		}
+	}
 	stdins := 0
-	for _, path := range append(slices.Clone(o.Files), o.Code) {
+	for _, path := range o.paths() {
 		if path == stdinPath {
 			stdins++
 		}
@@ -131,6 +137,17 @@ func (r *reader) readSource(src *source) {
 		r.fail(err)
 		return
 	}
+	if form == Signatures {
+		form, err = r.formOfText(src)
+	}
+	if err != nil {
+		r.fail(src.fail(err))
+		return
+	}
+	r.readForm(src, form)
+}
+
+func (r *reader) readForm(src *source, form Form) {
 	if err := r.admit(form); err != nil {
 		r.fail(src.fail(err))
 		return
@@ -142,6 +159,8 @@ func (r *reader) readSource(src *source) {
 		r.readStubFile(src)
 	case Object:
 		r.readSingle(src, r.linkObject)
+	case BareCode:
+		r.readSingle(src, r.describeCode)
 	}
 }
 
@@ -178,7 +197,7 @@ func (r *reader) readStubFile(src *source) {
 			r.fail(err)
 		} else if r.wantsLine(s.Line) {
 			pos := signature.Position{File: src.name, Line: s.Line}
-			if r.Target == "" || r.Target == AllTargets || r.Target == s.Target.Name {
+			if r.Includes(s.Target.Name) {
 				r.add(src, stubItem(pos, s.Stub, slices.Concat(src.args, []string{"--line", fmt.Sprint(s.Line)})))
 			} else {
 				r.fail(&signature.Error{Pos: pos, Err: fmt.Errorf("the stub is for %s, but --target is %s", s.Target.Name, r.Target)})

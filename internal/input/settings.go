@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
@@ -16,7 +18,7 @@ const AllTargets = "all"
 
 // Settings choose targets, their VM settings and an emitter. A zero field is a flag that was not given.
 type Settings struct {
-	Target           string // a name, or AllTargets
+	Target           string // names between commas, or AllTargets
 	Emitter          emitter.Variant
 	SSE, ShadowPages *int
 	NoStackBang      bool
@@ -32,16 +34,19 @@ type Generator struct {
 	flags flags // that choose it alone
 }
 
-// Generators returns a generator for each chosen target. With AllTargets, each setting applies where it fits.
+// Generators returns a generator for each chosen target. With several, each setting applies where it fits.
 func (s Settings) Generators() ([]*Generator, error) {
 	targets, err := s.targets()
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkEachFits(targets); err != nil {
+		return nil, err
+	}
 	var generators []*Generator
 	for _, target := range targets {
 		own := s
-		if s.Target == AllTargets {
+		if s.Several() {
 			own = s.fitting(target)
 		}
 		if target, err = own.apply(target); err != nil {
@@ -69,11 +74,51 @@ func (s Settings) targets() ([]callconv.Target, error) {
 	case AllTargets:
 		return callconv.Targets(), nil
 	}
-	target, err := callconv.Lookup(s.Target)
-	if err != nil {
-		return nil, fmt.Errorf("%w, or %s", err, AllTargets)
+	var targets []callconv.Target
+	for name := range strings.SplitSeq(s.Target, ",") {
+		target, err := callconv.Lookup(name)
+		if err != nil {
+			return nil, fmt.Errorf("%w, or %s", err, AllTargets)
+		}
+		targets = append(targets, target)
 	}
-	return []callconv.Target{target}, nil
+	return targets, nil
+}
+
+// TargetList spells a list of targets as Settings has it: each once, by its own name. It keeps a name that it does not know.
+func TargetList(list string) string {
+	var names []string
+	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
+		if target, err := callconv.Lookup(name); err == nil {
+			name = target.Name
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// Several reports whether more than one target is chosen.
+func (s Settings) Several() bool { return s.Target == AllTargets || strings.Contains(s.Target, ",") }
+
+// Includes reports whether a stub that has its own target may have this one.
+func (s Settings) Includes(target string) bool {
+	return s.Target == "" || s.Target == AllTargets || slices.Contains(strings.Split(s.Target, ","), target)
+}
+
+// checkEachFits refuses a setting that none of several targets has.
+func (s Settings) checkEachFits(targets []callconv.Target) error {
+	for _, f := range s.flags() {
+		fits := func(t callconv.Target) bool {
+			return slices.ContainsFunc(s.fitting(t).flags(), func(kept flag) bool { return kept.name == f.name })
+		}
+		if s.Several() && !slices.ContainsFunc(targets, fits) {
+			return fmt.Errorf("%s does not apply to any of %s", f.name, s.Target)
+		}
+	}
+	return nil
 }
 
 // fitting returns the settings that make sense for t.

@@ -1,19 +1,11 @@
 package input
 
 import (
-	"bytes"
-	"debug/elf"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -36,13 +28,13 @@ func (r *reader) readSingle(src *source, build func(*source, signature.Signature
 		err = s.Validate()
 	}
 	if err != nil {
-		r.fail(src.fail(err))
+		r.fail(src.fail(errors.Join(err, src.assumed)))
 		return
 	}
 	unpinned := r.Options
 	unpinned.Signature = sig.String()
 	item := stubItem(src.pos(), s, slices.Concat(src.args, unpinned.stubFlags().words()))
-	item.Pin = pin
+	item.Pin, item.Assumed = pin, src.assumed
 	r.add(src, item)
 }
 
@@ -60,49 +52,23 @@ func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, e
 	return stub.ReadELF(src.pos().String(), src.in, opts)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func (r *reader) readCode() {
-	src := textSource("--code", r.Code)
-	if exists(r.Code) || r.Code == stdinPath {
-		var err error
-		if src, err = openSource(r.Code); err != nil {
-			r.fail(err)
-			return
-		}
-		defer src.close()
-		src.args = []string{"--code", r.Code}
-	}
-	if err := r.admit(BareCode); err != nil {
-		r.fail(src.fail(err))
-		return
-	}
-	r.readSingle(src, r.describeCode)
-}
-
 func (r *reader) describeCode(src *source, sig signature.Signature) (*stub.Stub, error) {
-	code, err := src.code()
+	target, err := r.targetFor(src, src.code)
+	verifiedEntry := cmp.Or(r.VerifiedEntry, src.code.VerifiedEntry)
 	switch {
 	case err != nil:
 		return nil, src.fail(err)
 	case r.PatchOffset == nil:
 		return nil, src.fail(errors.New("bare code needs --patch-offset, the offset of the probe's nop"))
-	case r.VerifiedEntry == nil && !sig.Static:
+	case verifiedEntry == nil && !sig.Static:
 		return nil, src.fail(errors.New("an instance method needs --verified-entry, the offset after its class check"))
 	}
-	targets, _ := r.targets() // validated
 	s := &stub.Stub{
-		Kind: stub.DTrace, Target: targets[0], Signature: sig, Base: stub.DefaultBase, Code: code,
+		Kind: stub.DTrace, Target: target, Signature: sig, Base: r.baseFor(src.code), Code: src.code.Bytes,
 		PatchOffset: *r.PatchOffset, FrameComplete: r.FrameComplete, Symbols: map[stub.Symbol]uint64{},
 	}
-	if r.Base != nil {
-		s.Base = *r.Base
-	}
-	if r.VerifiedEntry != nil {
-		s.VerifiedEntry = *r.VerifiedEntry
+	if verifiedEntry != nil {
+		s.VerifiedEntry = *verifiedEntry
 	}
 	taken := slices.Collect(maps.Values(r.Symbols))
 	for name, address := range stub.DefaultSymbols() {
@@ -112,32 +78,4 @@ func (r *reader) describeCode(src *source, sig signature.Signature) (*stub.Stub,
 	}
 	maps.Copy(s.Symbols, r.Symbols)
 	return s, nil
-}
-
-// maxCodeText is past the hex reader's limit, so that it is the one to refuse.
-const maxCodeText = 16*stub.MaxCodeSize + 1
-
-// code reads hex or, from a file that is not text, the bytes themselves.
-func (s *source) code() ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(s.in, maxCodeText))
-	if err != nil {
-		return nil, err
-	}
-	code, err := stub.ReadHex(bytes.NewReader(data))
-	switch {
-	case err == nil:
-		return code, nil
-	case s.file == nil:
-		return nil, fmt.Errorf("%.40q is neither a file nor hex: %w", data, err)
-	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		return nil, errors.New("this is an ELF object; give it without --code")
-	case isText(data):
-		return nil, err
-	}
-	return data, nil
-}
-
-func isText(data []byte) bool {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return err == nil && utf8.Valid(decoded) && !strings.ContainsRune(string(decoded), 0)
 }

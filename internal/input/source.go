@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/stubcheck/stubcheck/internal/dump"
 	"github.com/stubcheck/stubcheck/internal/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
@@ -23,6 +24,9 @@ type source struct {
 	args []string // that name it on a command line
 	in   *bufio.Reader
 	file *os.File // nil for text from the command line
+
+	code    dump.Code // if it is bare code
+	assumed error
 }
 
 func textSource(flag string, lines ...string) *source {

@@ -22,12 +22,12 @@ func isCOFF(head []byte) bool {
 	if startsWith(head, "MZ") {
 		return len(head) >= HeadSize && Load(head[HeadSize-2:HeadSize]) == 0 // the high half of its next header's offset
 	}
-	if len(head) < objectHeaderSize {
+	if len(head) <= objectHeaderSize {
 		return false
 	}
 	_, known := coffMachines[uint16(Load(head[:2]))]
 	optionalHeaderSize := Load(head[16:18])
-	return known && optionalHeaderSize == 0
+	return known && optionalHeaderSize == 0 && head[objectHeaderSize] > ' ' && head[objectHeaderSize] <= '~' // a section's name
 }
 
 type coffReader struct {

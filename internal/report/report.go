@@ -146,6 +146,14 @@ func (r *Report) Add(record *Record) {
 		r.tally.failed++
 	}
 	r.writer.add(record)
+	WarnOfAssumption(r.console, record.Item, record.Status)
+}
+
+// WarnOfAssumption says what was guessed about a stub that did not pass.
+func WarnOfAssumption(con *console.Console, item input.Item, status verify.Status) {
+	if item.Assumed != nil && status != verify.Pass {
+		con.Warn(fmt.Sprintf("%v: %v", item.Pos, item.Assumed))
+	}
 }
 
 // AddGolden reports a golden file.

@@ -68,6 +68,9 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o GoldenOptions) e
 	for _, file := range files {
 		if incomplete && o.Update || ctx.Err() != nil {
 			file.outcome.State = string(golden.Refused)
+		} else if err := in.CheckOutput(file.Path); err != nil {
+			file.outcome.State = string(golden.Refused)
+			rep.AddError(err)
 		} else if err := file.settle(ctx, o.Mode); err != nil {
 			rep.AddError(err)
 		}

@@ -1,0 +1,177 @@
+package dump
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+var (
+	// A row is an address, perhaps its symbol, a colon, and then bytes.
+	rowStart = regexp.MustCompile(`^\s*(?:[=-]>\s*)?(?:0[xX])?([[:xdigit:]]{1,16})(?:\s*<.*?>)?:(?:\s+|$)`)
+	// od and hexdump -C write no colon, and hexdump two spaces in the middle.
+	bareRow    = regexp.MustCompile(`^\s*([[:xdigit:]]{6,16})((?:\s+[[:xdigit:]]{2})*)\s*(?:[|>].*)?$`)
+	fileFormat = regexp.MustCompile(`:\s+file format (.*)`)
+	relocation = regexp.MustCompile(`^(R_|IMAGE_REL_|(X86_64|ARM64|GENERIC)_RELOC_|DISP32|dir32|BRANCH32)`)
+	symbolName = regexp.MustCompile(`<.*>`)
+)
+
+func hasRows(lines []string) bool {
+	return hasBareRows(lines) || slices.ContainsFunc(lines, func(line string) bool {
+		start := rowStart.FindString(line)
+		return start != "" && start != line
+	})
+}
+
+// hasBareRows tells addresses from plain hex: the second follows from the first.
+func hasBareRows(lines []string) bool {
+	var next uint64
+	for _, line := range lines {
+		row := bareRow.FindStringSubmatch(line)
+		if row == nil {
+			continue
+		}
+		address, _ := strconv.ParseUint(row[1], 16, 64) // the pattern allows no other
+		if next != 0 || row[2] == "" || strings.ContainsAny(line, "|>") {
+			return next != 0 && address == next || strings.ContainsAny(line, "|>")
+		}
+		next = address + uint64(len(strings.Fields(row[2])))
+	}
+	return false
+}
+
+// rowReader joins rows into code.
+type rowReader struct {
+	Code
+	bare         bool
+	instructions strings.Builder
+}
+
+// parseRows reads lines that come after skipped others. Lines that have no address are headings, labels or source.
+func parseRows(lines []string, skipped int) (Code, error) {
+	r := rowReader{bare: hasBareRows(lines)}
+	for i, line := range lines {
+		if err := r.read(line); err != nil {
+			return Code{}, fmt.Errorf("line %d: %w", skipped+i+1, err)
+		}
+	}
+	r.ISA = cmp.Or(r.ISA, ISAOf(r.instructions.String()))
+	return r.Code, nil
+}
+
+func (r *rowReader) read(line string) error {
+	switch trimmed := strings.TrimSpace(line); {
+	case trimmed == "..." || trimmed == "*":
+		return errors.New("the dump leaves bytes out here; have it print them all, as objdump -z, od -v, hexdump -v and xxd without -a do")
+	case trimmed == "[Verified Entry Point]":
+		r.VerifiedEntry = new(len(r.Bytes))
+		return nil
+	case strings.Contains(line, "file format") && fileFormat.MatchString(line):
+		r.setPlatform(fileFormat.FindStringSubmatch(line)[1])
+		return nil
+	}
+	var address, rest string
+	if row := rowStart.FindStringSubmatch(line); row != nil {
+		address, rest = row[1], line[len(row[0]):]
+	} else if row := bareRow.FindStringSubmatch(line); row != nil && r.bare {
+		address, rest = row[1], strings.Join(strings.Fields(row[2]), " ")
+	}
+	switch {
+	case rest == "" || rest[0] == ';': // a label, or HotSpot's comment
+		return nil
+	case relocation.MatchString(rest):
+		return errors.New("this is a relocation, so the dump's bytes are not final; give the object itself")
+	}
+	data, err := r.bytesOf(rest)
+	if err != nil {
+		return err
+	}
+	at, _ := strconv.ParseUint(address, 16, 64) // the patterns allow no other
+	if r.Address == nil {
+		r.Address = &at
+	}
+	if want := *r.Address + uint64(len(r.Bytes)); at > want {
+		return fmt.Errorf("the dump has a gap from %#x to %#x", want, at)
+	} else if at < want {
+		return fmt.Errorf("the dump goes back from %#x to %#x; give one run of code", want, at)
+	}
+	r.Bytes = append(r.Bytes, data...)
+	return nil
+}
+
+// bytesOf reads what follows an address: groups of digits, and then perhaps an instruction or the bytes as text.
+func (r *rowReader) bytesOf(rest string) ([]byte, error) {
+	if strings.HasPrefix(rest, "0x") {
+		return numbers(rest)
+	}
+	groups, after := leadingGroups(rest)
+	if len(groups) == 0 {
+		return nil, fmt.Errorf("%.40q is not bytes in hex; have the tool print them, as gdb's `disassemble /r` and `x/xb` do", rest)
+	}
+	data, width := slices.Concat(groups...), len(groups[0])
+	switch isText := strings.TrimSpace(after) == strings.TrimSpace(asText(data)) && after != ""; {
+	case isText:
+		return data, nil
+	case width == 4 && len(groups) == 1:
+		data = reversed(data) // a disassembler prints an arm64 instruction as a number
+		r.ISA = cmp.Or(r.ISA, cpu.ARM64)
+	case width > 2:
+		return nil, errors.New("the order of the bytes in these groups is unclear; dump them with plain xxd")
+	}
+	if width != 2 { // xxd's text is not assembly
+		r.instructions.WriteString(symbolName.ReplaceAllString(after, "") + "\n")
+	}
+	return data, nil
+}
+
+// leadingGroups reads groups that single spaces or HotSpot's bars separate. All but a last, short one have one width.
+func leadingGroups(rest string) (groups [][]byte, after string) {
+	for {
+		end := strings.IndexAny(rest, " \t")
+		if end < 0 {
+			end = len(rest)
+		}
+		group, err := hex.DecodeString(rest[:end])
+		if err != nil || end == 0 {
+			return groups, rest
+		}
+		// After an instruction's one word, what looks like a short group is a name such as fadd.
+		if len(groups) > 0 && (len(group) > len(groups[len(groups)-1]) || len(groups[0]) == 4 && rest[:end] == "fadd") {
+			return groups, rest
+		}
+		groups, rest = append(groups, group), strings.TrimPrefix(strings.TrimPrefix(rest[end:], " |"), " ")
+	}
+}
+
+// numbers reads the little-endian units that a debugger prints, each with all its digits.
+func numbers(rest string) (data []byte, err error) {
+	for field := range strings.FieldsSeq(rest) {
+		digits, isNumber := strings.CutPrefix(field, "0x")
+		if !isNumber {
+			break
+		}
+		number, err := hex.DecodeString(digits)
+		if err != nil || !slices.Contains([]int{1, 2, 4, 8}, len(number)) {
+			return nil, fmt.Errorf("%.40q is not a whole unit of 1, 2, 4 or 8 bytes", field)
+		}
+		data = append(data, reversed(number)...)
+	}
+	return data, nil
+}
+
+func asText(data []byte) string {
+	text := slices.Clone(data)
+	for i, b := range text {
+		if b < ' ' || b > '~' {
+			text[i] = '.'
+		}
+	}
+	return string(text)
+}

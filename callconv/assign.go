@@ -95,6 +95,9 @@ func (call *Call) moveStack(s Stack, size int) {
 
 // accepts reports what in f the convention has no rule for.
 func (c *Convention) accepts(f machtype.Func) error {
+	if err := f.Validate(); err != nil {
+		return err
+	}
 	severalResults := c.Aggregates == ScalarsOnly || c.Aggregates == RuleGo || c.Buffer.Results
 	switch {
 	case f.Variadic && c.Variadic == NoVariadic:
@@ -102,21 +105,15 @@ func (c *Convention) accepts(f machtype.Func) error {
 	case len(f.Results) > 1 && !severalResults:
 		return fmt.Errorf("%s returns one result, not %d; put them in a struct", c.Name, len(f.Results))
 	}
-	size := 0
 	for i, p := range f.Params {
-		size += p.Type.Size
 		if err := c.passes(p.Type, f.Variadic); err != nil && c.Buffer.SlotSize == 0 {
 			return fmt.Errorf("parameter %d: %s %w", i, c.Name, err)
 		}
 	}
 	for i, r := range f.Results {
-		size += r.Type.Size
 		if err := c.passes(r.Type, false); err != nil && !c.Buffer.Results {
 			return fmt.Errorf("result %d: %s %w", i, c.Name, err)
 		}
-	}
-	if size > machtype.MaxSize {
-		return fmt.Errorf("the arguments and results have %d bytes, but the limit is %d", size, machtype.MaxSize)
 	}
 	return nil
 }
@@ -129,7 +126,7 @@ func (c *Convention) passes(t *machtype.Type, variadic bool) error {
 		return errors.New("passes only what Go has: no union, vector, long double or 128-bit integer")
 	case rule == RuleWin32 && t.Kind == machtype.Vector && variadic:
 		return errors.New("has no rule for a vector in a variadic call")
-	case rule == RuleWin32 && !t.IsScalar() && t.MinAlign <= 4 && asksForAlignment(t):
+	case rule == RuleWin32 && !t.IsScalar() && t.MinAlign <= 4 && t.AskedAlign() > 4:
 		return errors.New("has no rule for a struct that only a member aligns, on which compilers differ; align the struct itself")
 	}
 	return nil

@@ -42,12 +42,6 @@ func (a *allocator) win32Argument(t *machtype.Type) {
 	}
 }
 
-// asksForAlignment reports whether anything in t demands more alignment than the i386 stack has.
-func asksForAlignment(t *machtype.Type) bool {
-	inField := func(f machtype.Field) bool { return f.Align > 4 || asksForAlignment(f.Type) }
-	return t.Kind == machtype.Vector || t.MinAlign > 4 || slices.ContainsFunc(t.Fields, inField) || t.Elem != nil && asksForAlignment(t.Elem)
-}
-
 // returnsInEAX reports whether t and each of its members has the size of a register or a pair.
 func returnsInEAX(t *machtype.Type) bool {
 	odd := func(f machtype.Field) bool { return f.Type.Size > 0 && !returnsInEAX(f.Type) }

@@ -75,3 +75,6 @@ func (t *Type) LeafAt(offset int) (leaf Leaf, path string) {
 	}
 	return Leaf{}, ""
 }
+
+// AskedAlign returns the largest alignment that a declaration or a vector anywhere in t asks for, or 0.
+func (t *Type) AskedAlign() int { return t.askedAlign }

@@ -1,7 +1,5 @@
 package machtype
 
-import "fmt"
-
 // Model is a data model: what a platform decides about the sizes and alignments of scalars.
 type Model struct {
 	Name         string
@@ -10,6 +8,9 @@ type Model struct {
 	WideCharSize int
 	UnsignedChar bool // plain char, and a wchar_t of 4 bytes, have no sign
 	Align8       int  // the alignment of 8-byte scalars
+
+	// Microsoft means that packing never lowers an alignment that was asked for, and that no struct is empty.
+	Microsoft bool
 
 	LongDoubleKind Kind
 	LongDoubleSize int
@@ -27,7 +28,7 @@ func LP64() Model {
 
 // LLP64 returns the data model of 64-bit Windows.
 func LLP64() Model {
-	return Model{Name: "llp64", PointerSize: 8, LongSize: 4, WideCharSize: 2, Align8: 8, LongDoubleKind: Float, LongDoubleSize: 8}
+	return Model{Name: "llp64", PointerSize: 8, LongSize: 4, WideCharSize: 2, Microsoft: true, Align8: 8, LongDoubleKind: Float, LongDoubleSize: 8}
 }
 
 // LP64Arm returns the data model of Linux on arm64.
@@ -47,7 +48,7 @@ func ILP32() Model {
 
 // ILP32Windows returns the data model of 32-bit Windows.
 func ILP32Windows() Model {
-	return Model{Name: "ilp32-windows", PointerSize: 4, LongSize: 4, WideCharSize: 2, Align8: 8, LongDoubleKind: Float, LongDoubleSize: 8}
+	return Model{Name: "ilp32-windows", PointerSize: 4, LongSize: 4, WideCharSize: 2, Microsoft: true, Align8: 8, LongDoubleKind: Float, LongDoubleSize: 8}
 }
 
 // Scalar returns the scalar type of that kind and size, under its sized name in C.
@@ -55,6 +56,9 @@ func (m Model) Scalar(kind Kind, size int) *Type {
 	t := &Type{Kind: kind, Size: size, Align: size & -size, Name: scalarName(kind, size)}
 	if size == 8 {
 		t.Align = m.Align8
+	}
+	if kind == Vector {
+		t.askedAlign = size
 	}
 	return t
 }
@@ -78,9 +82,9 @@ func scalarName(kind Kind, size int) string {
 	case kind == Unsigned && size == 16:
 		return "unsigned __int128"
 	case kind == Signed:
-		return fmt.Sprintf("int%d_t", 8*size)
+		return [...]string{1: "int8_t", 2: "int16_t", 4: "int32_t", 8: "int64_t"}[size]
 	case kind == Unsigned:
-		return fmt.Sprintf("uint%d_t", 8*size)
+		return [...]string{1: "uint8_t", 2: "uint16_t", 4: "uint32_t", 8: "uint64_t"}[size]
 	case size == 4:
 		return "float"
 	case size == 8:

@@ -4,9 +4,6 @@ package machtype
 
 import "slices"
 
-// MaxSize is the most bytes that a function's arguments and results may have together.
-const MaxSize = 256 << 10
-
 // Kind says what a type's bytes mean.
 type Kind uint8
 
@@ -35,6 +32,8 @@ type Type struct {
 	Packing
 	Elem *Type // of an array
 	Len  int
+
+	askedAlign int
 }
 
 // Packing is what a declaration asks of a layout. The zero value is the natural one.
@@ -59,7 +58,7 @@ func StructOf(packing Packing, fields ...Field) *Type { return record(Struct, pa
 func UnionOf(packing Packing, fields ...Field) *Type { return record(Union, packing, fields) }
 
 func record(kind Kind, packing Packing, fields []Field) *Type {
-	t := &Type{Kind: kind, Align: max(1, packing.MinAlign), Fields: slices.Clone(fields), Packing: packing}
+	t := &Type{Kind: kind, Align: max(1, packing.MinAlign), Fields: slices.Clone(fields), Packing: packing, askedAlign: packing.MinAlign}
 	for i := range t.Fields {
 		f := &t.Fields[i]
 		f.Offset = 0
@@ -68,6 +67,7 @@ func record(kind Kind, packing Packing, fields []Field) *Type {
 		}
 		t.Size = max(t.Size, f.Offset+f.Type.Size)
 		t.Align = max(t.Align, t.FieldAlign(*f))
+		t.askedAlign = max(t.askedAlign, f.Align, f.Type.askedAlign)
 	}
 	t.Size = AlignUp(t.Size, t.Align)
 	return t
@@ -75,7 +75,7 @@ func record(kind Kind, packing Packing, fields []Field) *Type {
 
 // ArrayOf returns the type of n elements.
 func ArrayOf(elem *Type, n int) *Type {
-	return &Type{Kind: Array, Size: n * elem.Size, Align: elem.Align, Elem: elem, Len: n}
+	return &Type{Kind: Array, Size: n * elem.Size, Align: elem.Align, Elem: elem, Len: n, askedAlign: elem.askedAlign}
 }
 
 // FieldAlign returns the alignment that f has inside t.
@@ -108,20 +108,6 @@ func (t *Type) ValueSize() int {
 		return 10
 	}
 	return t.Size
-}
-
-// Param is a parameter or a result. Its name may be empty.
-type Param struct {
-	Name string
-	Type *Type
-}
-
-// Func is the type of one call.
-type Func struct {
-	Params, Results []Param
-	// In a Variadic call the first Fixed parameters are declared, and the rest are what this call passes after them.
-	Variadic bool
-	Fixed    int
 }
 
 // AlignUp rounds n up to a multiple of the power of two align.

@@ -1,0 +1,163 @@
+package prototype
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// cparser reads C's declarations. Anything that it does not know is an error, so no layout is ever guessed.
+type cparser struct {
+	tokens
+	model, other machtype.Model
+
+	typedefs  map[string]ctype
+	tags      map[string]*ctype // by their names, as in "struct P"
+	constants map[string]constant
+	packs     []int // #pragma pack's stack; the last is in force
+}
+
+// ctype is a type as far as it is known. Only some types can be passed or be members, but a pointer may point to any.
+type ctype struct {
+	name    string
+	value   *machtype.Type
+	problem *Error // why it has no value
+	tag     *ctype // for a struct, union or enum, whose definition may come later
+
+	isVoid, isArray, isPlainChar bool
+	function                     *cfunction
+}
+
+type cfunction struct {
+	result   ctype
+	params   []declared
+	variadic bool
+	fixed    int
+}
+
+// declared is what one declarator declares. Its name may be empty.
+type declared struct {
+	ctype
+	attributes
+	ident  ctoken
+	offset int // of its type
+}
+
+func parseC(text string, model, other machtype.Model) (Prototype, error) {
+	c := &cparser{tokens: tokenize(text), model: model, other: other, packs: []int{0},
+		typedefs: map[string]ctype{}, tags: map[string]*ctype{}, constants: map[string]constant{}}
+	var p Prototype
+	for found := false; c.peek().text != "" || !found && c.err == nil; {
+		start := c.peek()
+		switch {
+		case start.text == "":
+			c.expected("a function's prototype")
+		case c.directive() || c.accept(";"):
+		case found:
+			c.failAt(start.offset, "%s follows the prototype, which must come last", start)
+		default:
+			p, found = c.declaration()
+			p.Text, p.Declarations = text, text[:start.offset]
+		}
+	}
+	if c.err != nil {
+		return Prototype{}, c.err
+	}
+	return p, nil
+}
+
+// declaration reads a declaration of types, or the prototype.
+func (c *cparser) declaration() (p Prototype, isPrototype bool) {
+	base, isTypedef := c.specifiers()
+	if base.tag != nil && c.accept(";") {
+		c.refuseAlignment(base, "here; put it after the keyword or the closing brace")
+		return p, false
+	}
+	if !isTypedef {
+		d := c.declarator(base)
+		if d.function == nil {
+			c.failAt(c.peek().offset, "expected a function's name and parameters, not %s", c.peek())
+			return p, false
+		}
+		return c.prototype(d), true
+	}
+	for more := true; more; more = c.accept(",") {
+		d := c.declarator(base)
+		if d.ident.text == "" {
+			c.expected("the typedef's name")
+		}
+		c.refuseAlignment(d, "on a typedef; put it on the struct, after the closing brace")
+		d.name = d.ident.text
+		c.typedefs[d.name] = d.ctype
+	}
+	c.expect(";")
+	return p, false
+}
+
+func (c *cparser) prototype(d declared) Prototype {
+	f := d.function
+	p := Prototype{Name: d.ident.text, Func: machtype.Func{Variadic: f.variadic, Fixed: f.fixed}}
+	if f.result.isArray || f.result.function != nil {
+		c.failAt(d.offset, "a function cannot return an array or a function")
+	}
+	if !f.result.isVoid {
+		p.Results = []machtype.Param{{Type: c.passed(f.result, d.offset)}}
+	}
+	p.Params = make([]machtype.Param, len(f.params))
+	for i, param := range f.params {
+		c.refuseAlignment(param, "on a parameter")
+		t := c.passed(param.ctype, param.offset)
+		p.Params[i] = machtype.Param{Name: param.ident.text, Type: t}
+		switch {
+		case !f.variadic || i < f.fixed:
+		case t.Kind == machtype.Float && t.Size == 4:
+			c.failAt(param.offset, `after "...", C passes a %s as a double; write double`, t.Name)
+		case t.IsInteger() && t.Size < 4:
+			c.failAt(param.offset, `after "...", C passes a %s as an int; write int`, t.Name)
+		}
+	}
+	return p
+}
+
+// passed returns the layout of an argument or result. Only there does a char's sign matter, for its extension.
+func (c *cparser) passed(t ctype, offset int) *machtype.Type {
+	if t.isPlainChar && c.model.UnsignedChar != c.other.UnsignedChar {
+		c.failAt(offset, "char is signed in only one of %s and %s; write int8_t or uint8_t", c.model.Name, c.other.Name)
+	}
+	value, problem := c.layout(t, offset)
+	c.err = cmp.Or(c.err, problem)
+	return value.Named(t.name)
+}
+
+// layout returns t's layout, or a stand-in and why it has none.
+func (c *cparser) layout(t ctype, offset int) (*machtype.Type, *Error) {
+	if t.tag != nil {
+		t.value, t.problem = t.tag.value, t.tag.problem
+	}
+	switch {
+	case t.problem != nil:
+	case t.value != nil:
+		return t.value, nil
+	case t.isVoid || t.function != nil:
+		t.problem = errorAt(c.text, offset, "%s is not the type of a value", t.name)
+	default:
+		t.problem = errorAt(c.text, offset, "%s is not defined; declare it before the prototype", cmp.Or(t.tag, &t).name)
+	}
+	return c.model.Pointer(), t.problem
+}
+
+func (c *cparser) pointerTo(t ctype) ctype {
+	name := declareC(t.name, "*")
+	if t.function != nil || t.isArray {
+		name = "void *"
+	}
+	return ctype{name: name, value: c.model.Pointer()}
+}
+
+func declareC(typeName, rest string) string {
+	if rest == "" || strings.HasSuffix(typeName, "*") {
+		return typeName + rest
+	}
+	return typeName + " " + rest
+}

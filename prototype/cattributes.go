@@ -1,0 +1,137 @@
+package prototype
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const maxAlignment = 4096
+
+// attributes are those that change a layout.
+type attributes struct {
+	packed     bool
+	aligned    int
+	vectorSize int64
+	at         int // the offset of the last packed or aligned
+}
+
+// harmlessAttributes change neither a layout nor where a value goes, or name a convention, which is given apart.
+var harmlessAttributes = wordSet("unused used deprecated may_alias const pure nonnull nothrow leaf malloc noinline cold hot format " +
+	"warn_unused_result returns_nonnull visibility dllimport dllexport " +
+	"ms_abi sysv_abi cdecl stdcall fastcall vectorcall regparm preserve_most preserve_all")
+
+// qualifiers reads any qualifiers, attributes and alignments.
+func (c *cparser) qualifiers(a *attributes) {
+	for {
+		switch word := c.peek().text; {
+		case qualifierWords[word], conventionWords[word]:
+			c.next()
+		case word == "_Alignas", word == "alignas":
+			a.at = c.next().offset
+			a.aligned = max(a.aligned, c.alignment())
+		case !c.attributeList(a):
+			return
+		}
+	}
+}
+
+// attributeList reads one __attribute__ or __declspec, if there is one.
+func (c *cparser) attributeList(a *attributes) bool {
+	switch {
+	case c.accept("__attribute__"), c.accept("__attribute"):
+		c.expect("(")
+		defer c.expect(")")
+	case !c.accept("__declspec"):
+		return false
+	}
+	c.expect("(")
+	for more := c.peek().text != ")"; more; more = c.accept(",") {
+		c.attribute(a)
+	}
+	c.expect(")")
+	return true
+}
+
+func (c *cparser) attribute(a *attributes) {
+	token := c.next()
+	hasArguments := c.peek().text == "("
+	switch name := strings.Trim(token.text, "_"); {
+	case name == "packed":
+		a.packed, a.at = true, token.offset
+	case name == "aligned" && !hasArguments:
+		a.aligned, a.at = max(a.aligned, 16), token.offset
+	case name == "aligned", name == "align":
+		a.aligned, a.at = max(a.aligned, c.alignment()), token.offset
+	case name == "vector_size":
+		c.expect("(")
+		a.vectorSize = max(1, c.expression().value)
+		c.expect(")")
+	case !harmlessAttributes[name]:
+		c.failAt(token.offset, "the attribute %s is not modelled", token)
+	case hasArguments:
+		c.skipParentheses()
+	}
+}
+
+func (c *cparser) alignment() int {
+	c.expect("(")
+	defer c.expect(")")
+	if c.startsType() {
+		return c.typeName().Align
+	}
+	offset, n := c.peek().offset, c.expression().value
+	if n < 1 || n > maxAlignment || n&(n-1) != 0 {
+		c.failAt(offset, "an alignment must be a power of two up to %d, not %d", maxAlignment, n)
+		return 1
+	}
+	return int(n)
+}
+
+// refuseAlignment is for the places in which compilers ignore packed and aligned, or differ over them.
+func (c *cparser) refuseAlignment(d declared, where string) {
+	if d.packed || d.aligned != 0 {
+		c.failAt(d.at, "packed or aligned is not modelled %s", where)
+	}
+}
+
+var (
+	packPragma      = regexp.MustCompile(`^#\s*pragma\s+pack\s*\(\s*(?:(pop)|(push)\s*(?:,\s*(1|2|4|8|16))?|(1|2|4|8|16))?\s*\)\s*$`)
+	idleDirective   = regexp.MustCompile(`^#\s*(?:include\s*<(?:std\w+|\w+intrin|arm_neon|inttypes|wchar|uchar|sys/types)\.h>|pragma\s+once)\s*$`)
+	directiveOpener = regexp.MustCompile(`^#\s*(?:pragma\s+)?\w*`)
+)
+
+// directive reads a line for the preprocessor or a _Pragma, if there is one.
+func (c *cparser) directive() bool {
+	token := c.peek()
+	line := token.text
+	switch {
+	case c.accept("_Pragma"):
+		c.expect("(")
+		line = "#pragma " + strings.Trim(c.next().text, `"`)
+		c.expect(")")
+	case strings.HasPrefix(line, "#"):
+		line = comments.ReplaceAllString(c.next().text, " ")
+	default:
+		return false
+	}
+	pack, top := packPragma.FindStringSubmatch(line), len(c.packs)-1
+	switch {
+	case idleDirective.MatchString(line):
+	case pack == nil:
+		c.failAt(token.offset, "this %.200s is not understood; only #pragma pack and standard includes are, each on a line of its own",
+			directiveOpener.FindString(line))
+	case pack[1] != "" && top == 0:
+		c.failAt(token.offset, "this pack(pop) has no pack(push)")
+	case pack[1] != "":
+		c.packs = c.packs[:top]
+	case pack[2] != "" && pack[3] == "":
+		c.packs = append(c.packs, c.packs[top])
+	case pack[2] != "":
+		n, _ := strconv.Atoi(pack[3])
+		c.packs = append(c.packs, n)
+	default:
+		c.packs[top], _ = strconv.Atoi(pack[4]) // pack() gives 0
+	}
+	return true
+}

@@ -1,0 +1,114 @@
+package prototype
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// derivation makes a pointer, an array or a function of a type.
+type derivation func(ctype) ctype
+
+// declarator reads what follows the specifiers, with or without a name.
+func (c *cparser) declarator(base declared) declared {
+	d := base
+	steps := c.derivations(&d)
+	if d.vectorSize != 0 {
+		d.ctype = c.vector(d)
+	}
+	for _, derive := range steps {
+		d.ctype = derive(d.ctype)
+	}
+	return d
+}
+
+// derivations returns the steps that lead from the base type outwards.
+func (c *cparser) derivations(d *declared) (steps []derivation) {
+	c.enter()
+	defer c.leave()
+	for c.qualifiers(&d.attributes); c.accept("*"); c.qualifiers(&d.attributes) {
+		steps = append(steps, c.pointerTo)
+	}
+	var inner, suffixes []derivation
+	switch next := c.ahead(1).text; {
+	case c.peek().isWord() && !isKeyword(c.peek().text):
+		d.ident = c.next()
+	case c.peek().text == "(" && (next == "*" || next == "(" || conventionWords[next] || c.ahead(2).text == ")" && c.ahead(3).text == "("):
+		c.next()
+		inner = c.derivations(d)
+		c.expect(")")
+	}
+	for c.peek().text == "[" || c.peek().text == "(" {
+		if open := c.next(); open.text == "[" {
+			suffixes = append(suffixes, c.array(open))
+		} else {
+			suffixes = append(suffixes, c.parameters())
+		}
+	}
+	c.qualifiers(&d.attributes)
+	if len(steps)+len(suffixes) > maxDepth {
+		c.failAt(d.offset, "this is nested more than %d deep", maxDepth)
+		return nil
+	}
+	slices.Reverse(suffixes)
+	return slices.Concat(steps, suffixes, inner)
+}
+
+func (c *cparser) array(open ctoken) derivation {
+	var length int64
+	c.accept("static")
+	c.qualifiers(new(attributes))
+	if !c.accept("]") {
+		length = c.expression().value
+		c.expect("]")
+	}
+	return func(elem ctype) ctype {
+		t := ctype{name: elem.name, isArray: true}
+		value, problem := c.layout(elem, open.offset)
+		switch {
+		case problem != nil:
+			t.problem = problem
+		case length <= 0:
+			t.problem = errorAt(c.text, open.offset, "an array needs a length above 0: flexible and empty arrays are not modelled")
+		case length > machtype.MaxSize || int(length)*value.Size > machtype.MaxSize:
+			t.problem = errorAt(c.text, open.offset, "this array is larger than the limit of %d bytes", machtype.MaxSize)
+		default:
+			t.value = machtype.ArrayOf(value, int(length))
+		}
+		return t
+	}
+}
+
+func (c *cparser) parameters() derivation {
+	f := new(cfunction)
+	if c.peek().text == "void" && c.ahead(1).text == ")" {
+		c.next()
+	}
+	for more := c.peek().text != ")"; more; more = c.accept(",") {
+		if !f.variadic && c.accept("...") {
+			f.variadic, f.fixed = true, len(f.params)
+			continue
+		}
+		d := c.declarator(c.typeSpecifiers())
+		if d.isArray || d.function != nil {
+			d.ctype = c.pointerTo(ctype{name: d.name, function: d.function})
+		}
+		f.params = append(f.params, d)
+	}
+	if !c.accept(")") {
+		c.expected(`"," or ")"`)
+	}
+	return func(result ctype) ctype {
+		f.result = result
+		return ctype{name: "a function", function: f}
+	}
+}
+
+func (c *cparser) vector(d declared) ctype {
+	elem, problem := c.layout(d.ctype, d.offset)
+	if d.vectorSize != 16 || !elem.IsScalar() {
+		problem = cmp.Or(problem, errorAt(c.text, d.offset, "only vectors of 16 bytes of scalars are modelled"))
+	}
+	return ctype{name: "__m128", value: c.model.Scalar(machtype.Vector, 16), problem: problem}
+}

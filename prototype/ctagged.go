@@ -1,0 +1,168 @@
+package prototype
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// tagged reads a struct, a union or an enum, with or without its body.
+func (c *cparser) tagged() ctype {
+	c.enter()
+	defer c.leave()
+	keyword := c.next()
+	var a attributes
+	for c.attributeList(&a) {
+	}
+	tag := &ctype{name: keyword.text + " {...}"}
+	if c.peek().isWord() {
+		tag.name = keyword.text + " " + c.next().text
+		tag = cmp.Or(c.tags[tag.name], tag)
+		c.tags[tag.name] = tag
+	} else if next := c.peek().text; next != "{" && next != ":" {
+		c.expected(`a name or "{"`)
+	}
+	hasBody := c.peek().text == "{" || keyword.text == "enum" && c.peek().text == ":"
+	switch {
+	case !hasBody:
+		c.refuseAlignment(declared{attributes: a}, "without the body")
+	case tag.value != nil:
+		c.failAt(keyword.offset, "%s is defined twice", tag.name)
+	case keyword.text == "enum":
+		tag.value, tag.problem = c.enum(keyword, a)
+	default:
+		tag.value, tag.problem = c.record(keyword, a)
+	}
+	return ctype{name: tag.name, tag: tag}
+}
+
+func (c *cparser) record(keyword ctoken, a attributes) (*machtype.Type, *Error) {
+	pack := c.packs[len(c.packs)-1]
+	members, problem := c.members()
+	for c.attributeList(&a) {
+	}
+	packing := machtype.Packing{MaxAlign: pack, MinAlign: a.aligned}
+	if a.packed {
+		packing.MaxAlign = 1
+	}
+	fields := make([]machtype.Field, len(members))
+	for i, m := range members {
+		f := &fields[i]
+		f.Name, f.Type = m.ident.text, m.value
+		// An alignment that a member asks for outweighs packed, but not the pragma.
+		switch {
+		case m.packed, a.packed && m.aligned != 0:
+			f.Align = max(1, m.aligned)
+		case m.aligned != 0:
+			f.Align = max(m.aligned, f.Type.Align)
+		}
+		if pack != 0 {
+			f.Align = min(f.Align, pack)
+		}
+		given := cmp.Or(f.Align, packing.MaxAlign, math.MaxInt)
+		if c.bothMicrosoft() && given < max(m.aligned, f.Type.AskedAlign()) {
+			problem = cmp.Or(problem, errorAt(c.text, m.offset, "packing an aligned member is not modelled in %s, where compilers differ over it", c.model.Name))
+		}
+	}
+	layOut := machtype.StructOf
+	if keyword.text == "union" {
+		layOut = machtype.UnionOf
+	}
+	t := layOut(packing, fields...)
+	switch {
+	case problem != nil:
+	case a.vectorSize != 0:
+		problem = errorAt(c.text, keyword.offset, "a %s cannot be a vector", keyword.text)
+	case t.Size > machtype.MaxSize:
+		problem = errorAt(c.text, keyword.offset, "this %s has %d bytes, but the limit is %d", keyword.text, t.Size, machtype.MaxSize)
+	case t.Size == 0 && c.bothMicrosoft():
+		problem = errorAt(c.text, keyword.offset, "an empty %s is not modelled in %s, where compilers differ over its size", keyword.text, c.model.Name)
+	}
+	return t, problem
+}
+
+func (c *cparser) bothMicrosoft() bool { return c.model.Microsoft && c.other.Microsoft }
+
+// members reads a body. Each member has a value, if only a stand-in.
+func (c *cparser) members() (members []declared, problem *Error) {
+	c.expect("{")
+	for c.before("}") {
+		if c.accept(";") {
+			continue
+		}
+		base := c.typeSpecifiers()
+		for more := true; more; more = c.accept(",") {
+			m := c.declarator(base)
+			colon, isAnonymous := c.peek(), m.name == "struct {...}" || m.name == "union {...}"
+			switch {
+			case c.accept(":"):
+				c.expression()
+				problem = cmp.Or(problem, errorAt(c.text, colon.offset, "bit-fields are not modelled"))
+			case m.ident.text == "" && !isAnonymous:
+				c.expected("the member's name")
+			}
+			value, lacking := c.layout(m.ctype, m.offset)
+			m.value, problem = value, cmp.Or(problem, lacking)
+			members = append(members, m)
+		}
+		c.expect(";")
+	}
+	return members, problem
+}
+
+func (c *cparser) enum(keyword ctoken, a attributes) (*machtype.Type, *Error) {
+	var fixed *machtype.Type
+	if c.accept(":") {
+		fixed = c.typeName()
+		if !fixed.IsInteger() {
+			c.failAt(keyword.offset, "an enum's type must be an integer")
+		}
+	}
+	least, most := c.enumerators()
+	for c.attributeList(&a) {
+	}
+	kind, size := machtype.Unsigned, 4
+	if least < 0 {
+		kind, most = machtype.Signed, max(most, ^least)
+	}
+	if a.packed {
+		size = 1
+	}
+	for size < 8 && (most>>(8*size) != 0 || least < 0 && most>>(8*size-1) != 0) {
+		size *= 2
+	}
+	switch t := c.model.Scalar(kind, size); {
+	case a.aligned != 0 || a.vectorSize != 0:
+		return t, errorAt(c.text, keyword.offset, "an aligned or vector enum is not modelled")
+	case fixed != nil:
+		return fixed, nil
+	case size != 4 && c.bothMicrosoft():
+		return t, errorAt(c.text, keyword.offset, "compilers differ over this enum's size in %s; give it a type, as in enum E : %s", c.model.Name, t.Name)
+	default:
+		return t, nil
+	}
+}
+
+func (c *cparser) enumerators() (least, most int64) {
+	c.expect("{")
+	for next := int64(0); c.before("}"); next++ {
+		if !c.peek().isWord() {
+			c.expected("an enumerator")
+		}
+		name := c.next()
+		if c.accept("=") {
+			value := c.expression()
+			next = value.value
+			if value.unsigned && next < 0 { // past the largest int64
+				most = math.MaxInt64
+			}
+		}
+		c.constants[name.text] = literal(uint64(next), true)
+		least, most = min(least, next), max(most, next)
+		if c.peek().text != "}" {
+			c.expect(",")
+		}
+	}
+	return least, most
+}

@@ -1,0 +1,136 @@
+// Package prototype reads and writes the signature of a function in C or Go.
+package prototype
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// MaxText is the most bytes that a signature may have.
+const MaxText = 256 << 10
+
+// maxDepth bounds the nesting of types and expressions.
+const maxDepth = 100
+
+// Language is the language of a signature.
+type Language uint8
+
+// The languages.
+const (
+	C Language = iota
+	Go
+)
+
+// Prototype is a signature with its types laid out. Each Type's Name is spelled in the signature's language.
+type Prototype struct {
+	machtype.Func
+	Language     Language
+	Name         string // of the function; may be empty in Go
+	Text         string // as it was read
+	Declarations string // the start of Text, up to the function itself
+}
+
+func (p Prototype) String() string { return p.Text }
+
+// ParamName calls parameter i by its number, type and name, as in "argument 1 (struct P p)".
+func (p Prototype) ParamName(i int) string {
+	return p.describe(fmt.Sprint("argument ", i), p.Params[i])
+}
+
+// ResultName is ParamName for a result. A sole result has no number.
+func (p Prototype) ResultName(i int) string {
+	if len(p.Results) == 1 {
+		return p.describe("the result", p.Results[0])
+	}
+	return p.describe(fmt.Sprint("result ", i), p.Results[i])
+}
+
+func (p Prototype) describe(label string, param machtype.Param) string {
+	return fmt.Sprintf("%s (%s)", label, p.Declare(param))
+}
+
+// Declare spells a parameter with its name, if it has one.
+func (p Prototype) Declare(param machtype.Param) string {
+	if p.Language == Go {
+		return strings.TrimSpace(param.Name + " " + param.Type.Name)
+	}
+	return declareC(param.Type.Name, param.Name)
+}
+
+// Error is a fault in a signature. Line and Column count from 1, and Column counts characters.
+type Error struct {
+	Line, Column int
+	Cause        string
+}
+
+func (e *Error) Error() string {
+	if e.Line > 1 {
+		return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
+	}
+	return fmt.Sprintf("column %d: %s", e.Column, e.Cause)
+}
+
+func errorAt(text string, offset int, format string, args ...any) *Error {
+	before := text[:min(offset, len(text))]
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return &Error{1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(line), fmt.Sprintf(format, args...)}
+}
+
+var goStart = regexp.MustCompile(`^\s*func\b\s*([\pL_][\pL\pN_]*)?`)
+
+// Parse reads the signature of a call that crosses from one data model to another, or stays in one.
+// It is in Go if it starts with "func". In C it is any declarations of types and then one prototype, in which
+// the types after "..." are those that this call passes. Whatever the two models lay out differently is an error.
+// A fault in the text is an *Error.
+func Parse(text string, from, to machtype.Model) (Prototype, error) {
+	text = strings.TrimRight(text, " \t\r\n")
+	switch {
+	case text == "":
+		return Prototype{}, errors.New("the signature is empty")
+	case len(text) > MaxText:
+		return Prototype{}, fmt.Errorf("the signature has %d bytes, but the limit is %d", len(text), MaxText)
+	}
+	parse := parseC
+	if goStart.MatchString(text) {
+		parse = parseGo
+	}
+	p, err := parse(text, from, to)
+	if err == nil {
+		err = p.Validate()
+	}
+	if err == nil && from.Align8 != to.Align8 {
+		other, _ := parse(text, to, from)
+		err = sameLayouts(p, other, from, to)
+	}
+	if err != nil {
+		return Prototype{}, err
+	}
+	return p, nil
+}
+
+func sameLayouts(p, other Prototype, from, to machtype.Model) error {
+	for side, lists := range [...][2][]machtype.Param{{p.Params, other.Params}, {p.Results, other.Results}} {
+		for i, param := range lists[0] {
+			if i >= len(lists[1]) || !sameLayout(param.Type, lists[1][i].Type) {
+				name := [...]func(int) string{p.ParamName, p.ResultName}[side](i)
+				return fmt.Errorf("%s is laid out differently in %s and %s, which align 8-byte values to %d and %d; pad or pack it",
+					name, from.Name, to.Name, from.Align8, to.Align8)
+			}
+		}
+	}
+	return nil
+}
+
+func sameLayout(a, b *machtype.Type) bool {
+	for i, f := range a.Fields {
+		if f.Offset != b.Fields[i].Offset || !sameLayout(f.Type, b.Fields[i].Type) {
+			return false
+		}
+	}
+	return a.Size == b.Size && (a.Elem == nil || sameLayout(a.Elem, b.Elem))
+}

@@ -1,0 +1,215 @@
+package prototype_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/machtype"
+	"github.com/stubcheck/stubcheck/prototype"
+)
+
+var lp64, llp64 = machtype.LP64(), machtype.LLP64()
+
+// shape spells a layout: a letter and a size for a scalar, and each member's offset.
+func shape(t *machtype.Type) string {
+	if t.IsScalar() {
+		return fmt.Sprintf("%c%d", " bsupfxv"[t.Kind], t.Size)
+	}
+	if t.Elem != nil {
+		return fmt.Sprintf("[%d]%s", t.Len, shape(t.Elem))
+	}
+	var fields []string
+	for _, f := range t.Fields {
+		fields = append(fields, fmt.Sprintf("%d:%s", f.Offset, shape(f.Type)))
+	}
+	return fmt.Sprintf("{%s}%d/%d", strings.Join(fields, " "), t.Size, t.Align)
+}
+
+func shapes(f machtype.Func) string {
+	var words []string
+	for i, p := range slices.Concat(f.Params, f.Results) {
+		if f.Variadic && i == f.Fixed {
+			words = append(words, "...")
+		}
+		if i == len(f.Params) {
+			words = append(words, "->")
+		}
+		words = append(words, shape(p.Type))
+	}
+	return strings.Join(words, " ")
+}
+
+var layouts = map[string]string{
+	"void f(void)": "",
+	"void f();":    "",
+	"int64_t f(void *, uint8_t, _Bool, bool b)":                                             "p8 u1 b1 b1 -> s8",
+	"long unsigned int f(char, signed char, short unsigned, long long, signed)":             "s1 s1 u2 s8 s4 -> u8",
+	"extern unsigned __int128 __stdcall f(long double, size_t n, __m128i, float32x4_t);":    "x16 u8 v16 v16 -> u16",
+	"int f(const char *restrict const argv[], int (*cb)(int, long), int g(void), int m[3])": "p8 p8 p8 p8 -> s4",
+	"void (*signal(int, void (*)(int)))(int)":                                               "s4 p8 -> p8",
+	"int f(char *, ..., int, double)":                                                       "p8 ... s4 f8 -> s4",
+	"int f(char *, ...)":                                                                    "p8 ... -> s4",
+	"typedef float v4 __attribute__((vector_size(16))); v4 f(v4 *)":                         "p8 -> v16",
+
+	"struct P { float x, y; }; struct P f(struct P *, struct Unknown *)":                        "p8 p8 -> {0:f4 4:f4}8/4",
+	"typedef struct N N; struct N { char c; N *next; }; void f(N)":                              "{0:s1 8:p8}16/8",
+	"typedef struct { union { int i; char c[5]; }; short s[2][3]; } T, *PT; void f(T, PT)":      "{0:{0:s4 0:[5]s1}8/4 8:[2][3]s2}20/4 p8",
+	"struct __attribute__((packed)) A { char c; int i; }; void f(struct A)":                     "{0:s1 1:s4}5/1",
+	"typedef struct { char c; int i; } __attribute__((__packed__, aligned(2))) A; void f(A)":    "{0:s1 1:s4}6/2",
+	"struct A { char c; int i __attribute__((packed)); _Alignas(16) char d; }; int f(struct A)": "{0:s1 1:s4 16:s1}32/16 -> s4",
+	"#include <stdint.h>\r\n#pragma pack(push, 2) // why\r\nstruct A { char c; double d; };\r\n#pragma pack(pop)\r\n" +
+		"struct B { char c; double d; }; /* both */ void f(struct A, struct B)\r\n": "{0:s1 2:f8}10/2 {0:s1 8:f8}16/8",
+	"struct E {}; struct B { int x : 3; }; void f(struct E, struct B *)":                                "{}0/1 p8",
+	"enum { N = 1 << 2, M }; struct A { char a[N * 2 + M], b[sizeof(int) - 01]; }; void f(struct A)":    "{0:[13]s1 13:[3]s1}16/1",
+	"enum A { X = -1 }; enum B { Y = ~0u }; enum C { Z = 1ull << 32, }; void f(enum A, enum B, enum C)": "s4 u4 u8",
+	"enum A : uint8_t { X }; enum __attribute__((packed)) B { Y = -129 }; void f(enum A, enum B)":       "u1 s2",
+
+	"func()": "",
+	"func Sum(xs []int32, scale float64) (int64, bool)":        "{0:p8 8:s8 16:s8}24/8 f8 -> s8 b1",
+	"func(a, b string, c complex64, more ...any) error":        "{0:p8 8:s8}16/8 {0:p8 8:s8}16/8 {0:f4 4:f4}8/4 {0:p8 8:s8 16:s8}24/8 -> {0:p8 8:p8}16/8",
+	"func(map[int]int, chan int, func(), unsafe.Pointer)":      "p8 p8 p8 p8",
+	"func(struct{ a int32; z struct{} }, [2 * 2]rune) uintptr": "{0:s4 4:{}0/1}8/4 [4]s4 -> u8",
+}
+
+func TestLayouts(t *testing.T) {
+	for text, want := range layouts {
+		p, err := prototype.Parse(text, lp64, lp64)
+		if got := shapes(p.Func); err != nil || got != want {
+			t.Errorf("%s:\n got %s, %v\nwant %s", text, got, err, want)
+		}
+	}
+}
+
+func TestNames(t *testing.T) {
+	for text, want := range map[string]string{
+		"struct P { int x; }; typedef int T; T f(struct P p, const char **)": "argument 0 (struct P p), argument 1 (char **), the result (T)",
+		"func(a []int, b ...bool) (n int, err error)":                        "argument 0 (a []int), argument 1 (b []bool), result 0 (n int)",
+	} {
+		p, err := prototype.Parse(text, lp64, lp64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := p.ParamName(0) + ", " + p.ParamName(1) + ", " + p.ResultName(0); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestErrors(t *testing.T) {
+	vast := "union U0 { char a; };"
+	for i := range 60 {
+		vast += fmt.Sprintf("union U%d { union U%d a, b; };", i+1, i)
+	}
+	for text, want := range map[string]string{
+		" ":                          "the signature is empty",
+		"int f(int a,,)":             `column 13: expected a type, not ","`,
+		"int f(int a":                `column 12: expected "," or ")", not the end`,
+		"int f(name)":                `column 7: unknown type "name"`,
+		"f(int)":                     `column 1: unknown type "f"`,
+		"int x":                      "column 6: expected a function's name and parameters",
+		"struct P { int x; };":       "column 21: expected a function's prototype",
+		"int f(int); int g(int)":     `column 13: "int" follows the prototype`,
+		"int f(struct Q)":            "column 7: struct Q is not defined",
+		"int f(void, int)":           "column 7: void is not the type of a value",
+		"int f(short long)":          `column 7: "short long" is not a type`,
+		"int f(unsigned float)":      `column 7: "unsigned float" is not a type`,
+		"int é(long)":                "column 7: long has 8 bytes in lp64 but 4 in llp64; write a sized type, such as int64_t or int32_t",
+		"int f(wchar_t)":             "column 7: wchar_t has 4 bytes",
+		"int f(double _Complex)":     "column 7: _Complex is not modelled",
+		"int f(__m256)":              "column 7: __m256 is not modelled",
+		"int f(int, ..., float)":     "column 17: after \"...\", C passes a float as a double",
+		"int f(int, ..., bool)":      "column 17: after \"...\", C passes a bool as an int",
+		"int f(int) /* open":         "comment not terminated",
+		"\n#define N 4\nint f()":     "line 2, column 1: this #define is not understood",
+		"#pragma pack(pop)\nint f()": "has no pack(push)",
+
+		"struct P { int x; }; int f(P)":                                  "in C it is called struct P",
+		"struct P { int x }; int f()":                                    `column 18: expected ";", not "}"`,
+		"struct P { int x : 3; }; int f(struct P)":                       "column 18: bit-fields are not modelled",
+		"struct P { int n, x[]; }; int f(struct P)":                      "column 20: an array needs a length",
+		"struct P { struct P p; }; int f(struct P)":                      "column 12: struct P is not defined",
+		"struct P { int x; }; struct P { int y; }; int f()":              "column 22: struct P is defined twice",
+		"struct P { char x[1 << 30]; }; int f(struct P)":                 "larger than the limit",
+		"struct P { char x[1 / 0]; }; int f(struct P)":                   "out of range",
+		"struct P { char x[200000]; }; int f(struct P, struct P)":        "400004 bytes, but the limit is 262144",
+		"typedef struct { int x; } T __attribute__((packed)); int f(T)":  "not modelled on a typedef",
+		"__attribute__((packed)) struct P { int x; }; int f()":           "not modelled here",
+		"union __attribute__((transparent_union)) U { int x; }; int f()": `the attribute "transparent_union" is not modelled`,
+		"typedef int V __attribute__((vector_size(32))); int f(V)":       "only vectors of 16 bytes",
+		"int f(int " + strings.Repeat("(", 1000):                         "nested more than 100 deep",
+		vast + "int f(union U60)":                                        "fields and elements",
+
+		"func(a int, b Thing)":       "column 15: undefined: Thing",
+		"func f(a int,,)":            "column 14: ",
+		"func() {}":                  "a signature ends with its results",
+		"func(a [1 << 40]int)":       "column 8: this type is too large",
+		"func(a time.Duration) bool": "column 8: undefined: time",
+	} {
+		if _, err := prototype.Parse(text, lp64, llp64); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.80s:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestModelsThatDiffer(t *testing.T) {
+	arm, apple, linux32, windows32 := machtype.LP64Arm(), machtype.LP64Apple(), machtype.ILP32(), machtype.ILP32Windows()
+	for _, test := range []struct {
+		from, to   machtype.Model
+		text, want string
+	}{
+		{lp64, llp64, "void f(long *)", "p8"},
+		{llp64, lp64, "void f(long double)", "x16"},
+		{llp64, llp64, "void f(long double, long)", "f8 s4"},
+		{arm, arm, "void f(long double, char)", "f16 u1"},
+		{arm, apple, "void f(long double)", "write a sized type"},
+		{arm, apple, "void f(char)", "write int8_t or uint8_t"},
+		{arm, apple, "void f(char *)", "p8"},
+		{linux32, linux32, "void f(__int128)", "no __int128 in ilp32"},
+		{linux32, windows32, "struct S { double d; int a, b; }; void f(struct S)", "{0:f8 8:s4 12:s4}16/4"},
+		{linux32, windows32, "struct S { int i; double d; }; void f(struct S)", "argument 0 (struct S) is laid out differently"},
+		{llp64, llp64, "struct S {}; void f(struct S)", "compilers differ"},
+		{llp64, llp64, "struct S { char c; __m128 v; } __attribute__((packed)); void f(struct S)", "compilers differ"},
+	} {
+		p, err := prototype.Parse(test.text, test.from, test.to)
+		if err == nil && shapes(p.Func) != test.want || err != nil && !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%s to %s, %s: got %s, %v; want %s", test.from.Name, test.to.Name, test.text, shapes(p.Func), err, test.want)
+		}
+	}
+}
+
+// Nothing crashes Parse, and what it accepts, Format writes so that it reads back the same.
+func FuzzParse(f *testing.F) {
+	for text := range layouts {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		p, err := prototype.Parse(text, lp64, lp64)
+		if err != nil {
+			return
+		}
+		for i := range p.Params {
+			p.Params[i].Name = ""
+		}
+		written := prototype.Format(p.Language, "f", p.Func)
+		if again, err := prototype.Parse(written, lp64, lp64); err != nil || shapes(again.Func) != shapes(p.Func) {
+			t.Errorf("%s\nis written as %s\nwhich gives %s, %v", text, written, shapes(again.Func), err)
+		}
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	for name, text := range map[string]string{
+		"C":  "struct P { float x, y; }; int64_t f(void *, struct P, uint8_t, double, int, int, float, int64_t)",
+		"Go": "func(xs []int32, scale float64, a, b, c int, s string, p *int, ok bool) (int64, bool)",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := prototype.Parse(text, lp64, llp64); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

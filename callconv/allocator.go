@@ -172,17 +172,20 @@ func (a *allocator) pointer() {
 func (a *allocator) inInt(start, size int) {
 	a.inRegister(a.ints[0], start, size)
 	a.ints = a.ints[1:]
-	if a.c.ByPosition && len(a.floats) > 0 {
-		a.floats = a.floats[1:]
-	}
+	a.pass(&a.floats)
 }
 
 func (a *allocator) inFloat(start, size int) {
 	a.inRegister(a.floats[0], start, size)
 	a.floats = a.floats[1:]
 	a.floatsUsed++
-	if a.c.ByPosition && len(a.ints) > 0 {
-		a.ints = a.ints[1:]
+	a.pass(&a.ints)
+}
+
+// pass gives up the next of some registers, if their position has been taken.
+func (a *allocator) pass(free *[]cpu.Reg) {
+	if a.c.ByPosition && len(*free) > 0 {
+		*free = (*free)[1:]
 	}
 }
 
@@ -200,9 +203,8 @@ func (a *allocator) onStack(size, align int) {
 	if size > 0 {
 		a.add(Piece{at, 0, size})
 	}
-	if a.c.ByPosition {
-		a.ints, a.floats = a.ints[min(1, len(a.ints)):], a.floats[min(1, len(a.floats)):]
-	}
+	a.pass(&a.ints)
+	a.pass(&a.floats)
 }
 
 func (a *allocator) inBuffer(t *machtype.Type) {

@@ -1,7 +1,9 @@
 package callconv
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/machtype"
@@ -14,6 +16,18 @@ func Conventions() []Convention {
 		SysV386(), Win32Cdecl(), Win32Stdcall(), Win32Fastcall(),
 		AAPCS64(), AppleARM64(), WinARM64(), GoARM64(), GoARM64ABI0(),
 	}
+}
+
+// LookupConvention returns the built-in convention of that name.
+func LookupConvention(name string) (Convention, error) {
+	var names []string
+	for _, c := range Conventions() {
+		if c.Name == name {
+			return c, nil
+		}
+		names = append(names, c.Name)
+	}
+	return Convention{}, fmt.Errorf("unknown convention %.200q; the built-in ones are %s", name, strings.Join(names, ", "))
 }
 
 func vectors(first, count int) []cpu.Reg { return cpu.Span(cpu.Vector(first), count) }

@@ -127,6 +127,7 @@ const (
 
 // Context is a value that a callee gets besides its arguments.
 // A bridge passes it on to the context of the same name in its target's convention.
+// One that only the target's convention has is taken to be in the first of its places when the bridge starts.
 type Context struct {
 	Name   string
 	In     ContextPlace
@@ -136,6 +137,16 @@ type Context struct {
 	Holds Holds
 	Value uint64 // of a constant
 	Size  int    // of a block or a stack
+}
+
+// ContextNamed returns the first context of that name, or nil.
+func (c *Convention) ContextNamed(name string) *Context {
+	for i := range c.Context {
+		if c.Context[i].Name == name {
+			return &c.Context[i]
+		}
+	}
+	return nil
 }
 
 // ContextPlace says where a context is.

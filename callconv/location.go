@@ -64,3 +64,14 @@ type Call struct {
 	Vectors              int  // how many of the Floats carry arguments
 	ReturnsPointer       bool // the address of an indirect result comes back in the first of IntResults
 }
+
+// Where spells the place of a context, as "r14" or "fs:-8".
+func (x Context) Where(isa cpu.ISA) string {
+	switch x.In {
+	case InRegister:
+		return isa.RegName(x.Reg)
+	case InThreadLocal:
+		return fmt.Sprintf([...]string{cpu.I386: "gs:%d", cpu.AMD64: "fs:%d", cpu.ARM64: "[tpidr_el0%+d]"}[isa], x.Offset)
+	}
+	return "a hidden argument"
+}

@@ -160,3 +160,13 @@ func (a ISA) RegName(r Reg) string {
 	}
 	return isas[a].generalName(r.Number())
 }
+
+// RegNamed returns the register that RegName spells so, or NoReg.
+func (a ISA) RegNamed(name string) Reg {
+	for r := range (a.General() | a.Vectors()).All() {
+		if a.RegName(r) == name {
+			return r
+		}
+	}
+	return NoReg
+}

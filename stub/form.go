@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// form is the part of a stub file that belongs to one kind.
+// form is the part of a stub file that belongs to one kind of wrapper for a Java method.
 type form struct {
 	fields func(*Stub) []field
 	write  func(*Stub, *record)
@@ -29,8 +29,8 @@ var forms = map[Kind]form{
 }
 
 func parseKind(name string) (Kind, error) {
-	if _, ok := forms[Kind(name)]; !ok {
-		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, slices.Sorted(maps.Keys(forms)))
+	if _, ok := forms[Kind(name)]; !ok && Kind(name) != Bridge {
+		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, append(slices.Sorted(maps.Keys(forms)), Bridge))
 	}
 	return Kind(name), nil
 }

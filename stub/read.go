@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,11 +25,11 @@ type Entry struct {
 }
 
 // Read streams the stubs of a stub file. It yields an error for each bad stub, and carries on with the next.
-// The errors start with name and a line number.
+// The errors start with name and a line number. The path of a convention file counts from name's directory.
 func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		in := newSplitter(r)
-		count := 0
+		count, known := 0, &conventions{filepath.Dir(name), map[string]*callconv.Convention{}}
 		for c, ok := in.next(); ok && (in.err == nil || in.err == io.EOF); c, ok = in.next() {
 			if c.text == nil {
 				// What does not even start with a stub is some other sort of file.
@@ -38,7 +39,7 @@ func Read(name string, r io.Reader) iter.Seq2[Entry, error] {
 				continue
 			}
 			count++
-			s, err := c.decode()
+			s, err := c.decode(known)
 			if err != nil {
 				err = fmt.Errorf("%s:%d: stub %d%s: %w", name, c.lineOf(err), count, c.label(), err)
 			}
@@ -76,7 +77,7 @@ func find(members []member, key string) (member, bool) {
 	return members[i], true
 }
 
-func (c chunk) decode() (*Stub, error) {
+func (c chunk) decode(known *conventions) (*Stub, error) {
 	if c.problem != nil {
 		return nil, c.problem
 	}
@@ -96,7 +97,7 @@ func (c chunk) decode() (*Stub, error) {
 	if err := decodeFields(head, members); err != nil {
 		return nil, err
 	}
-	body := s.fields()
+	body := s.fields(known)
 	if err := refuseUnknown(slices.Concat(head, body), members); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,10 @@ type field struct {
 }
 
 // fields lists what a stub of s's kind has. Order matters: a target or descriptor comes before what amends it.
-func (s *Stub) fields() []field {
+func (s *Stub) fields(known *conventions) []field {
+	if s.Kind == Bridge {
+		return s.bridgeFields(known)
+	}
 	shared := []field{
 		{"target", required, parsed(&s.Target, callconv.Lookup)},
 		{"shadow_pages", optional, integer(&s.Target.ShadowPages)},

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
@@ -26,6 +27,7 @@ type Kind string
 const (
 	DTrace Kind = "dtrace" // a probe wrapper
 	JNI    Kind = "jni"    // a JVM's wrapper for a native method
+	Bridge Kind = "bridge" // a trampoline from one calling convention to another
 )
 
 // Symbol names a runtime routine.
@@ -52,7 +54,9 @@ func DefaultSymbols() map[Symbol]uint64 {
 // Stub is machine code, and what one must know to call it.
 // Offsets count from the start of Code, which is the unverified entry.
 type Stub struct {
-	Kind      Kind
+	Kind Kind
+
+	// The Java method and its VM. A bridge has neither.
 	Target    callconv.Target
 	Signature signature.Signature
 
@@ -66,7 +70,8 @@ type Stub struct {
 	FrameComplete *int // from here on the frame can be walked; nil if not declared
 	FrameWords    *int // from the caller's SP to SP at the probe; nil if not declared
 
-	JNI *JNIData // for kind jni, and no other
+	JNI    *JNIData    // for kind jni, and no other
+	Bridge *BridgeData // for kind bridge, and no other
 
 	// Notes comment on the code, in order. Listings show them; no verdict depends on them.
 	Notes []Note
@@ -84,23 +89,46 @@ type Note struct {
 
 // Validate reports what makes s bad input, as opposed to a stub that misbehaves.
 func (s *Stub) Validate() error {
-	if err := s.Target.Validate(); err != nil {
-		return err
+	if s.Kind == Bridge {
+		if err := s.validateBridge(); err != nil {
+			return err
+		}
+		return s.validateCode()
 	}
-	limit := AddressLimit(s.Target)
+	return s.validateWrapper()
+}
+
+func (s *Stub) validateCode() error {
+	limit := addressLimit(s.ISA())
 	switch {
-	case s.Kind != DTrace && s.Kind != JNI:
-		return fmt.Errorf("unknown kind %.200q; the kinds are %s and %s", s.Kind, DTrace, JNI)
-	case s.Signature.Slots() > signature.MaxSlots:
-		return fmt.Errorf("the signature has %d parameter slots; the limit is %d", s.Signature.Slots(), signature.MaxSlots)
 	case len(s.Code) == 0:
 		return errors.New("there is no code")
 	case len(s.Code) > MaxCodeSize:
 		return fmt.Errorf("the code has %d bytes; the limit is %d (1 MiB)", len(s.Code), MaxCodeSize)
 	case s.Base > limit-uint64(len(s.Code)):
-		return fmt.Errorf("code at base %#x does not fit below %#x, where addresses end on %s", s.Base, limit, s.Target.Name)
+		return fmt.Errorf("code at base %#x does not fit below %#x, where addresses end on %s", s.Base, limit, s.TargetName())
 	case len(s.Symbols) > MaxSymbols:
 		return fmt.Errorf("there are %d symbols; the limit is %d", len(s.Symbols), MaxSymbols)
+	}
+	return cmp.Or(s.validateData(), s.validateSymbols(limit))
+}
+
+// validateWrapper is for the kinds that serve a Java method.
+func (s *Stub) validateWrapper() error {
+	if err := s.Target.Validate(); err != nil {
+		return err
+	}
+	if err := s.validateCode(); err != nil {
+		return err
+	}
+	_, unknownKind := parseKind(string(s.Kind))
+	switch {
+	case unknownKind != nil:
+		return unknownKind
+	case s.Bridge != nil:
+		return fmt.Errorf("a stub of kind %s has no Bridge", s.Kind)
+	case s.Signature.Slots() > signature.MaxSlots:
+		return fmt.Errorf("the signature has %d parameter slots; the limit is %d", s.Signature.Slots(), signature.MaxSlots)
 	case s.FrameWords != nil && *s.FrameWords < 0:
 		return fmt.Errorf("frame_words is negative (%d)", *s.FrameWords)
 	}
@@ -112,10 +140,7 @@ func (s *Stub) Validate() error {
 			return fmt.Errorf("%s %d is outside the code, which has %d bytes", field.name, *field.offset, len(s.Code))
 		}
 	}
-	if err := cmp.Or(s.validateData(), s.validateJNI()); err != nil {
-		return err
-	}
-	return s.validateSymbols(limit)
+	return s.validateJNI()
 }
 
 func (s *Stub) validateSymbols(limit uint64) error {
@@ -125,7 +150,7 @@ func (s *Stub) validateSymbols(limit uint64) error {
 		other, taken := owners[address]
 		switch {
 		case address >= limit:
-			return fmt.Errorf("symbol %.200q at %#x is not below %#x, where addresses end on %s", name, address, limit, s.Target.Name)
+			return fmt.Errorf("symbol %.200q at %#x is not below %#x, where addresses end on %s", name, address, limit, s.TargetName())
 		case s.Contains(address):
 			return fmt.Errorf("symbol %.200q at %#x lies inside the code", name, address)
 		case taken:
@@ -140,8 +165,32 @@ func (s *Stub) validateSymbols(limit uint64) error {
 func (s *Stub) Contains(address uint64) bool { return address-s.Base < uint64(len(s.Code)) }
 
 // AddressLimit returns the end of a process's address space on t.
-func AddressLimit(t callconv.Target) uint64 {
-	return 1 << min(8*t.WordSize(), 48)
+func AddressLimit(t callconv.Target) uint64 { return addressLimit(t.ISA) }
+
+func addressLimit(isa cpu.ISA) uint64 { return 1 << min(8*isa.WordSize(), 48) }
+
+// ISA returns the instruction set of the code.
+func (s *Stub) ISA() cpu.ISA {
+	if s.Bridge != nil {
+		return s.Bridge.From.ISA
+	}
+	return s.Target.ISA
+}
+
+// TargetName names the stub's Target or, for a bridge, its two conventions.
+func (s *Stub) TargetName() string {
+	if s.Bridge != nil {
+		return s.Bridge.Route()
+	}
+	return s.Target.Name
+}
+
+// Title spells the signature that the stub serves, in its own language.
+func (s *Stub) Title() string {
+	if s.Bridge != nil {
+		return s.Bridge.Prototype.Text
+	}
+	return s.Signature.String()
 }
 
 // HasProbe reports whether PatchOffset means anything.

@@ -37,6 +37,11 @@ func Write(w io.Writer, s *Stub) error {
 	if err := s.Validate(); err != nil {
 		return err
 	}
+	out := json.NewEncoder(w)
+	out.SetEscapeHTML(false)
+	if s.Kind == Bridge {
+		return out.Encode(s.bridgeRecord())
+	}
 	if err := checkNameable(s.Target); err != nil {
 		return err
 	}
@@ -54,7 +59,7 @@ func Write(w io.Writer, s *Stub) error {
 		FrameComplete: s.FrameComplete,
 		FrameWords:    s.FrameWords,
 		ShadowPages:   s.Target.ShadowPages,
-		Symbols:       make(map[Symbol]string, len(s.Symbols)),
+		Symbols:       s.spellSymbols(),
 	}
 	if s.Target.HasSSELevels() {
 		r.SSE = &s.Target.SSE
@@ -62,13 +67,16 @@ func Write(w io.Writer, s *Stub) error {
 	if s.Target.CanCompressOops() {
 		r.CompressedOops = &s.Target.CompressedOops
 	}
-	for name, at := range s.Symbols {
-		r.Symbols[name] = fmt.Sprintf("%#x", at)
-	}
 	forms[s.Kind].write(s, &r)
-	out := json.NewEncoder(w)
-	out.SetEscapeHTML(false)
 	return out.Encode(r)
+}
+
+func (s *Stub) spellSymbols() map[Symbol]string {
+	spelled := make(map[Symbol]string, len(s.Symbols))
+	for name, at := range s.Symbols {
+		spelled[name] = fmt.Sprintf("%#x", at)
+	}
+	return spelled
 }
 
 // checkNameable refuses a target that its name and VM settings would not bring back.

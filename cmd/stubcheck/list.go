@@ -13,7 +13,7 @@ import (
 func listCommand(con *console.Console) *cli.Command {
 	list := &cli.Command{
 		Name:  "list",
-		Usage: "Describe the targets, checks, routines or events that this build knows",
+		Usage: "Describe the targets, conventions, checks, routines or events that this build knows",
 		Description: `Examples:
   stubcheck list checks
   stubcheck list targets --format json`,

@@ -1,4 +1,4 @@
-// Package catalog describes what this build knows: its targets, checks, routines and events.
+// Package catalog describes what this build knows: its targets, conventions, checks, routines and events.
 package catalog
 
 import (
@@ -21,6 +21,7 @@ type Topic struct {
 func Topics() []Topic {
 	return []Topic{
 		{"targets", "The targets, with their conventions", writer(targets)},
+		{"conventions", "The built-in conventions, for --from and --to; in JSON, as convention files", writer(conventions)},
 		{"checks", "The checks, by the names that findings and --skip use", writer(checks)},
 		{"routines", "The runtime routines that a stub may reach", writer(routines)},
 		{"events", "The events that trace prints and observers receive", writer(events)},

@@ -1,0 +1,172 @@
+package callconv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/cpu"
+)
+
+// The limits of a convention.
+const (
+	MaxContexts    = 32
+	MaxContextSize = 1 << 20
+)
+
+// Validate reports what makes no sense in the convention. It names fields as a convention file does.
+func (c *Convention) Validate() error {
+	switch {
+	case !c.ISA.IsValid():
+		return errors.New("isa: the convention has no instruction set")
+	case c.Model.PointerSize != c.ISA.WordSize():
+		return fmt.Errorf("data_model: its pointers have %d bytes, but those of %s have %d", c.Model.PointerSize, c.ISA, c.ISA.WordSize())
+	}
+	return cmp.Or(c.checkRegisters(), c.checkRule(), c.checkSizes(), c.checkContexts())
+}
+
+func (c *Convention) checkRegisters() error {
+	general, vectors := c.ISA.General(), c.ISA.Vectors()
+	r := newRoles(c.ISA)
+	r.take("platform", general, slices.Collect(c.Platform.All())...)
+	always := r.taken
+	if c.Variadic == VariadicCounted {
+		r.take("variadic", general, cpu.RAX)
+	}
+	if c.ISA == cpu.ARM64 && c.Aggregates != ScalarsOnly && c.Aggregates != RuleGo {
+		r.take("the address of a large result", general, cpu.X(8))
+	}
+	r.take("arguments.integer", general, c.Ints...)
+	r.take("arguments.float", vectors, c.Floats...)
+	if c.Buffer.SlotSize != 0 {
+		r.take("buffer.register", general, c.Buffer.Reg)
+	}
+	for _, context := range c.Context {
+		if context.In == InRegister && context.Holds == HoldsConstant {
+			r.take("context.register", general|vectors, context.Reg)
+		} else if context.In == InRegister {
+			r.take("context.register", general, context.Reg)
+		}
+	}
+	r.taken = always
+	r.take("results.integer", general, c.IntResults...)
+	r.take("results.float", vectors, c.FloatResults...)
+	r.taken = always &^ c.Platform
+	for _, kept := range c.Preserved {
+		r.take("preserved", general|vectors, kept.Reg)
+		whole := kept.Size == 16 || kept.Size == 32 && c.ISA != cpu.ARM64
+		if kept.Size != 4 && kept.Size != c.ISA.WordSize() && !(kept.Reg.IsVector() && (kept.Size == 8 || whole)) && r.err == nil {
+			r.fail("preserved: %d bytes is not a width of %s", kept.Size, c.ISA.RegName(kept.Reg))
+		}
+	}
+	return r.err
+}
+
+// resultRegisters says how many integer and floating-point registers a rule's results may fill.
+func (r Rule) resultRegisters() (ints, floats int) {
+	switch r {
+	case ScalarsOnly, RuleGo:
+		return 0, 0
+	case RuleSysV:
+		return 2, 2
+	case RuleWin64:
+		return 1, 1
+	case RuleSysV386, RuleWin32:
+		return 2, 1
+	}
+	return 2, 4
+}
+
+func (c *Convention) checkRule() error {
+	ints, floats := c.Aggregates.resultRegisters()
+	switch {
+	case !c.Aggregates.suits(c.ISA):
+		return fmt.Errorf("aggregates: this rule is not for %s", c.ISA)
+	case !c.Buffer.Results && len(c.IntResults) < ints:
+		return fmt.Errorf("results.integer: the rule for aggregates needs %d registers", ints)
+	case !c.Buffer.Results && len(c.FloatResults) < floats:
+		return fmt.Errorf("results.float: the rule for aggregates needs %d registers", floats)
+	case c.ByPosition && c.Aggregates != ScalarsOnly && c.Aggregates != RuleWin64:
+		return errors.New("arguments.by_position: the rule for aggregates may put one argument in several registers")
+	case c.Variadic > VariadicNoFloats, c.Variadic == VariadicCounted && c.ISA != cpu.AMD64, c.Variadic == VariadicDoubled && (c.Aggregates != RuleWin64 || !c.ByPosition):
+		return errors.New("variadic: this choice does not suit the instruction set or the rule for aggregates")
+	case c.Stack.Pops > PopsArguments, c.Stack.Pops != PopsNothing && (c.Stack.Offset != 0 || c.Stack.BelowSP || ints == 0 && c.Stack.Spill):
+		return errors.New("stack.pops: a callee can pop only arguments that start at SP")
+	case c.Buffer.Results && c.Buffer.SlotSize == 0:
+		return errors.New("buffer.slot_size: a buffer needs one")
+	}
+	return nil
+}
+
+func (c *Convention) checkSizes() error {
+	word := c.ISA.WordSize()
+	for _, size := range [...]struct {
+		field                    string
+		value, least, most, step int // a step of 0 asks for a power of two
+	}{
+		{"stack.offset", c.Stack.Offset, -PageSize, PageSize, word},
+		{"stack.slot_size", c.Stack.SlotSize, 0, 16, 0},
+		{"stack.alignment", c.Stack.Alignment, word, 64, 0},
+		{"stack.home_area", c.HomeArea, 0, PageSize, word},
+		{"stack.red_zone", c.Stack.RedZone, 0, PageSize, 1},
+		{"stack.caller_keeps", c.Stack.CallerKeeps, 0, c.Stack.RedZone, word},
+		{"buffer.slot_size", c.Buffer.SlotSize, 0, 64, 0},
+		{"arguments.extension.given", c.ArgExtension.Given, 0, 8 * word, 32},
+		{"arguments.extension.assumed", c.ArgExtension.Assumed, 0, 8 * word, 32},
+		{"results.extension.given", c.ResultExtension.Given, 0, 8 * word, 32},
+		{"results.extension.assumed", c.ResultExtension.Assumed, 0, 8 * word, 32},
+	} {
+		switch {
+		case size.value < size.least || size.value > size.most:
+			return fmt.Errorf("%s: %d is not from %d to %d", size.field, size.value, size.least, size.most)
+		case size.step == 0 && size.value&(size.value-1) != 0:
+			return fmt.Errorf("%s: %d is not a power of two", size.field, size.value)
+		case size.step != 0 && size.value%size.step != 0:
+			return fmt.Errorf("%s: %d is not a multiple of %d", size.field, size.value, size.step)
+		}
+	}
+	if c.ISA.PushedByCall() != 0 && (c.Stack.Offset < 0 || c.Stack.BelowSP || c.Stack.CallerKeeps != 0) {
+		return fmt.Errorf("stack: on %s the return address lies just below the caller's SP, so offset, below_sp and caller_keeps can put nothing there", c.ISA)
+	}
+	return nil
+}
+
+func (c *Convention) checkContexts() error {
+	if len(c.Context) > MaxContexts {
+		return fmt.Errorf("context: there are %d entries, but the limit is %d", len(c.Context), MaxContexts)
+	}
+	for i, context := range c.Context {
+		if err := context.check(c.ISA, c.Context[:i]); err != nil {
+			return fmt.Errorf("context[%d].%w", i, err)
+		}
+	}
+	return nil
+}
+
+func (x Context) check(isa cpu.ISA, earlier []Context) error {
+	sized, word := x.Holds == HoldsBlock || x.Holds == HoldsStack, isa.WordSize()
+	switch {
+	case x.Name == "" || x.In > InArgument || x.Holds > HoldsStack:
+		return errors.New("name: a context needs a name, a place and what it holds")
+	case sized && (x.Size < 1 || x.Size > MaxContextSize):
+		return fmt.Errorf("size: a block or a stack needs from 1 to %d bytes", MaxContextSize)
+	case !sized && x.Size != 0:
+		return errors.New("size: only a block or a stack has one")
+	case x.Holds != HoldsConstant && x.Value != 0, x.Value != isa.Wrap(x.Value):
+		return errors.New("value: only a constant has one, and it must fit a word")
+	case x.In == InThreadLocal && (x.Offset%word != 0 || x.Offset < -MaxContextSize || x.Offset > MaxContextSize):
+		return fmt.Errorf("thread_local: the offset must be a multiple of %d, within %d of 0", word, MaxContextSize)
+	}
+	for _, other := range earlier {
+		switch {
+		case other.Name == x.Name && (other.Holds != x.Holds || other.Value != x.Value || other.Size != x.Size):
+			return fmt.Errorf("holds: an earlier entry says something else of %.200q", x.Name)
+		case other.Name != x.Name && other.Holds == HoldsStack && x.Holds == HoldsStack:
+			return errors.New("holds: there can be only one new stack")
+		case other.In == InThreadLocal && x.In == InThreadLocal && other.Offset == x.Offset:
+			return fmt.Errorf("thread_local: %.200q is there already", other.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+type convention struct{ callconv.Convention }
+
+func conventions() (all []convention) {
+	for _, c := range callconv.Conventions() {
+		all = append(all, convention{c})
+	}
+	return all
+}
+
+func (c convention) MarshalJSON() ([]byte, error) {
+	var file bytes.Buffer
+	err := stub.WriteConvention(&file, &c.Convention)
+	return file.Bytes(), err
+}
+
+func (c convention) layout() (string, []string) {
+	var rows []string
+	row := func(label string, parts ...string) {
+		if text := strings.Join(strings.FieldsFunc(strings.Join(parts, ";"), func(r rune) bool { return r == ';' }), "; "); text != "" {
+			rows = append(rows, fmt.Sprintf("%-11s%s", label, text))
+		}
+	}
+	s := c.Stack
+	row("arguments", c.spell(c.Ints...), c.spell(c.Floats...), when(c.ByPosition, "by position"),
+		fmt.Sprintf("[sp+%d] upward", s.Offset+c.HomeArea), when(s.SlotSize == 1, "packed"))
+	row("results", c.spell(c.IntResults...), c.spell(c.FloatResults...), when(c.ISA == cpu.I386, "st0"), when(c.Aggregates == callconv.RuleGo, "the stack"))
+	row("extended", when(c.ArgExtension.Assumed != 0, "arguments to %d bits", c.ArgExtension.Assumed),
+		when(c.ResultExtension.Assumed != 0, "results to %d bits", c.ResultExtension.Assumed))
+	row("stack", fmt.Sprintf("aligned to %d", s.Alignment), when(c.HomeArea != 0, "%d bytes of home area", c.HomeArea),
+		when(s.Spill, "spill space"), when(s.RedZone != 0, "%d bytes usable below SP", s.RedZone),
+		when(s.Pops == callconv.PopsArguments, "the callee pops"), when(s.Pops == callconv.PopsResultPointer, "the callee pops a result's address"))
+	var whole, low []cpu.Reg
+	for _, kept := range c.Preserved {
+		if kept.Reg.IsVector() && kept.Size == 8 {
+			low = append(low, kept.Reg)
+		} else {
+			whole = append(whole, kept.Reg)
+		}
+	}
+	row("preserved", c.spell(whole...), when(low != nil, "the low halves of %s", c.spell(low...)))
+	for r := range c.Platform.All() {
+		row("platform", c.spell(r))
+	}
+	var contexts []string
+	for _, x := range c.Context {
+		contexts = append(contexts, x.Name+" in "+x.Where(c.ISA))
+	}
+	row("context", contexts...)
+	return fmt.Sprintf("%s: %s", c.Name, c.Description), rows
+}
+
+func when(applies bool, format string, args ...any) string {
+	if !applies {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+// spell lists registers, with "to" for a run of four or more that are numbered.
+func (c convention) spell(regs ...cpu.Reg) string {
+	var words []string
+	for len(regs) > 0 {
+		run := 1
+		for run < len(regs) && regs[run] == regs[0]+cpu.Reg(run) && (c.ISA == cpu.ARM64 || regs[0] >= cpu.R8) {
+			run++
+		}
+		words = append(words, c.ISA.RegName(regs[0]))
+		if run < 4 {
+			run = 1
+		} else {
+			words = append(words, "to", c.ISA.RegName(regs[run-1]))
+		}
+		regs = regs[run:]
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,122 @@
+package stub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/prototype"
+)
+
+// Target is the usual name of the function that a bridge calls.
+const Target Symbol = "target"
+
+// DefaultTarget is where that function goes when nothing says otherwise.
+const DefaultTarget = 0x2000_0000
+
+// BridgeData says what a bridge is for: it is entered under one convention, and reaches a function of the same
+// prototype under another. Treat the conventions as read-only: stubs share them.
+type BridgeData struct {
+	From, To  *callconv.Convention
+	Prototype prototype.Prototype
+
+	Name  string // for reports; may be empty
+	Entry int    // an offset in the code
+	// Calls is the symbol of the function. Empty stands for Target, or else for the stub's only symbol.
+	// A bridge that is given the function's address in a context needs no symbol.
+	Calls Symbol
+	// ProbeStack holds the bridge to Windows' rule that a large frame touches its pages in order.
+	ProbeStack bool
+}
+
+// NewBridge reads a signature in C or Go, and checks that it can pass from one convention to the other.
+func NewBridge(from, to *callconv.Convention, signature string) (*BridgeData, error) {
+	b := &BridgeData{From: from, To: to}
+	err := b.validateConventions()
+	if err == nil {
+		b.Prototype, err = prototype.Parse(signature, from.Model, to.Model)
+	}
+	if err == nil {
+		_, _, err = b.Assign()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Assign places the arguments and results on the caller's side and on the target's.
+func (b *BridgeData) Assign() (from, to callconv.Call, err error) {
+	if from, err = b.From.Assign(b.Prototype.Func); err == nil {
+		to, err = b.To.Assign(b.Prototype.Func)
+	}
+	return from, to, err
+}
+
+// Route names the two conventions, as in "sysv-to-win64".
+func (b *BridgeData) Route() string { return b.From.Name + "-to-" + b.To.Name }
+
+func (b *BridgeData) validateConventions() error {
+	if b.From == nil || b.To == nil {
+		return errors.New("a bridge needs two conventions")
+	}
+	for _, c := range [...]*callconv.Convention{b.From, b.To} {
+		if err := c.Validate(); err != nil {
+			return fmt.Errorf("convention %.200q: %w", c.Name, err)
+		}
+	}
+	if b.From.ISA != b.To.ISA {
+		return fmt.Errorf("%s is for %s, but %s is for %s", b.From.Name, b.From.ISA, b.To.Name, b.To.ISA)
+	}
+	for _, wanted := range b.To.Context {
+		given := b.From.ContextNamed(wanted.Name)
+		switch {
+		case wanted.Holds == callconv.HoldsConstant || wanted.Holds == callconv.HoldsTarget:
+		case given == nil && b.To.ContextNamed(wanted.Name).In == callconv.InArgument:
+			return fmt.Errorf("%s takes the context %.200q as an argument, but %s gives none of that name", b.To.Name, wanted.Name, b.From.Name)
+		case given != nil && wanted.Holds != callconv.HoldsOpaque && (given.Holds != wanted.Holds || given.Size < wanted.Size):
+			return fmt.Errorf("the context %.200q of %s is not the block or stack that %s expects", wanted.Name, b.From.Name, b.To.Name)
+		}
+	}
+	return nil
+}
+
+// TargetSymbol returns the symbol of the function that a bridge calls, or "" if it has none.
+func (s *Stub) TargetSymbol() Symbol {
+	name := cmp.Or(s.Bridge.Calls, Target)
+	if _, ok := s.Symbols[name]; ok {
+		return name
+	}
+	if s.Bridge.Calls == "" && len(s.Symbols) == 1 && !s.Bridge.IsGivenTarget() {
+		return slices.Collect(maps.Keys(s.Symbols))[0]
+	}
+	return ""
+}
+
+// IsGivenTarget reports whether the caller passes the address of the function.
+func (b *BridgeData) IsGivenTarget() bool {
+	return slices.ContainsFunc(b.From.Context, func(c callconv.Context) bool { return c.Holds == callconv.HoldsTarget })
+}
+
+func (s *Stub) validateBridge() error {
+	b := s.Bridge
+	if b == nil {
+		return errors.New("a stub of kind bridge needs its Bridge")
+	}
+	if err := b.validateConventions(); err != nil {
+		return err
+	}
+	_, _, err := b.Assign()
+	switch {
+	case err != nil:
+		return err
+	case len(s.Code) > 0 && (b.Entry < 0 || b.Entry >= len(s.Code)):
+		return fmt.Errorf("entry %d is outside the code, which has %d bytes", b.Entry, len(s.Code))
+	case s.TargetSymbol() == "" && (b.Calls != "" || !b.IsGivenTarget()):
+		return fmt.Errorf("no symbol gives the address of %.200q, the function that the bridge calls", cmp.Or(b.Calls, Target))
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package stub
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// conventionSettings lists the fields of a convention file. The instruction set comes before the registers that it names.
+func conventionSettings(c *callconv.Convention) settings {
+	readEarlier := func(member) error { return nil }
+	return settings{
+		{"version", conventionVersion, readEarlier},
+		{"base", nil, readEarlier},
+		label("name", &c.Name),
+		label("description", &c.Description),
+		choice("isa", &c.ISA, "", "i386", "amd64", "arm64"),
+		{"data_model", c.Model.Name, parsed(&c.Model, modelNamed)},
+		group("arguments",
+			registers("integer", c, &c.Ints), registers("float", c, &c.Floats),
+			toggle("by_position", &c.ByPosition), toggle("doubles_on_stack", &c.DoublesOnStack), toggle("wide_first", &c.WideFirst),
+			extension(&c.ArgExtension)),
+		group("results", registers("integer", c, &c.IntResults), registers("float", c, &c.FloatResults), extension(&c.ResultExtension)),
+		buffer(c).only(c.Buffer.SlotSize != 0),
+		choice("aggregates", &c.Aggregates, "none", "sysv", "win64", "sysv-i386", "win32", "aapcs64", "apple-arm64", "win-arm64", "go"),
+		choice("variadic", &c.Variadic, "none", "plain", "counted", "doubled", "on-stack", "no-floats"),
+		group("stack",
+			number("offset", &c.Stack.Offset), toggle("below_sp", &c.Stack.BelowSP), number("slot_size", &c.Stack.SlotSize),
+			number("alignment", &c.Stack.Alignment), number("home_area", &c.HomeArea), toggle("spill", &c.Stack.Spill),
+			number("red_zone", &c.Stack.RedZone), number("caller_keeps", &c.Stack.CallerKeeps),
+			choice("pops", &c.Stack.Pops, "nothing", "result-pointer", "arguments")),
+		preserved(c),
+		platform(c),
+		contexts(c),
+	}
+}
+
+func modelNamed(name string) (machtype.Model, error) {
+	var names []string
+	for _, m := range machtype.Models() {
+		if m.Name == name {
+			return m, nil
+		}
+		names = append(names, m.Name)
+	}
+	return machtype.Model{}, fmt.Errorf("%.200q is not one of %s", name, strings.Join(names, ", "))
+}
+
+func usualModel(isa cpu.ISA) machtype.Model {
+	return [...]machtype.Model{cpu.I386: machtype.ILP32(), cpu.AMD64: machtype.LP64(), cpu.ARM64: machtype.LP64Arm()}[isa]
+}
+
+func extension(e *callconv.Extension) setting {
+	return group("extension", number("given", &e.Given), number("assumed", &e.Assumed))
+}
+
+func registerNamed(isa cpu.ISA, name string) (cpu.Reg, error) {
+	if !isa.IsValid() {
+		return 0, fmt.Errorf(`a register means nothing without "isa" or "base"`)
+	}
+	r := isa.RegNamed(strings.ToLower(name))
+	if r == cpu.NoReg {
+		return r, fmt.Errorf("%s has no register %.200q; write whole ones, such as %s or %s", isa, name, isa.RegName(1), isa.RegName(cpu.Vector(1)))
+	}
+	return r, nil
+}
+
+func registerDecoder(c *callconv.Convention, r *cpu.Reg) decoder {
+	return parsed(r, func(name string) (cpu.Reg, error) { return registerNamed(c.ISA, name) })
+}
+
+func register(c *callconv.Convention, r *cpu.Reg) setting {
+	s := setting{key: "register", decode: registerDecoder(c, r)}
+	if c.ISA.IsValid() && *r != cpu.NoReg {
+		s.value = c.ISA.RegName(*r)
+	}
+	return s
+}
+
+func registers(key string, c *callconv.Convention, regs *[]cpu.Reg) setting {
+	names := []string{}
+	for _, r := range *regs {
+		names = append(names, c.ISA.RegName(r))
+	}
+	return setting{key, names, each(regs, func(r *cpu.Reg) decoder { return registerDecoder(c, r) })}
+}
+
+func platform(c *callconv.Convention) setting {
+	regs := slices.Collect(c.Platform.All())
+	list := registers("platform", c, &regs)
+	return setting{list.key, list.value, func(m member) error {
+		err := list.decode(m)
+		c.Platform = cpu.SetOf(regs...)
+		return err
+	}}
+}
+
+func buffer(c *callconv.Convention) setting {
+	fields := group("buffer", register(c, &c.Buffer.Reg), number("slot_size", &c.Buffer.SlotSize), toggle("results", &c.Buffer.Results))
+	return setting{fields.key, fields.value, func(m member) error {
+		c.Buffer = callconv.Buffer{Reg: cpu.NoReg, SlotSize: 8}
+		err := fields.decode(m)
+		if err == nil && c.Buffer.SlotSize == 0 {
+			return m.errorf("cannot have a slot_size of 0")
+		}
+		return err
+	}}
+}
+
+// usualWidth is how much of a register its plain name means: all of a general one, and 16 bytes of a vector.
+func usualWidth(isa cpu.ISA, r cpu.Reg) int {
+	if r.IsVector() {
+		return 16
+	}
+	return isa.WordSize()
+}
+
+// preserved is "all", or registers such as "rbx" and "v8:8", with the number of low bytes after the colon.
+func preserved(c *callconv.Convention) setting {
+	names := []string{}
+	for _, kept := range c.Preserved {
+		name := c.ISA.RegName(kept.Reg)
+		if kept.Size != usualWidth(c.ISA, kept.Reg) {
+			name += fmt.Sprint(":", kept.Size)
+		}
+		names = append(names, name)
+	}
+	one := func(text string) (kept callconv.Location, err error) {
+		name, width, hasWidth := strings.Cut(text, ":")
+		kept.Reg, err = registerNamed(c.ISA, name)
+		kept.Size = usualWidth(c.ISA, kept.Reg)
+		if err == nil && hasWidth {
+			if kept.Size, err = strconv.Atoi(width); err != nil {
+				err = fmt.Errorf("%.200q is not a number of bytes", width)
+			}
+		}
+		return kept, err
+	}
+	return setting{"preserved", names, func(m member) error {
+		if string(m.value) != `"all"` {
+			return each(&c.Preserved, func(kept *callconv.Location) decoder { return parsed(kept, one) })(m)
+		}
+		c.Preserved = nil
+		for r := range ((c.ISA.General() | c.ISA.Vectors()) &^ cpu.SetOf(c.ISA.SP(), c.ISA.Link())).All() {
+			c.Preserved = append(c.Preserved, callconv.Location{Reg: r, Size: usualWidth(c.ISA, r)})
+		}
+		return nil
+	}}
+}
+
+func contexts(c *callconv.Convention) setting {
+	written := []settings{}
+	for i := range c.Context {
+		written = append(written, contextSettings(c, &c.Context[i], new(bool)))
+	}
+	return setting{"context", written, each(&c.Context, func(x *callconv.Context) decoder {
+		return func(m member) error {
+			var isArgument bool
+			if err := contextSettings(c, x, &isArgument).decode(m); err != nil {
+				return err
+			}
+			members, _ := m.members()
+			_, inRegister := find(members, "register")
+			_, isThreadLocal := find(members, "thread_local")
+			place := slices.Index([][3]bool{{true, false, false}, {false, true, false}, {false, false, true}}, [3]bool{inRegister, isThreadLocal, isArgument})
+			if place < 0 {
+				return m.errorf(`needs exactly one of "register", "thread_local" and "argument"`)
+			}
+			x.In = callconv.ContextPlace(place)
+			return nil
+		}
+	})}
+}
+
+func contextSettings(c *callconv.Convention, x *callconv.Context, isArgument *bool) settings {
+	return settings{
+		label("name", &x.Name),
+		register(c, &x.Reg).only(x.In == callconv.InRegister),
+		number("thread_local", &x.Offset).only(x.In == callconv.InThreadLocal),
+		setting{"argument", true, boolean(isArgument)}.only(x.In == callconv.InArgument),
+		choice("holds", &x.Holds, "opaque", "constant", "block", "target", "stack"),
+		setting{"value", fmt.Sprintf("%#x", x.Value), address(&x.Value)}.only(x.Holds == callconv.HoldsConstant),
+		number("size", &x.Size).only(x.Size != 0),
+	}
+}

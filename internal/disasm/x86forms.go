@@ -6,16 +6,17 @@ import (
 	"strings"
 )
 
-// vectorForms lists the SSE and VEX instructions that have a model. x86asm is not asked about these: under VEX it lacks
+// vectorForms lists the MMX, SSE and VEX instructions that have a model. x86asm is not asked about these: under VEX it lacks
 // BMI and segment prefixes, and accepts operands that CPUs refuse.
 //
 // A row gives the name, the encodings, the selecting prefix, the opcode with any extension, and the operands.
 //
-// Encodings: s is SSE, x is VEX.128, y is VEX.256; 0 and 1 demand that value of W, q demands W=1 in 64-bit mode;
+// Encodings: s is MMX or SSE, x is VEX.128, y is VEX.256; 0 and 1 demand that value of W, q demands W=1 in 64-bit mode;
 // a: memory must be aligned even under VEX; u: it need not be even under SSE; n: the VEX name takes no v.
 //
 // Operands have the letters of Intel's opcode map. Vector registers: V is ModRM.reg, H is VEX.vvvv, U is ModRM.rm, W is U or
-// memory, L is in an immediate. General registers: G, B and E are like V, H and W. M is memory, I an immediate byte.
+// memory, L is in an immediate. General registers: G, B and E are like V, H and W.
+// MMX registers: P, N and Q are like V, U and W. M is memory, I an immediate byte.
 // The size follows: bytes, or x for the vector length, h, q and o for a half, a quarter and an eighth of it, and y for 4 or 8 by W.
 const vectorForms = `
 movups      sxyu -  10   Vx Wx
@@ -200,6 +201,25 @@ pmovzxbq    sxy  66 3832 Vx Wo
 pmovzxwd    sxy  66 3833 Vx Wh
 pmovzxwq    sxy  66 3834 Vx Wq
 pmovzxdq    sxy  66 3835 Vx Wh
+
+movd        s0   -  6e   P8 E4
+movd        s0   -  7e   E4 P4
+movq        sq   -  6e   P8 E8
+movq        sq   -  7e   E8 P8
+movq        s    -  6f   P8 Q8
+movq        s    -  7f   Q8 P8
+movntq      s    -  e7   M8 P8
+movq2dq     s    f3 d6   Vx N8
+movdq2q     s    f2 d6   P8 U8
+pand        s    -  db   P8 Hx Q8
+pandn       s    -  df   P8 Hx Q8
+por         s    -  eb   P8 Hx Q8
+pxor        s    -  ef   P8 Hx Q8
+pshufw      s    -  70   P8 Q8 I
+punpckldq   s    -  62   P8 Hx Q4
+punpckhdq   s    -  6a   P8 Hx Q8
+psrlq       s    -  73/2 Hx N8 I
+psllq       s    -  73/6 Hx N8 I
 
 ldmxcsr     sx   -  ae/2 M4
 stmxcsr     sx   -  ae/3 M4

@@ -29,6 +29,7 @@ const (
 	X86HighByte
 	X86Vector
 	X86Stack // a register of the x87 stack; Value is its depth
+	X86MMX   // Reg is its number
 	X86Memory
 	X86Immediate
 )

@@ -117,7 +117,7 @@ func (v *vectorInst) fits(mode x86, form *vectorForm, modRM byte) bool {
 	case inRegister:
 		return !form.hasOperand("M")
 	}
-	return !form.hasOperand("U")
+	return !form.hasOperand("UN")
 }
 
 // extend adds the bit of REX that belongs to a register's number.
@@ -139,7 +139,7 @@ func (v *vectorInst) readOperands(mode x86, code []byte) (rest []byte) {
 		switch letter := spec[0]; {
 		case letter == 'I':
 			operand, rest = X86Operand{Kind: X86Immediate, Value: int64(rest[0])}, rest[1:]
-		case letter == 'V', letter == 'G':
+		case letter == 'V', letter == 'G', letter == 'P':
 			operand.Reg = cpu.Reg(v.extend(modRM>>3, rexR))
 		case letter == 'H', letter == 'B':
 			operand.Reg = cpu.Reg(v.second)
@@ -157,6 +157,8 @@ func (v *vectorInst) readOperands(mode x86, code []byte) (rest []byte) {
 			operand.Aligned = v.form.has('a') || !v.VEX && operand.Size == 16 && !v.form.has('u')
 		case spec[0] == 'G', spec[0] == 'B', spec[0] == 'E':
 			operand.Kind = X86General
+		case spec[0] == 'P', spec[0] == 'N', spec[0] == 'Q':
+			operand.Kind, operand.Reg = X86MMX, operand.Reg&7
 		case operand.Kind == X86Vector:
 			operand.Reg = cpu.Vector(int(operand.Reg))
 		}

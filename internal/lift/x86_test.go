@@ -186,8 +186,8 @@ func TestAllThatIsTrustedOnX86IsModelled(t *testing.T) {
 func TestDoubtfulX86EncodingsAreNotModelled(t *testing.T) {
 	for isa, codes := range map[cpu.ISA]string{
 		// A lone prefix; a 16-bit call; two segments; a prefix after REX; 66 before VEX; EVEX; a store with a second source;
-		// vmovss with L set; lock mov; pause with REX.B; a nested enter; addss; an MMX move; loope with a repeat; fxsave with 66.
-		cpu.AMD64: "66 66e80000000090 64658b00 486689c0 66c5f81000 62f17c081000 c5f21100 c5fe1000 f08900 f34190 c8000001 f30f58c1 0f6ec0 f2e100 660fae00",
+		// vmovss with L set; lock mov; pause with REX.B; a nested enter; addss; MMX arithmetic; loope with a repeat; fxsave with 66.
+		cpu.AMD64: "66 66e80000000090 64658b00 486689c0 66c5f81000 62f17c081000 c5f21100 c5fe1000 f08900 f34190 c8000001 f30f58c1 0ffec0 f2e100 660fae00",
 		// A 16-bit address; a write through cs; vmovq of a general register; VEX.B set.
 		cpu.I386: "678b00 2e8900 c4e1f96ec0 c4c1781000",
 	} {

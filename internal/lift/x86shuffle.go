@@ -12,6 +12,7 @@ func x86Shuffles() map[string]x86Effect {
 		"movsldup": x86Pick(32, func(_ x86Step, i int) int { return i &^ 1 }),
 		"movshdup": x86Pick(32, func(_ x86Step, i int) int { return i | 1 }),
 		"pshufd":   x86Pick(32, x86Step.oneOfFour),
+		"pshufw":   x86ShuffleWords(0),
 		"pshuflw":  x86ShuffleWords(0),
 		"pshufhw":  x86ShuffleWords(4),
 		"permilps": x86PermuteInBlocks(32, x86Step.oneOfFour),
@@ -112,8 +113,8 @@ func x86ShuffleWords(first int) x86Effect {
 }
 
 func x86Interleave(width, half int) x86Effect {
-	perBlock := 128 / width
-	return x86PickFromTwo(width, func(_ x86Step, i int) (bool, int) {
+	return x86PickFromTwo(width, func(x x86Step, i int) (bool, int) {
+		perBlock := min(x.width(), 128) / width
 		return i&1 != 0, i/perBlock*perBlock + half*perBlock/2 + i%perBlock/2
 	})
 }

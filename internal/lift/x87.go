@@ -142,6 +142,15 @@ func (x x86Step) storeInteger(mode rounding) {
 	x.conclude(empty, enlarged, raised)
 }
 
+// x87AsMMX gives an instruction the x87 registers, in their physical order. They count as full until emms.
+func x87AsMMX(effect x86Effect) x86Effect {
+	return func(x x86Step) {
+		x.state.emptyX87(x.Arena)
+		x.state.slots[X87Valid] = x.Const(8, 0xff)
+		effect(x)
+	}
+}
+
 func x87ThenPop(effect x86Effect) x86Effect {
 	return func(x x86Step) {
 		effect(x)

@@ -67,8 +67,9 @@ func openX86Bench(t *testing.T, isa cpu.ISA) x86Bench {
 	})}
 }
 
-// x86Rare are whole encodings that a draw seldom meets: vzeroupper, vzeroall, endbr, the fences, and x87 without operands.
-const x86Rare = "c5f877 c4e17877 c5fc77 c4e17c77 f30f1efa f30f1efb 0faee8 0faef0 0faef8 d9d0 d9e0 d9e1 d9e8 d9ee d9f6 d9f7 dbe2 dbe3 dfe0"
+// x86Rare are whole encodings that a draw seldom meets: vzeroupper, vzeroall, endbr, the fences, blsr and its like, and x87 without operands.
+const x86Rare = `c5f877 c4e17877 c5fc77 c4e17c77 f30f1efa f30f1efb 0faee8 0faef0 0faef8 c4e278f3c9 c4e278f3d1 c4e278f3d9
+	d9d0 d9e0 d9e1 d9e8 d9ee d9f6 d9f7 dbe2 dbe3 dfe0`
 
 // x86Sample holds modelled encodings by mnemonic and then by form, so that rare ones get their share.
 type x86Sample map[string]map[string][][]byte
@@ -148,6 +149,7 @@ func TestLifterAgreesWithTheCPUOnX86(t *testing.T) {
 					b.tryEncoding(instgen.Pick(b.Generator, sample[name][forms[i%len(forms)]]...))
 				}
 			}
+			b.checkListings(sample)
 			t.Logf("%d forms", formCount)
 			b.report(slices.DeleteFunc(lift.X86Mnemonics(), func(name string) bool {
 				return slices.Contains(strings.Fields(x86Lacks[isa]), name)

@@ -37,35 +37,35 @@ func llvmSpellings(t *testing.T, isa cpu.ISA, encodings [][]byte) []string {
 // a scale of 1, and segments whose base is 0.
 var x86Style = regexp.MustCompile(` \+ (\d\*)?[re]iz|(\d\*)?[re]iz( \+)?|\s|ptr|\b1\*|\b[cdes]s:`)
 
-// VEX is decoded and spelled by our own table. For the rest, x86asm must at least have words.
-func TestX86ListingsSpellWhatIsModelled(t *testing.T) {
-	for _, isa := range []cpu.ISA{cpu.I386, cpu.AMD64} {
-		t.Run(isa.String(), func(t *testing.T) {
-			b := openX86Bench(t, isa)
-			var vex [][]byte
-			for _, forms := range b.sample() {
-				for _, code := range slices.Concat(slices.Collect(maps.Values(forms))...) {
-					if strings.HasPrefix(b.set.Format(code, 0, nil), "(bytes") {
-						t.Errorf("%x is not spelled", code)
-					}
-					// LLVM leaves an address relative to the PC as it is.
-					if inst, _ := b.set.DecodeX86(code); inst.VEX && !slices.ContainsFunc(inst.Operands, isFromNext) {
-						vex = append(vex, code)
-					}
-				}
+// checkListings holds VEX, which is decoded and spelled by our own table, against LLVM. For the rest, x86asm must at least have words.
+func (b x86Bench) checkListings(sample x86Sample) {
+	var vex [][]byte
+	for _, forms := range sample {
+		for _, code := range slices.Concat(slices.Collect(maps.Values(forms))...) {
+			if strings.HasPrefix(b.set.Format(code, 0, nil), "(bytes") {
+				b.t.Errorf("%x is not spelled", code)
 			}
-			for i, want := range llvmSpellings(t, isa, vex) {
-				if isa == cpu.I386 && strings.Contains(want, "blendv") && vex[i][len(vex[i])-1] >= 0x80 {
-					continue // CPUs ignore that bit here, but LLVM names a register that the mode lacks
-				}
-				if got := b.set.Format(vex[i], 0, nil); x86Style.ReplaceAllString(got, "") != x86Style.ReplaceAllString(want, "") {
-					b.differ(&lifterTrial{name: strings.Fields(got)[0], code: vex[i]}, "spelling", "LLVM has %s", want)
-				}
+			if inst, _ := b.set.DecodeX86(code); inst.VEX && b.suitsLLVM(inst, code) {
+				vex = append(vex, code)
 			}
-			b.counts["VEX encodings"] = len(vex)
-			b.report(nil)
-		})
+		}
 	}
+	for i, want := range llvmSpellings(b.t, b.ISA, vex) {
+		if got := b.set.Format(vex[i], 0, nil); x86Style.ReplaceAllString(got, "") != x86Style.ReplaceAllString(want, "") {
+			b.differ(&lifterTrial{name: strings.Fields(got)[0], code: vex[i]}, "spelling", "LLVM has %s", want)
+		}
+	}
+	b.counts["spelled as by LLVM"] = len(vex)
 }
 
-func isFromNext(op disasm.X86Operand) bool { return op.FromNext }
+func (b x86Bench) suitsLLVM(inst disasm.X86Inst, code []byte) bool {
+	switch {
+	case slices.ContainsFunc(inst.Operands, func(op disasm.X86Operand) bool { return op.FromNext }):
+		return false // our listings work out the address
+	case inst.AddressSize != b.set.WordSize():
+		return !slices.Contains(code, 0xc5) // LLVM 14 refuses some short VEX prefixes after 67, which CPUs run
+	case b.ISA == cpu.I386 && strings.Contains(inst.Name, "blendv"):
+		return code[len(code)-1] < 0x80 // CPUs ignore that bit, but LLVM names a register that the mode lacks
+	}
+	return true
+}

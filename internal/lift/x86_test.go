@@ -93,6 +93,22 @@ func TestX86ResultsAreSimpleTerms(t *testing.T) {
 	}
 }
 
+func TestX86OrdersOnlyLockedInstructionsAndFences(t *testing.T) {
+	for code, want := range map[string]Order{
+		"f083042400": Atomic | FullFence, // lock add
+		"8700":       Atomic | FullFence, // xchg with memory
+		"87c8":       0,
+		"0fb108":     0, // cmpxchg without lock
+		"0faef0":     FullFence,
+		"0faef8":     StoreStore,
+	} {
+		m := newX86Machine(cpu.AMD64)
+		if m.run(code); m.orders != want || m.compile(code)[0].Order != want {
+			t.Errorf("%s has order %b on the bus and %b as decoded, want %b", code, m.orders, m.compile(code)[0].Order, want)
+		}
+	}
+}
+
 func TestAResultInST0ComesBackQuiet(t *testing.T) {
 	for _, width := range []int{32, 64} {
 		m := newX86Machine(cpu.I386)

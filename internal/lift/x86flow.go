@@ -25,7 +25,7 @@ func x86Jumps() map[string]x86Transfer {
 	return table
 }
 
-func (x x86Step) next() term.Term { return x.word(x.pc + x.inst.length) }
+func (x *x86Step) next() term.Term { return x.word(x.pc + x.inst.length) }
 
 func (x x86Step) target() term.Term {
 	if op := x.operand(0); op.Kind == disasm.X86Immediate {
@@ -34,7 +34,7 @@ func (x x86Step) target() term.Term {
 	return x.read(0)
 }
 
-func (x x86Step) branchIf(cond term.Term) term.Term { return x.Ite(cond, x.target(), x.next()) }
+func (x *x86Step) branchIf(cond term.Term) term.Term { return x.Ite(cond, x.target(), x.next()) }
 
 func (x x86Step) call() term.Term {
 	target := x.target()

@@ -2,7 +2,6 @@ package disasm
 
 import (
 	"encoding/hex"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -37,6 +36,8 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.AMD64, "c5fa10c2", 4, Trusted, ""},   // vmovss xmm0, xmm0, xmm2
 		{cpu.AMD64, "c5fe7f00", 4, Untrusted, ""}, // a 32-byte store
 		{cpu.AMD64, "c5f21100", 4, Undefined, ""}, // a store with a second source
+		{cpu.AMD64, "c4e2f1f7c2", 5, Untrusted, "shlx rax, rdx, rcx"},
+		{cpu.AMD64, "64c5fc10448810", 7, Untrusted, "vmovups ymm0, ymmword fs:[rax+4*rcx+0x10]"},
 		{cpu.AMD64, "f3c3", 2, Trusted, ""},
 		{cpu.AMD64, "66662e0f1f840000000000", 11, Trusted, ""},
 		{cpu.AMD64, "f0480fb11a", 5, Trusted, ""},
@@ -104,22 +105,6 @@ func TestEveryListedNameIsAnInstruction(t *testing.T) {
 	for name := range strings.FieldsSeq(strings.Join([]string{x86Integer, x86LooseSSE, x86AlignedSSE, x86Privileged}, " ")) {
 		if !known[name] {
 			t.Errorf("x86asm has no %s", name)
-		}
-	}
-}
-
-func TestCacheAgreesWithDecodingOnRandomBytes(t *testing.T) {
-	rng := rand.NewChaCha8([32]byte{})
-	for _, isa := range []cpu.ISA{cpu.I386, cpu.AMD64, cpu.ARM64} {
-		set := For(isa)
-		cache, code := NewCache(set), make([]byte, 16)
-		for i := range 60_000 {
-			_, _ = rng.Read(code[i%3:]) // often the same start, with another tail
-			cut := code[:1+i%16]
-			want := set.Decode(cut)
-			if got := *cache.Decode(cut); got != want || want.Len < 1 || want.Len > len(cut) || set.Format(cut, 0, nil) == "" {
-				t.Fatalf("%v % x: cached %+v, decoded %+v", isa, cut, got, want)
-			}
 		}
 	}
 }

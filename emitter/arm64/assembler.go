@@ -21,18 +21,10 @@ func (a *Assembler) checkAligned(address uint64) {
 }
 
 // Mov copies 32 or 64 bits and clears the rest. Add with a constant of 0 copies to or from SP.
-func (a *Assembler) Mov(size asm.Size, dst, src Reg) {
-	a.Emit32(0x2a0003e0 | a.wide(size)<<31 | a.orZR(src)<<16 | a.orZR(dst))
-}
+func (a *Assembler) Mov(size asm.Size, dst, src Reg) { a.Orr(size, dst, ZR, src) }
 
 // Sxtw copies 32 bits and extends their sign.
 func (a *Assembler) Sxtw(dst, src Reg) { a.Emit32(0x93407c00 | a.orZR(src)<<5 | a.orZR(dst)) }
-
-// Fmov copies the low 32 or 64 bits of a vector register and clears the rest.
-func (a *Assembler) Fmov(size asm.Size, dst Reg, src VReg) {
-	wide := a.wide(size)
-	a.Emit32(0x1e260000 | wide<<31 | wide<<22 | a.vector(src)<<5 | a.orZR(dst))
-}
 
 // Movz sets one 16-bit quarter of dst, counted from the low end, and clears the others.
 func (a *Assembler) Movz(dst Reg, v uint16, quarter int) { a.moveWide(0xd2800000, dst, v, quarter) }
@@ -56,11 +48,6 @@ func (a *Assembler) Load(dst Reg, src Address, w asm.Width) {
 // Store stores the low bytes of src.
 func (a *Assembler) Store(size asm.Size, dst Address, src Reg) {
 	a.access(0x38000000, size, a.orZR(src), dst)
-}
-
-// StoreVector stores the low bytes of src.
-func (a *Assembler) StoreVector(size asm.Size, dst Address, src VReg) {
-	a.access(0x3c000000, size, a.vector(src), dst)
 }
 
 // PushPair lowers SP by 16 and stores two registers there.
@@ -95,6 +82,15 @@ func (a *Assembler) BCond(c Condition, l asm.Label) {
 
 // Cbz branches to l if all of r is zero.
 func (a *Assembler) Cbz(r Reg, l asm.Label) { a.branch(0xb4000000|a.orZR(r), l) }
+
+// Cbnz branches to l if any bit of r is set.
+func (a *Assembler) Cbnz(r Reg, l asm.Label) { a.branch(0xb5000000|a.orZR(r), l) }
+
+// CallIndirect calls the address in target.
+func (a *Assembler) CallIndirect(target Reg) { a.Emit32(0xd63f0000 | a.orZR(target)<<5) }
+
+// JumpIndirect jumps to the address in target.
+func (a *Assembler) JumpIndirect(target Reg) { a.Emit32(0xd61f0000 | a.orZR(target)<<5) }
 
 // Ret returns to the address in LR.
 func (a *Assembler) Ret() { a.Emit32(0xd65f03c0) }

@@ -10,6 +10,7 @@ import (
 const (
 	instructionSize = 4
 	maxImm12        = 1<<12 - 1
+	vectorAccess    = 1 << 26 // the bit of a load or store
 )
 
 // orSP encodes a register operand in which 31 means SP.
@@ -50,9 +51,9 @@ func (a *Assembler) wide(size asm.Size) uint32 {
 func (a *Assembler) access(op uint32, size asm.Size, reg uint32, at Address) {
 	const scaled = 1 << 24
 	scale := bits.TrailingZeros8(uint8(size))
-	op |= uint32(scale)<<30 | a.orSP(at.Base)<<5 | reg
+	op |= uint32(scale&3)<<30 | uint32(scale>>2)<<23 | a.orSP(at.Base)<<5 | reg
 	switch steps := at.Offset >> scale; {
-	case size != 1<<scale || size == 0 || size > asm.Bits64:
+	case size != 1<<scale || size == 0 || size > asm.Bits128 || size == asm.Bits128 && op&vectorAccess == 0:
 		a.Errorf("the instruction takes no %d-byte operand", size)
 	case steps<<scale == at.Offset && 0 <= steps && steps <= maxImm12:
 		a.Emit32(op | scaled | uint32(steps)<<10)

@@ -76,22 +76,22 @@ func (a *Assembler) BangPages(frame, shadow int, count, cursor Reg) {
 
 // Call calls a runtime routine, through scratch if it is more than 128 MiB away.
 func (a *Assembler) Call(routine uint64, scratch Reg) {
-	a.transfer(0x94000000, 0xd63f0000, routine, scratch)
+	a.transfer(0x94000000, a.CallIndirect, routine, scratch)
 }
 
 // Jump jumps to a runtime routine, through scratch if it is more than 128 MiB away.
 func (a *Assembler) Jump(routine uint64, scratch Reg) {
-	a.transfer(0x14000000, 0xd61f0000, routine, scratch)
+	a.transfer(0x14000000, a.JumpIndirect, routine, scratch)
 }
 
-func (a *Assembler) transfer(direct, indirect uint32, routine uint64, scratch Reg) {
+func (a *Assembler) transfer(direct uint32, indirect func(Reg), routine uint64, scratch Reg) {
 	a.checkAligned(routine)
 	if steps := int64(routine-a.PC()) / instructionSize; asm.FitsSigned(steps, 26) {
 		a.Emit32(direct | uint32(steps)&(1<<26-1))
 		return
 	}
 	a.MovImm(scratch, routine)
-	a.Emit32(indirect | a.orZR(scratch)<<5)
+	indirect(scratch)
 }
 
 // CallLeaf calls a C routine whose register arguments are in place. For the time of the call it

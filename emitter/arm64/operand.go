@@ -23,8 +23,24 @@ type Address struct {
 // Condition is what a branch asks of the flags.
 type Condition uint8
 
-// The conditions.
+// The conditions. Lower and Higher compare without a sign, Less and Greater with one.
 const (
-	Equal   Condition = 0x0
-	Greater Condition = 0xc
+	Equal Condition = iota
+	NotEqual
+	HigherOrSame
+	Lower
+	Minus
+	Plus
+	Overflow
+	NoOverflow
+	Higher
+	LowerOrSame
+	GreaterOrEqual
+	Less
+	Greater
+	LessOrEqual
+	Always
+
+	Carry   = HigherOrSame
+	NoCarry = Lower
 )

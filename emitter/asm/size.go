@@ -5,10 +5,11 @@ type Size uint8
 
 // The operand sizes.
 const (
-	Bits8  Size = 1
-	Bits16 Size = 2
-	Bits32 Size = 4
-	Bits64 Size = 8
+	Bits8   Size = 1
+	Bits16  Size = 2
+	Bits32  Size = 4
+	Bits64  Size = 8
+	Bits128 Size = 16 // only for vector registers
 )
 
 // Width says how much of a source counts, and how it extends to fill a register.

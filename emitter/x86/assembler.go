@@ -73,32 +73,22 @@ func (a *Assembler) MovImm(dst Reg, v uint64) {
 	a.Emit32(uint32(v >> 32))
 }
 
-// MovFromXMM copies the low bits of src, with movd or movq.
-func (a *Assembler) MovFromXMM(size asm.Size, dst Reg, src XMM) {
-	a.encode(0x660f7e, a.rexForSize(size), uint8(src), dst)
-}
-
-// Store is mov to memory.
+// Store stores the low bytes of src.
 func (a *Assembler) Store(size asm.Size, dst Address, src Reg) {
-	a.encode(0x89, a.rexForSize(size), uint8(src), dst)
+	switch size {
+	case asm.Bits8:
+		a.encode(0x88, a.rexForByte(src), uint8(src), dst)
+	case asm.Bits16:
+		a.encode(0x660089, 0, uint8(src), dst)
+	default:
+		a.encode(0x89, a.rexForSize(size), uint8(src), dst)
+	}
 }
 
 // StoreImm is mov of a constant to memory.
 func (a *Assembler) StoreImm(size asm.Size, dst Address, v int) {
 	a.encode(0xc7, a.rexForSize(size), 0, dst)
 	a.emitInt32(v)
-}
-
-// StoreXMM stores the low bits of src, with movss or movsd.
-func (a *Assembler) StoreXMM(size asm.Size, dst Address, src XMM) {
-	switch size {
-	case asm.Bits32:
-		a.encode(0xf30f11, 0, uint8(src), dst)
-	case asm.Bits64:
-		a.encode(0xf20f11, 0, uint8(src), dst)
-	default:
-		a.Errorf("no instruction stores %d bytes of an xmm register", size)
-	}
 }
 
 // Lea sets dst to the address itself.
@@ -112,6 +102,12 @@ func (a *Assembler) Add(size asm.Size, dst Reg, v int) { a.arithmetic(0, size, d
 // Sub subtracts a constant.
 func (a *Assembler) Sub(size asm.Size, dst Reg, v int) { a.arithmetic(5, size, dst, v) }
 
+// AndImm keeps the bits of dst that a constant has. In 64 bits, its sign is extended.
+func (a *Assembler) AndImm(size asm.Size, dst Reg, v int) { a.arithmetic(4, size, dst, v) }
+
+// OrImm sets the bits of dst that a constant has. In 64 bits, its sign is extended.
+func (a *Assembler) OrImm(size asm.Size, dst Reg, v int) { a.arithmetic(1, size, dst, v) }
+
 func (a *Assembler) arithmetic(extension uint8, size asm.Size, dst Reg, v int) {
 	if asm.FitsSigned(int64(v), 8) {
 		a.encode(0x83, a.rexForSize(size), extension, dst)
@@ -123,12 +119,30 @@ func (a *Assembler) arithmetic(extension uint8, size asm.Size, dst Reg, v int) {
 }
 
 // Shl shifts left by a constant.
-func (a *Assembler) Shl(size asm.Size, dst Reg, count int) {
+func (a *Assembler) Shl(size asm.Size, dst Reg, count int) { a.shift(4, size, dst, count) }
+
+// Shr shifts right by a constant, and fills with zeros.
+func (a *Assembler) Shr(size asm.Size, dst Reg, count int) { a.shift(5, size, dst, count) }
+
+// Sar shifts right by a constant, and fills with the sign.
+func (a *Assembler) Sar(size asm.Size, dst Reg, count int) { a.shift(7, size, dst, count) }
+
+func (a *Assembler) shift(extension uint8, size asm.Size, dst Reg, count int) {
 	if count < 0 || count >= 8*int(size) {
 		a.Errorf("cannot shift %d bytes by %d", size, count)
 	}
-	a.encode(0xc1, a.rexForSize(size), 4, dst)
+	a.encode(0xc1, a.rexForSize(size), extension, dst)
 	a.Emit8(byte(count))
+}
+
+// And keeps the bits of dst that src has.
+func (a *Assembler) And(size asm.Size, dst Reg, src Operand) {
+	a.encode(0x23, a.rexForSize(size), uint8(dst), src)
+}
+
+// Or sets the bits of dst that src has.
+func (a *Assembler) Or(size asm.Size, dst Reg, src Operand) {
+	a.encode(0x0b, a.rexForSize(size), uint8(dst), src)
 }
 
 // Xor flips the bits of dst that src has.
@@ -154,17 +168,24 @@ func (a *Assembler) Pop(r Reg) { a.encodeShort(0x58, 0, r) }
 
 // Jcc branches to l if c holds. It takes 2 bytes if l is bound and near, and otherwise 6.
 func (a *Assembler) Jcc(c Condition, l asm.Label) {
-	const shortSize = 2
-	if c > 0xf {
+	if c > Greater {
 		a.Errorf("there is no condition %d", c)
 	}
+	a.branch(0x70|byte(c), 0x0f80|opcode(c), l)
+}
+
+// Jmp jumps to l. It takes 2 bytes if l is bound and near, and otherwise 5.
+func (a *Assembler) Jmp(l asm.Label) { a.branch(0xeb, 0xe9, l) }
+
+func (a *Assembler) branch(short byte, long opcode, l asm.Label) {
+	const shortSize = 2
 	target, bound := a.Bound(l)
 	if distance := target - a.Offset() - shortSize; bound && asm.FitsSigned(int64(distance), 8) {
-		a.Emit8(0x70 | byte(c))
+		a.Emit8(short)
 		a.Emit8(byte(distance))
 		return
 	}
-	a.emitOpcode(0x0f80|opcode(c), 0)
+	a.emitOpcode(long, 0)
 	a.Refer(l, patchRel32)
 	a.Emit32(0)
 }
@@ -177,6 +198,19 @@ func patchRel32(field []byte, distance int) bool {
 
 // Ret returns to the caller.
 func (a *Assembler) Ret() { a.Emit8(0xc3) }
+
+// RetPop returns, and takes that many bytes of arguments off the stack.
+func (a *Assembler) RetPop(bytes uint16) {
+	a.Emit8(0xc2)
+	a.Emit8(byte(bytes))
+	a.Emit8(byte(bytes >> 8))
+}
+
+// CallIndirect calls the address that target holds.
+func (a *Assembler) CallIndirect(target Operand) { a.encode(0xff, 0, 2, target) }
+
+// JumpIndirect jumps to the address that target holds.
+func (a *Assembler) JumpIndirect(target Operand) { a.encode(0xff, 0, 4, target) }
 
 // Nop is the one-byte nop.
 func (a *Assembler) Nop() { a.Emit8(0x90) }

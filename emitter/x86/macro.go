@@ -67,12 +67,16 @@ func (a *Assembler) BangPages(frame, shadow int, count, cursor Reg) {
 }
 
 // Call calls a runtime routine, through scratch if it is too far for a displacement.
-func (a *Assembler) Call(routine uint64, scratch Reg) { a.transfer(0xe8, 2, routine, scratch) }
+func (a *Assembler) Call(routine uint64, scratch Reg) {
+	a.transfer(0xe8, a.CallIndirect, routine, scratch)
+}
 
 // Jump jumps to a runtime routine, through scratch if it is too far for a displacement.
-func (a *Assembler) Jump(routine uint64, scratch Reg) { a.transfer(0xe9, 4, routine, scratch) }
+func (a *Assembler) Jump(routine uint64, scratch Reg) {
+	a.transfer(0xe9, a.JumpIndirect, routine, scratch)
+}
 
-func (a *Assembler) transfer(direct byte, indirectExtension uint8, routine uint64, scratch Reg) {
+func (a *Assembler) transfer(direct byte, indirect func(Operand), routine uint64, scratch Reg) {
 	const directSize = 5
 	distance := int64(routine - a.PC() - directSize)
 	if a.mode == Mode32 && routine > math.MaxUint32 {
@@ -85,7 +89,7 @@ func (a *Assembler) transfer(direct byte, indirectExtension uint8, routine uint6
 		return
 	}
 	a.MovImm(scratch, routine)
-	a.encode(0xff, 0, indirectExtension, scratch)
+	indirect(scratch)
 }
 
 // CallLeaf calls a C routine whose register arguments are in place. For the time of the call it

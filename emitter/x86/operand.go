@@ -41,9 +41,27 @@ func (Address) isOperand() {}
 // Condition is what a branch asks of the flags.
 type Condition uint8
 
-// The conditions.
+// The conditions. Below and Above compare without a sign, Less and Greater with one.
 const (
-	Equal   Condition = 0x4
-	Zero              = Equal
-	Greater Condition = 0xf
+	Overflow Condition = iota
+	NoOverflow
+	Below
+	AboveOrEqual
+	Equal
+	NotEqual
+	BelowOrEqual
+	Above
+	Sign
+	NoSign
+	Parity
+	NoParity
+	Less
+	GreaterOrEqual
+	LessOrEqual
+	Greater
+
+	Zero    = Equal
+	NotZero = NotEqual
+	Carry   = Below
+	NoCarry = AboveOrEqual
 )

@@ -2,7 +2,6 @@ package asmtest
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/emitter/arm64"
 	"github.com/stubcheck/stubcheck/emitter/asm"
@@ -59,11 +58,35 @@ func arm64Forms() []Form {
 			return fmt.Sprintf("st%s%s %s, %s", r, sizeSuffix(size), arm64Text(src, size), text)
 		}),
 		form("StoreVector", func(c *arm64Case) string {
-			size, src := c.anySize(), c.vector()
+			size, src := c.vectorSize(), c.vector()
 			dst, r, text := c.address(size)
 			c.StoreVector(size, dst, src)
 			return fmt.Sprintf("st%s %s, %s", r, vectorText(src, size), text)
 		}),
+		form("LoadVector", func(c *arm64Case) string {
+			size, dst := c.vectorSize(), c.vector()
+			src, r, text := c.address(size)
+			c.LoadVector(size, dst, src)
+			return fmt.Sprintf("ld%s %s, %s", r, vectorText(dst, size), text)
+		}),
+		form("MovVector", func(c *arm64Case) string {
+			dst, src := c.vector(), c.vector()
+			c.MovVector(dst, src)
+			return fmt.Sprintf("mov v%d.16b, v%d.16b", dst, src)
+		}),
+		form("FmovToVector", func(c *arm64Case) string {
+			size, dst, src := oneOf(c, asm.Bits32, asm.Bits64), c.vector(), c.orZR()
+			c.FmovToVector(size, dst, src)
+			return fmt.Sprintf("fmov %s, %s", vectorText(dst, size), arm64Text(src, size))
+		}),
+		form("And", func(c *arm64Case) string { return c.logic("and", c.And) }),
+		form("Orr", func(c *arm64Case) string { return c.logic("orr", c.Orr) }),
+		form("Eor", func(c *arm64Case) string { return c.logic("eor", c.Eor) }),
+		form("AndImm", func(c *arm64Case) string { return c.withMask("and", c.AndImm) }),
+		form("OrrImm", func(c *arm64Case) string { return c.withMask("orr", c.OrrImm) }),
+		form("Lsl", func(c *arm64Case) string { return c.shift("lsl", c.Lsl) }),
+		form("Lsr", func(c *arm64Case) string { return c.shift("lsr", c.Lsr) }),
+		form("Asr", func(c *arm64Case) string { return c.shift("asr", c.Asr) }),
 		form("PushPair", func(c *arm64Case) string {
 			low, high := c.orZR(), c.orZR()
 			c.PushPair(low, high)
@@ -84,9 +107,12 @@ func arm64Forms() []Form {
 			return fmt.Sprintf("cmp %s, %s%s", x(left), x(right), shiftText(shift))
 		}),
 		form("BCond", func(c *arm64Case) string {
-			condition := arm64.Condition(c.Choose(14))
-			names := strings.Fields("eq ne cs cc mi pl vs vc hi ls ge lt gt le")
-			return "b." + names[condition] + " " + c.branch(func(l asm.Label) { c.BCond(condition, l) })
+			condition := oneOf(c, arm64Conditions...)
+			return "b." + condition.suffix + " " + c.branch(func(l asm.Label) { c.BCond(condition.Condition, l) })
+		}),
+		form("Cbnz", func(c *arm64Case) string {
+			r := c.orZR()
+			return "cbnz " + x(r) + ", " + c.branch(func(l asm.Label) { c.Cbnz(r, l) })
 		}),
 		form("Cbz", func(c *arm64Case) string {
 			r := c.orZR()
@@ -158,10 +184,11 @@ func (c *arm64Case) transfer(mnemonic string, emit func(uint64, arm64.Reg)) stri
 	return fmt.Sprintf("mov %s, #%#x\nmovk %[1]s, #%#[3]x, lsl #32\n%sr %[1]s", x(scratch), low, high, mnemonic)
 }
 
-func (c *arm64Case) anySize() asm.Size  { return asm.Bits8 << c.Choose(4) }
-func (c *arm64Case) orSP() arm64.Reg    { return numbered(c.Choose(32), arm64.SP) }
-func (c *arm64Case) orZR() arm64.Reg    { return numbered(c.Choose(32), arm64.ZR) }
-func (c *arm64Case) vector() arm64.VReg { return arm64.VReg(c.Choose(32)) }
+func (c *arm64Case) anySize() asm.Size    { return asm.Bits8 << c.Choose(4) }
+func (c *arm64Case) vectorSize() asm.Size { return asm.Bits8 << c.Choose(5) }
+func (c *arm64Case) orSP() arm64.Reg      { return numbered(c.Choose(32), arm64.SP) }
+func (c *arm64Case) orZR() arm64.Reg      { return numbered(c.Choose(32), arm64.ZR) }
+func (c *arm64Case) vector() arm64.VReg   { return arm64.VReg(c.Choose(32)) }
 
 func numbered(n int, last arm64.Reg) arm64.Reg {
 	if n == 31 {
@@ -183,7 +210,9 @@ func arm64Text(r arm64.Reg, size asm.Size) string {
 	return fmt.Sprintf("%c%d", prefix, r)
 }
 
-func vectorText(v arm64.VReg, size asm.Size) string { return fmt.Sprintf("%c%d", " bh s   d"[size], v) }
+func vectorText(v arm64.VReg, size asm.Size) string {
+	return fmt.Sprintf("%c%d", " bh s   d       q"[size], v)
+}
 
 func sizeSuffix(size asm.Size) string { return map[asm.Size]string{1: "b", 2: "h"}[size] }
 

@@ -3,7 +3,6 @@ package asmtest
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter/asm"
@@ -34,10 +33,13 @@ func x86Forms(isa cpu.ISA) []Form {
 		form("MovFromXMM", func(c *x86Case) string {
 			size, dst, src := c.size(), c.reg(), c.xmm()
 			c.MovFromXMM(size, dst, src)
-			return fmt.Sprintf("%s %s, xmm%d", map[asm.Size]string{4: "movd", 8: "movq"}[size], x86Text(dst, size), src)
+			return fmt.Sprintf("%s %s, xmm%d", generalMoves[size], x86Text(dst, size), src)
 		}),
 		form("Store", func(c *x86Case) string {
-			size, dst, src := c.size(), c.address(), c.reg()
+			size, dst, src := oneOf(c, asm.Bits8, asm.Bits16, asm.Bits32, c.Word()), c.address(), c.reg()
+			if size == asm.Bits8 && c.Word() == asm.Bits32 {
+				src %= 4 // the others have no low byte
+			}
 			c.Store(size, dst, src)
 			return c.spell("mov", size, dst, src)
 		}),
@@ -47,9 +49,24 @@ func x86Forms(isa cpu.ISA) []Form {
 			return c.spell("mov", size, dst) + c.constant(v)
 		}),
 		form("StoreXMM", func(c *x86Case) string {
-			size, dst, src := oneOf(c, asm.Bits32, asm.Bits64), c.address(), c.xmm()
+			size, dst, src := c.xmmSize(), c.address(), c.xmm()
 			c.StoreXMM(size, dst, src)
-			return fmt.Sprintf("%s, xmm%d", c.spell(map[asm.Size]string{4: "movss", 8: "movsd"}[size], size, dst), src)
+			return fmt.Sprintf("%s, xmm%d", c.spell(xmmMoves[size], size, dst), src)
+		}),
+		form("LoadXMM", func(c *x86Case) string {
+			size, dst, src := c.xmmSize(), c.xmm(), c.address()
+			c.LoadXMM(size, dst, src)
+			return fmt.Sprintf("%s xmm%d, %s", xmmMoves[size], dst, c.text(src, size))
+		}),
+		form("MovXMM", func(c *x86Case) string {
+			dst, src := c.xmm(), c.xmm()
+			c.MovXMM(dst, src)
+			return fmt.Sprintf("movaps xmm%d, xmm%d", dst, src)
+		}),
+		form("MovToXMM", func(c *x86Case) string {
+			size, dst, src := c.size(), c.xmm(), c.reg()
+			c.MovToXMM(size, dst, src)
+			return fmt.Sprintf("%s xmm%d, %s", generalMoves[size], dst, x86Text(src, size))
 		}),
 		form("Lea", func(c *x86Case) string {
 			dst, src := c.reg(), c.address()
@@ -58,12 +75,13 @@ func x86Forms(isa cpu.ISA) []Form {
 		}),
 		form("Add", func(c *x86Case) string { return c.withConstant("add", c.Add) }),
 		form("Sub", func(c *x86Case) string { return c.withConstant("sub", c.Sub) }),
-		form("Shl", func(c *x86Case) string {
-			size, dst := c.size(), c.reg()
-			count := c.Choose(8 * int(size))
-			c.Shl(size, dst, count)
-			return c.spell("shl", size, dst) + c.constant(count)
-		}),
+		form("AndImm", func(c *x86Case) string { return c.withConstant("and", c.AndImm) }),
+		form("OrImm", func(c *x86Case) string { return c.withConstant("or", c.OrImm) }),
+		form("Shl", func(c *x86Case) string { return c.shift("shl", c.Shl) }),
+		form("Shr", func(c *x86Case) string { return c.shift("shr", c.Shr) }),
+		form("Sar", func(c *x86Case) string { return c.shift("sar", c.Sar) }),
+		form("And", func(c *x86Case) string { return c.withOperand("and", c.And) }),
+		form("Or", func(c *x86Case) string { return c.withOperand("or", c.Or) }),
 		form("Xor", func(c *x86Case) string { return c.withOperand("xor", c.Xor) }),
 		form("Cmp", func(c *x86Case) string { return c.withOperand("cmp", c.Cmp) }),
 		form("Test", func(c *x86Case) string {
@@ -76,6 +94,14 @@ func x86Forms(isa cpu.ISA) []Form {
 		form("Jcc", (*x86Case).jcc),
 		form("Call", func(c *x86Case) string { return c.transfer("call", c.Call) }),
 		form("Jump", func(c *x86Case) string { return c.transfer("jmp", c.Jump) }),
+		form("Jmp", func(c *x86Case) string { return c.branch("jmp", c.Jmp) }),
+		form("CallIndirect", func(c *x86Case) string { return c.indirect("call", c.CallIndirect) }),
+		form("JumpIndirect", func(c *x86Case) string { return c.indirect("jmp", c.JumpIndirect) }),
+		form("RetPop", func(c *x86Case) string {
+			bytes := uint16(c.Number(0, math.MaxUint16))
+			c.RetPop(bytes)
+			return fmt.Sprintf("ret %#x", bytes)
+		}),
 		form("Ret", func(c *x86Case) string { c.Ret(); return "ret" }),
 		form("Nop", func(c *x86Case) string { c.Nop(); return "nop" }),
 		form("FatNop", func(c *x86Case) string {
@@ -137,11 +163,36 @@ func (c *x86Case) withWord(mnemonic string, emit func(x86.Reg)) string {
 	return c.spell(mnemonic, c.Word(), r)
 }
 
+func (c *x86Case) shift(mnemonic string, emit func(asm.Size, x86.Reg, int)) string {
+	size, dst := c.size(), c.reg()
+	count := c.Choose(8 * int(size))
+	emit(size, dst, count)
+	return c.spell(mnemonic, size, dst) + c.constant(count)
+}
+
+func (c *x86Case) indirect(mnemonic string, emit func(x86.Operand)) string {
+	target := c.operand()
+	emit(target)
+	return c.spell(mnemonic, c.Word(), target)
+}
+
+var x86Conditions = []struct {
+	x86.Condition
+	jump string
+}{
+	{x86.Equal, "jz"}, {x86.NotEqual, "jnz"}, {x86.Zero, "jz"}, {x86.NotZero, "jnz"}, {x86.Carry, "jb"}, {x86.NoCarry, "jnb"},
+	{x86.Below, "jb"}, {x86.BelowOrEqual, "jbe"}, {x86.Above, "jnbe"}, {x86.AboveOrEqual, "jnb"},
+	{x86.Less, "jl"}, {x86.LessOrEqual, "jle"}, {x86.Greater, "jnle"}, {x86.GreaterOrEqual, "jnl"},
+	{x86.Sign, "js"}, {x86.NoSign, "jns"}, {x86.Parity, "jp"}, {x86.NoParity, "jnp"}, {x86.Overflow, "jo"}, {x86.NoOverflow, "jno"},
+}
+
 func (c *x86Case) jcc() string {
-	condition := x86.Condition(c.Choose(16))
-	distance := c.overNops(&c.Buffer, c.Choose(300), oneOf(c, false, true), c.Nop, func(l asm.Label) { c.Jcc(condition, l) })
-	names := strings.Fields("jo jno jb jnb jz jnz jbe jnbe js jns jp jnp jl jnl jle jnle")
-	return fmt.Sprintf("%s .%+#x", names[condition], distance)
+	condition := oneOf(c, x86Conditions...)
+	return c.branch(condition.jump, func(l asm.Label) { c.Jcc(condition.Condition, l) })
+}
+
+func (c *x86Case) branch(mnemonic string, emit func(asm.Label)) string {
+	return fmt.Sprintf("%s .%+#x", mnemonic, c.overNops(&c.Buffer, c.Choose(300), oneOf(c, false, true), c.Nop, emit))
 }
 
 func (c *x86Case) transfer(mnemonic string, emit func(uint64, x86.Reg)) string {
@@ -159,57 +210,4 @@ func (c *x86Case) transfer(mnemonic string, emit func(uint64, x86.Reg)) string {
 	routine := uint64(c.Number(x86Base+size+math.MaxInt32+1, 1<<48))
 	emit(routine, scratch)
 	return fmt.Sprintf("mov %s, %#x\n%s %[1]s", x86Text(scratch, asm.Bits64), routine, mnemonic)
-}
-
-func (c *x86Case) size() asm.Size { return asm.Bits32 << c.Choose(int(c.Word()/asm.Bits32)) }
-func (c *x86Case) reg() x86.Reg   { return x86.Reg(c.Choose(2 * int(c.Word()))) }
-func (c *x86Case) xmm() x86.XMM   { return x86.XMM(c.reg()) }
-func (c *x86Case) int32() int     { return int(c.Number(math.MinInt32, math.MaxInt32)) }
-
-func (c *x86Case) address() x86.Address { return x86.Address{Base: c.reg(), Disp: c.int32()} }
-
-func (c *x86Case) operand() x86.Operand {
-	if oneOf(c, false, true) {
-		return c.address()
-	}
-	return c.reg()
-}
-
-func (c *x86Case) spell(mnemonic string, size asm.Size, operands ...x86.Operand) string {
-	var texts []string
-	for _, o := range operands {
-		texts = append(texts, c.text(o, size))
-	}
-	return mnemonic + " " + strings.Join(texts, ", ")
-}
-
-func (c *x86Case) text(o x86.Operand, size asm.Size) string {
-	if at, ok := o.(x86.Address); ok {
-		return map[asm.Size]string{1: "byte", 2: "word", 4: "dword", 8: "qword"}[size] + " ptr " + c.brackets(at)
-	}
-	return x86Text(o.(x86.Reg), size)
-}
-
-func (c *x86Case) brackets(at x86.Address) string {
-	if at.Disp == 0 {
-		return "[" + x86Text(at.Base, c.Word()) + "]"
-	}
-	return fmt.Sprintf("[%s%+#x]", x86Text(at.Base, c.Word()), at.Disp)
-}
-
-// constant spells a last operand, which x86asm shows with a sign only in 64-bit mode.
-func (c *x86Case) constant(v int) string {
-	if c.Word() == asm.Bits32 {
-		return fmt.Sprintf(", %#x", uint32(v))
-	}
-	return fmt.Sprintf(", %#x", v)
-}
-
-func x86Text(r x86.Reg, size asm.Size) string {
-	return strings.Fields(map[asm.Size]string{
-		1: "al cl dl bl spl bpl sil dil r8b r9b r10b r11b r12b r13b r14b r15b",
-		2: "ax cx dx bx sp bp si di r8w r9w r10w r11w r12w r13w r14w r15w",
-		4: "eax ecx edx ebx esp ebp esi edi r8d r9d r10d r11d r12d r13d r14d r15d",
-		8: "rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15",
-	}[size])[r]
 }

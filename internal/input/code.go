@@ -101,11 +101,24 @@ func (s *source) readWhole() (data []byte, text string, isText bool, err error) 
 	}
 	s.in = bufio.NewReader(bytes.NewReader(data))
 	decoded, _, decodeErr := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	// A comment in some older encoding does not make text into code: all but a few bytes are still ASCII, and no controls.
-	text = strings.ToValidUTF8(string(decoded), "")
-	hasControls := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\f\r\x1a\x1b", r) })
-	isText = utf8.Valid(decoded) && !strings.ContainsRune(text, 0) || !hasControls && len(text) >= len(decoded)*9/10
-	return data, text, decodeErr == nil && isText, err
+	if err != nil || decodeErr != nil || !looksLikeText(decoded) {
+		return data, "", false, err
+	}
+	if bytes.IndexByte(decoded, 0) >= 0 {
+		return data, "", false, errors.New("this is text with a NUL byte in it; save it as UTF-8")
+	}
+	return data, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), true, nil
+}
+
+// looksLikeText tells text from machine code. A comment in an older encoding, or a stray byte, does not make it code.
+func looksLikeText(data []byte) bool {
+	odd := 0
+	for _, b := range data {
+		if b > '~' || b < ' ' && !strings.ContainsRune("\x00\t\n\r", rune(b)) {
+			odd++
+		}
+	}
+	return utf8.Valid(data) && (odd == 0 || bytes.IndexByte(data, 0) < 0) || odd*10 < len(data)-bytes.Count(data, []byte{0}) && bytes.ContainsAny(data, "\r\n")
 }
 
 // formOfText tells assembly source, which comes with --signature, from signatures, which that flag does not fit.

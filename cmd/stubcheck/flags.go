@@ -119,10 +119,10 @@ func commaList(cmd *cli.Command, name string) []string {
 
 // runnerFlags are read by newRunner.
 func runnerFlags() []cli.Flag {
-	verbose := switchFlag(outputGroup, "verbose", "in text, list every stub and every cause")
+	verbose := switchFlag(outputGroup, "verbose", "list every stub and, in text, every cause")
 	verbose.Aliases = []string{"v"}
 	verbose.Action = func(_ context.Context, cmd *cli.Command, _ bool) error {
-		if format := cmd.String("format"); report.Format(format) != report.Text {
+		if format := cmd.String("format"); report.Format(format) == report.JSON {
 			return fmt.Errorf("--verbose does not apply to --format %s, which always has every stub", format)
 		}
 		return nil

@@ -91,6 +91,9 @@ func exitCode(con *console.Console, err error) int {
 		return 0
 	}
 	if exit, ok := errors.AsType[report.Exit](err); ok {
+		if exit != report.Trouble { // results often go to a file; errors are on standard error already
+			con.Warn("stubcheck: " + err.Error())
+		}
 		return int(exit)
 	}
 	if !errors.Is(err, syscall.EPIPE) { // as in `stubcheck emit ... | head`

@@ -22,7 +22,7 @@ const (
 	JUnit Format = "junit"
 )
 
-// Exit is an exit code other than 0. As an error it has been reported already.
+// Exit is an exit code other than 0. The results or errors that led to it have been reported already.
 type Exit int
 
 // The exit codes.
@@ -32,7 +32,9 @@ const (
 	Unjudged Exit = 3
 )
 
-func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+func (e Exit) Error() string {
+	return map[Exit]string{Failed: "FAIL", Trouble: "ERROR", Unjudged: "UNSUPPORTED"}[e]
+}
 
 // Rank returns the [Exit] that outranks the others that apply, or nil if none does.
 func Rank(troubled, failed, unjudged bool) error {
@@ -82,7 +84,7 @@ type Golden struct {
 type Options struct {
 	Format  Format
 	Command string // names the JUnit suite
-	Verbose bool   // text lists every stub and every cause
+	Verbose bool   // text and JUnit list every stub, and text every cause
 	Brief   bool   // unless Verbose, text lists no stubs
 }
 
@@ -124,7 +126,7 @@ func New(c *console.Console, o Options) (*Report, error) {
 	case JSON:
 		r.writer = jsonWriter{c}
 	case JUnit:
-		r.writer, err = newJUnitWriter(c, o.Command)
+		r.writer, err = newJUnitWriter(c, o)
 	default:
 		r.writer = newTextWriter(c, o)
 	}
@@ -177,7 +179,7 @@ func (r *Report) HasErrors() bool { return r.tally.errors > 0 }
 // Note adds a line to the summary.
 func (r *Report) Note(label, text string) { r.notes = append(r.notes, note{label, text}) }
 
-// Finish writes the summary. It returns nil for exit code 0, an [Exit], or the failure to write.
+// Finish writes the summary. It returns nil for exit code 0, an [Exit] with the counts, or the failure to write.
 func (r *Report) Finish() error {
 	if r.tally.stubs() == 0 && !r.HasErrors() {
 		r.AddError(errors.New("there are no stubs to check"))
@@ -188,5 +190,8 @@ func (r *Report) Finish() error {
 	if err := r.console.Flush(); err != nil {
 		return err
 	}
-	return r.tally.exit()
+	if exit := r.tally.exit(); exit != nil {
+		return fmt.Errorf("%w: %s", exit, r.tally.counts())
+	}
+	return nil
 }

@@ -63,7 +63,7 @@ func TestExitCodesRank(t *testing.T) {
 					step.add(r)
 				}
 			})
-			if got != last.want {
+			if !errors.Is(got, last.want) {
 				t.Errorf("%s, after step %d: got %v, want %v", format, i, got, last.want)
 			}
 		}

@@ -43,6 +43,17 @@ func (s *summary) write(c *console.Console, t tally, notes []note) {
 	for _, n := range notes {
 		c.Printf("%s %s\n", c.Paint(console.Faint, n.label+":"), text.Printable(n.text))
 	}
+	verdict := map[error]string{
+		nil:      c.Paint(console.Good, "PASS"),
+		Failed:   c.Paint(console.Bad, Failed.Error()),
+		Trouble:  c.Paint(console.Bad, Trouble.Error()),
+		Unjudged: c.Paint(console.Caution, Unjudged.Error()),
+	}[t.exit()]
+	c.Printf("%s: %s (%s and %s on %s)\n", verdict, t.counts(),
+		text.Count(t.stubs(), "stub"), text.Count(s.frames, "frame"), strings.Join(s.targets, ", "))
+}
+
+func (t tally) counts() string {
 	counts := []string{fmt.Sprint(t.passed, " passed")}
 	for _, part := range []struct {
 		count int
@@ -59,12 +70,5 @@ func (s *summary) write(c *console.Console, t tally, notes []note) {
 			counts = append(counts, part.text)
 		}
 	}
-	verdict := map[error]string{
-		nil:      c.Paint(console.Good, "PASS"),
-		Failed:   c.Paint(console.Bad, "FAIL"),
-		Trouble:  c.Paint(console.Bad, "ERROR"),
-		Unjudged: c.Paint(console.Caution, "UNSUPPORTED"),
-	}[t.exit()]
-	c.Printf("%s: %s (%s and %s on %s)\n", verdict, strings.Join(counts, ", "),
-		text.Count(t.stubs(), "stub"), text.Count(s.frames, "frame"), strings.Join(s.targets, ", "))
+	return strings.Join(counts, ", ")
 }

@@ -23,7 +23,9 @@ func TestJavapAgreesOnJavaBase(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	compiled := readMethods(t, jmod, file)
+	compiled := slices.DeleteFunc(readMethods(t, jmod, file), func(e signature.Entry) bool {
+		return !strings.HasPrefix(e.Pos.Member, "classes/") // javap is not given the jar in lib
+	})
 	if len(compiled) < 10_000 {
 		t.Fatalf("%s has only %d methods", jmod, len(compiled))
 	}

@@ -12,7 +12,9 @@ type class struct {
 	outer     *class // the enclosing class, whose variables are in scope
 	within    *class // the block that resumes at this one's end; javap does not nest them
 	depth     int
+	pos       Position
 	isModule  bool
+	isJavap   bool // "Compiled from" or "Classfile" came before it
 }
 
 func (c *class) variable(name string) (Type, bool) {
@@ -49,7 +51,8 @@ func (p *parser) acceptClassKeyword() bool {
 		return p.acceptWord("interface")
 	}
 	word := p.peekWord()
-	return (word == "class" || word == "interface" || word == "enum" || word == "record") && !p.atDescriptor() && p.accept(word)
+	return (word == "class" || word == "interface" || word == "enum" || word == "record") &&
+		!p.atPackage() && !p.atDescriptor() && p.accept(word)
 }
 
 // header reads the rest of a class's header. Previous is the last class that was opened.
@@ -61,11 +64,7 @@ func (p *parser) header(previous *class) *class {
 	} else {
 		c.outer = previous.enclosing(c.name)
 	}
-	if c.outer != nil {
-		c.depth = c.outer.depth + 1
-	}
-	if c.depth >= maxClassDepth {
-		p.failAt(start, "classes nest deeper than the limit of %d", maxClassDepth)
+	if !p.setDepth(c, start) {
 		return nil
 	}
 	p.class = c
@@ -73,6 +72,17 @@ func (p *parser) header(previous *class) *class {
 		c.variables = p.variables
 	}
 	return c
+}
+
+// setDepth reports whether c is within the limit.
+func (p *parser) setDepth(c *class, at int) bool {
+	if c.outer != nil {
+		c.depth = c.outer.depth + 1
+	}
+	if c.depth >= maxClassDepth {
+		p.failAt(at, "classes nest deeper than the limit of %d", maxClassDepth)
+	}
+	return c.depth < maxClassDepth
 }
 
 // headerEnd reads the supertypes, and reports whether the block also closes on this line.

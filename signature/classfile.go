@@ -89,7 +89,7 @@ func (m memberInfo) signature() (Signature, error) {
 
 // classMethods walks the whole of JVMS 4.1's ClassFile, so that a cut or padded file is noticed.
 func classMethods(r io.Reader) ([]memberInfo, error) {
-	var magic [len(classMagic)]byte
+	var magic [magicSize]byte
 	if _, err := io.ReadFull(r, magic[:]); err != nil {
 		return nil, fmt.Errorf("reading the class file: %w", err)
 	}

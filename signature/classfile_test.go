@@ -176,3 +176,12 @@ func FuzzClass(f *testing.F) {
 	f.Add(buildZip(f, member{name: "Till.class", data: till()}))
 	f.Fuzz(checkRead)
 }
+
+func TestReadCountsNestedArchivesTogether(t *testing.T) {
+	// Each inner archive is within the limit, and the two together are not.
+	inner := buildZip(t, member{name: "A.class", data: []byte("text"), size: signature.MaxClassSize})
+	_, errs := readAll(bytes.NewReader(buildZip(t, member{name: "a.jar", data: inner}, member{name: "b.jar", data: inner}, member{name: "c.jar", data: inner})))
+	if len(errs) != 2 || !strings.Contains(errs[1].Error(), "100 times its size") {
+		t.Errorf("got %v", errs)
+	}
+}

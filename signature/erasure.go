@@ -103,9 +103,13 @@ func (p *parser) typeParameters() {
 		names, bounds[name] = append(names, name), bound
 	}
 	p.expect(">")
+	p.eraseVariables(names, bounds, start)
+}
+
+func (p *parser) eraseVariables(names []string, bounds map[string]string, at int) {
 	p.variables = make(typeVariables, len(names))
 	for _, name := range names {
-		p.eraseVariable(name, bounds, start)
+		p.eraseVariable(name, bounds, at)
 	}
 }
 
@@ -144,19 +148,30 @@ func (p *parser) erase(name string, at int) Type {
 		return t
 	}
 	simple, qualified := strings.CutPrefix(name, javaLang)
-	if t, ok := simpleType(simple); ok && (!qualified || t.kind.IsReference()) {
+	t, known := simpleType(simple)
+	switch {
+	case known && qualified == t.kind.IsReference():
 		return t
-	}
-	if first, _, _ := strings.Cut(name, "."); isKeyword(first) || first == "record" {
-		p.failAt(at, "expected a type, found %s", quote(name))
-	}
-	if meant := likelyMeant(name); meant != "" {
-		p.failAt(at, "unknown type %s; did you mean %s?", quote(name), meant)
+	case p.javapNames, p.class != nil && p.class.name == name: // a class of the default package, however it is called
+	case known && !qualified:
+		return t
+	default:
+		p.refuseUnlikelyClass(name, at)
 	}
 	if p.class.mayInherit(name) {
 		return Object.Type()
 	}
 	return Type{Object, "L" + strings.ReplaceAll(name, ".", "/") + ";"}
+}
+
+func (p *parser) refuseUnlikelyClass(name string, at int) {
+	if first, _, _ := strings.Cut(name, "."); isKeyword(first) || name == "record" {
+		p.failAt(at, "expected a type, found %s", quote(name))
+	}
+	p.refuseForeignScalar(name, at)
+	if meant := likelyMeant(name); meant != "" {
+		p.failAt(at, "unknown type %s; did you mean %s?", quote(name), meant)
+	}
 }
 
 // simpleType knows the primitives and the classes that need no package.
@@ -175,8 +190,6 @@ func likelyMeant(name string) string {
 	switch {
 	case len(name) > len(javaLang) && strings.EqualFold(name[:len(javaLang)], javaLang):
 		name = name[len(javaLang):]
-	case name == "bool":
-		return Boolean.String()
 	case strings.HasPrefix(name, "j"): // JNI's jint and the like
 		name = name[1:]
 	}

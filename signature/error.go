@@ -14,7 +14,7 @@ const maxQuoted = 200
 // Position is a place in the input. Parts that do not apply are zero.
 type Position struct {
 	File   string
-	Member string // of an archive
+	Member string // of an archive; "a.jar!B.class" for one inside another
 	Line   int    // from 1
 	Column int    // in characters, from 1
 }
@@ -34,6 +34,14 @@ func (p Position) String() string {
 		}
 	}
 	return place
+}
+
+func (p Position) inside(member string) Position {
+	if p.Member != "" {
+		p.Member += "!"
+	}
+	p.Member += member
+	return p
 }
 
 // Error is a fault in the input, or a failure to read it.

@@ -44,8 +44,9 @@ func MustParse(line string) Signature {
 // parser reads the declaration on one line.
 type parser struct {
 	scanner
-	class     *class        // the block that the line stands in, or nil
-	variables typeVariables // those that the line declares
+	class      *class        // the block that the line stands in, or nil
+	variables  typeVariables // those that the line declares
+	javapNames bool          // a name is what it says: javap writes every package, and makes no slips
 
 	sig       Signature
 	pin       Pin
@@ -65,23 +66,36 @@ func (p *parser) modifiers() {
 	for {
 		p.annotations()
 		word := p.peekWord()
-		switch word {
-		case "static":
-			p.sig.Static = true
-		case "synchronized":
-			p.sig.Synchronized = true
-		case "native":
-			p.sig.Native = true
-		case "public", "protected", "private", "abstract", "final", "default", "strictfp", "transient", "volatile", "sealed":
-		case "non":
-			if word = "non-sealed"; !strings.HasPrefix(p.rest(), word) {
-				return
-			}
-		default:
+		if strings.HasPrefix(p.rest(), "non-sealed") {
+			word = "non-sealed"
+		}
+		if p.atPackage() || !p.sig.takeModifier(word) {
 			return
 		}
 		p.advance(len(word))
 	}
+}
+
+// atPackage reports whether the next word starts a qualified name. Java lets "sealed" and "record" name a package.
+func (p *parser) atPackage() bool {
+	after := p.rest()[len(p.peekWord()):]
+	return strings.HasPrefix(after, ".") || strings.HasPrefix(after, "/") && !strings.HasPrefix(after, "/*")
+}
+
+// takeModifier reports whether the word is a modifier, and notes those that matter.
+func (s *Signature) takeModifier(word string) bool {
+	switch word {
+	case "static":
+		s.Static = true
+	case "synchronized":
+		s.Synchronized = true
+	case "native":
+		s.Native = true
+	case "public", "protected", "private", "abstract", "final", "default", "strictfp", "transient", "volatile", "sealed", "non-sealed":
+	default:
+		return false
+	}
+	return true
 }
 
 func (p *parser) annotations() {
@@ -226,7 +240,11 @@ func (p *parser) parameter() Param {
 			p.failAt(p.pos, "%s cannot name a parameter; is a comma missing?", quote(name))
 			return Param{}
 		}
+		nameAt := p.pos
 		p.advance(len(name))
+		if class := element.className(); class != "" && class == strings.ToLower(class) && !strings.Contains(class, ".") {
+			p.refuseForeignScalar(name, nameAt) // Go puts the name first
+		}
 		dimensions += p.dimensions()
 	}
 	return Param{p.arrayOf(element, dimensions, start), name}

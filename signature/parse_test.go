@@ -289,6 +289,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(fmt.Sprintf("void f(%s) with %s seed 1 frame 2", test.kind, test.text))
 	}
 	f.Add(javapOutput)
+	f.Add("Classfile A.class\nclass A<T extends a.B<T> & C>\n{\n  <U extends T> A$a b$1[] c (d)(U, A<T>.I...) throws E;\n    Code:\n}\nA: b\n")
+	f.Add("Compiled from \"A\"\nclass a.A {\n  void f(n int32);\n  <T> T g(int, T[]);\n}")
 	f.Add("class A<N extends java.!> {\n  void f(N);\n}")
 	f.Fuzz(func(t *testing.T, text string) {
 		if sig, pin, err := signature.Parse(text); err == nil {

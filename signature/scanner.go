@@ -37,6 +37,8 @@ func (s *scanner) expected(what string) {
 	switch {
 	case s.atEnd():
 		s.failAt(s.pos, "expected %s, but the line ends", what)
+	case r == '\x1b':
+		s.failAt(s.pos, `found "\u001b", which starts a terminal's colour code; save the text without colours`)
 	case r == 0:
 		s.failAt(s.pos, "found a NUL byte: this is not text, or it is UTF-16 without a byte order mark")
 	case r == utf8.RuneError && size == 1:

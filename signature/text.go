@@ -10,12 +10,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var errOpenComment = errors.New("the comment is never closed")
+var (
+	errOpenComment = errors.New("the comment is never closed")
+	errOpenBlock   = errors.New(`this class lacks its closing "}", so methods may be missing`)
+	errBinaryLine  = errors.New("found a NUL byte: this is not text, and the rest is not read")
+)
 
 // textReader holds what one line of a signature file leaves for the next.
 type textReader struct {
 	yield func(Entry, error) bool
-	done  bool // the consumer wants no more
+	done  bool // the consumer wants no more, or the rest is not text
 
 	pos       Position
 	comment   *Position // where the open /* comment began
@@ -25,6 +29,8 @@ type textReader struct {
 
 	above   lineAbove
 	pending Entry // the method above, which a "descriptor:" line may yet change
+
+	javapState
 }
 
 // lineAbove is what a "descriptor:" line would belong to.
@@ -40,6 +46,9 @@ func readText(name string, r io.Reader, yield func(Entry, error) bool) {
 	t := textReader{yield: yield, pos: Position{File: name}}
 	for line, err := range lines(transform.NewReader(r, unicode.BOMOverride(transform.Nop))) {
 		t.pos.Line++
+		if err != nil {
+			t.releaseHeld()
+		}
 		switch {
 		case errors.Is(err, errLongLine):
 			t.fail(t.at(1), err)
@@ -53,10 +62,20 @@ func readText(name string, r io.Reader, yield func(Entry, error) bool) {
 			return
 		}
 	}
-	t.flush(nothingAbove)
+	t.releaseHeld()
+	t.abandonBlock()
 	if t.comment != nil {
 		t.fail(*t.comment, errOpenComment)
 	}
+}
+
+// abandonBlock comes where no block can be open.
+func (t *textReader) abandonBlock() {
+	if t.class != nil {
+		t.fail(t.class.pos, errOpenBlock)
+	}
+	t.flush(nothingAbove)
+	t.class, t.inBody, t.javapState = nil, false, javapState{}
 }
 
 func (t *textReader) at(column int) Position {
@@ -79,6 +98,20 @@ func (t *textReader) fail(pos Position, err error) {
 }
 
 func (t *textReader) readLine(line string) {
+	text := trimMargins(line)
+	if text == "" || t.comment == nil && t.readJavap(line, text) {
+		return
+	}
+	if strings.Contains(line, "\x00") {
+		t.fail(t.at(1), errBinaryLine)
+		t.done = true
+		return
+	}
+	t.readTyped(line)
+}
+
+// readTyped reads a line as a person would write it.
+func (t *textReader) readTyped(line string) {
 	p := parser{scanner: scanner{line: line}, class: t.class}
 	if t.comment != nil {
 		if p.closeComment(); p.inComment {
@@ -98,19 +131,17 @@ func (t *textReader) readLine(line string) {
 }
 
 func (t *textReader) readStatement(p *parser) {
+	t.releaseHeld()
 	start := p.pos
 	switch {
 	case p.accept("descriptor:"), p.accept("Signature:"): // the latter from JDK 7's javap
 		t.readDescriptor(p, start)
 	case p.accept("}"):
 		t.closeBlock(p, start)
-	case strings.HasPrefix(p.rest(), `Compiled from "`):
-		t.flush(nothingAbove)
-		t.class, t.inBody = nil, false
 	case t.class != nil && t.class.isModule && !strings.Contains(p.rest(), "("): // a directive
 	case isModuleHeader(p.rest()):
-		t.flush(nothingAbove)
-		t.class = &class{isModule: true}
+		t.abandonBlock()
+		t.class = &class{isModule: true, pos: t.at(1)}
 	default:
 		t.readDeclaration(p)
 	}
@@ -144,6 +175,10 @@ func (t *textReader) openBlock(p *parser, isRecord bool) {
 		p.skipParentheses()
 	}
 	if closed := p.headerEnd(); c != nil && !closed {
+		if c.within == nil {
+			t.abandonBlock()
+		}
+		c.pos = t.at(1)
 		t.class, t.lastClass, t.inBody = c, c, false
 	}
 }
@@ -155,6 +190,7 @@ func (t *textReader) closeBlock(p *parser, start int) {
 		t.inBody = false
 	case t.class != nil:
 		t.class = t.class.within
+		t.endJavapClass(p.line)
 	default:
 		p.failAt(start, `this "}" closes nothing`)
 	}

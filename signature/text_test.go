@@ -204,7 +204,7 @@ void hidden()`),
 }
 
 func TestReadLimitsClassNesting(t *testing.T) {
-	_, errs := readAll(strings.NewReader(strings.Repeat("class A {\n", 65)))
+	_, errs := readAll(strings.NewReader(strings.Repeat("class A {\n", 65) + strings.Repeat("}\n", 64)))
 	if len(errs) != 1 || !strings.HasPrefix(errs[0].Error(), "in:65:7: classes nest deeper") {
 		t.Errorf("errors: %v", errs)
 	}

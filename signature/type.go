@@ -143,5 +143,13 @@ func (t Type) String() string {
 		element := strings.TrimLeft(t.descriptor, "[")
 		return typeOf(element).String() + strings.Repeat("[]", len(t.descriptor)-len(element))
 	}
-	return escape(strings.ReplaceAll(t.descriptor[1:len(t.descriptor)-1], "/", "."), isBinaryNamePart)
+	return escape(t.className(), isBinaryNamePart)
+}
+
+// className returns the name, with its package, of a class that is not its kind's plainest, and otherwise "".
+func (t Type) className() string {
+	if !strings.HasPrefix(t.descriptor, "L") {
+		return ""
+	}
+	return strings.ReplaceAll(t.descriptor[1:len(t.descriptor)-1], "/", ".")
 }

@@ -5,9 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
-var errTruncated = errors.New("truncated: it ends before its closing brace")
+var (
+	errTruncated = errors.New("truncated: it ends before its closing brace")
+	errBinary    = errors.New("this is binary data, not a stub file")
+)
 
 // splitter cuts text into top-level JSON objects without parsing them. Unlike a json.Decoder it
 // bounds an object's size, counts lines, and finds the next object after a broken one.
@@ -27,7 +32,13 @@ type chunk struct {
 }
 
 func newSplitter(r io.Reader) *splitter {
-	return &splitter{in: bufio.NewReader(asText(r)), line: 1}
+	s := &splitter{in: bufio.NewReader(asText(r)), line: 1}
+	s.peek()
+	head, _ := s.in.Peek(s.in.Buffered()) // which cannot fail, or wait
+	if text.IsBinary(head) {
+		s.err = errBinary
+	}
+	return s
 }
 
 func (s *splitter) peek() (byte, bool) {

@@ -14,8 +14,8 @@ func runCommand(con *console.Console) *cli.Command {
 		Name:      "run",
 		Usage:     "Emit a probe wrapper for each signature, run it and check it",
 		ArgsUsage: "FILE...",
-		Description: `A FILE has one method a line, or is javap's output, a class file, a jar or a
-jmod. "-" is standard input.
+		Description: `A FILE has one method a line, or is javap's output, a class file, a jar, war,
+aar or jmod, or a folder of those. "-" is standard input.
 
 Examples:
   stubcheck run probes.txt --target all

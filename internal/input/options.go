@@ -15,7 +15,7 @@ type Form uint8
 
 // The forms.
 const (
-	Signatures Form = 1 << iota // a signature file, class file, jar or jmod
+	Signatures Form = 1 << iota // a signature file, class file, archive or folder
 	StubFile
 	Object
 	BareCode

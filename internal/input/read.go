@@ -174,7 +174,7 @@ func (r *reader) readSignatures(src *source) {
 			return
 		}
 	}
-	for entry, err := range signature.Read(src.name, src.reader()) {
+	for entry, err := range src.signatures() {
 		if err != nil {
 			r.fail(err)
 		} else if r.wantsLine(entry.Pos.Line) && (entry.Native || !r.Native) {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -27,6 +29,8 @@ type source struct {
 
 	code    dump.Code // if it is bare code
 	assumed error
+
+	isFolder bool
 }
 
 func textSource(flag string, lines ...string) *source {
@@ -47,6 +51,9 @@ func openSource(path string) (*source, error) {
 		return nil, s.fail(err)
 	}
 	s.in, s.file = bufio.NewReader(file), file
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		s.isFolder, s.path = true, filepath.Clean(path) // golden files are named after the path
+	}
 	return s, nil
 }
 
@@ -66,16 +73,19 @@ func (s *source) fail(cause error) error {
 	return &signature.Error{Pos: s.pos(), Err: cause}
 }
 
-// reader returns the source from its start, with random access if it is a file, which an archive needs.
-func (s *source) reader() io.Reader {
-	if s.file == nil {
-		return s.in
+// signatures reads the source from its start, with random access if it is a file, which an archive needs.
+func (s *source) signatures() iter.Seq2[signature.Entry, error] {
+	switch {
+	case s.isFolder:
+		return signature.ReadFolder(s.path)
+	case s.file == nil:
+		return signature.Read(s.name, s.in)
 	}
-	return struct {
+	return signature.Read(s.name, struct {
 		io.Reader
 		io.ReaderAt
 		io.Seeker
-	}{s.in, s.file, s.file}
+	}{s.in, s.file, s.file})
 }
 
 // blank holds the bytes of white space and of a byte order mark, in UTF-8 and UTF-16.
@@ -84,6 +94,9 @@ const blank = " \t\r\n\x00\xef\xbb\xbf\xfe\xff"
 // form tells the form by the first byte that is not blank, and waits for no more input than that.
 // A source that has none may be any form of text: it is taken as the given one.
 func (s *source) form(usual Form) (Form, error) {
+	if s.isFolder && usual == Signatures {
+		return Signatures, nil
+	}
 	for n := 1; n <= s.in.Size(); n++ {
 		head, err := s.in.Peek(n)
 		switch {

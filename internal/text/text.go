@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -33,6 +34,11 @@ func Lines(s string) string {
 		lines[i] = Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// IsBinary reports whether the start of a file is no text at all, rather than text in a wrong encoding.
+func IsBinary(head []byte) bool {
+	return !utf8.Valid(head) && bytes.ContainsAny(head, "\x01\x02\x03\x04\x05\x06\x07\x08")
 }
 
 // Count spells a number with its noun, adding an s where English does.

@@ -56,8 +56,8 @@ func (b arm64Bench) liftWithEachKey(trial *lifterTrial) (end lifted, faults bool
 
 // trySignature pairs w with a partner, and half the time looks for one that suits it.
 func (b arm64Bench) trySignature(name string, w uint32, signers, checkers []uint32) {
-	trial := &lifterTrial{name: name, slots: b.drawSlots(), data: b.drawData()}
-	pointers := []uint64{0, b.Pointer(), b.Pointer()}
+	trial := &lifterTrial{name: name, slots: b.drawSlots()}
+	pointers := []uint64{b.Pointer(), b.Pointer()}
 	for r := range cpu.ARM64.General().All() {
 		trial.slots[lift.General(r)] = instgen.Pick(b.Generator, pointers...)
 	}
@@ -71,6 +71,7 @@ func (b arm64Bench) trySignature(name string, w uint32, signers, checkers []uint
 			break
 		}
 	}
+	trial.data = b.drawData() // only now, since each run copies it
 	end, faults := b.liftWithEachKey(trial)
 	if end.unmodelled {
 		b.counts["declined"]++

@@ -148,6 +148,19 @@ func TestARM64ExclusiveStoresFailUntilTheAttemptsRepeat(t *testing.T) {
 	}
 }
 
+func TestARM64MergedPathsKeepTheirOwnAttempts(t *testing.T) {
+	const load, store, spill = 0xc85ffc01, 0xc802fc03, 0xf90003e5 // ldaxr, stlxr, str
+	m := newARM64Machine()
+	m.run(load, store, load, store)
+	quiet, storing := m.State, m.Var(1)
+	m.run(spill)
+	m.Merge(m.Arena, storing, &quiet)
+	m.run(load, store)
+	if m.Under(m.unmodelled, []term.Term{m.Not(storing)}) != term.False || m.Under(m.unmodelled, []term.Term{storing}) == term.False {
+		t.Error("the last attempt must be unmodelled on just the path that stored")
+	}
+}
+
 func TestARM64Orders(t *testing.T) {
 	const acquire = Acquire | AfterRelease
 	for _, test := range []struct {

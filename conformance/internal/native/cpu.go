@@ -102,10 +102,10 @@ func NewCPU(dir string, isa cpu.ISA) (*CPU, error) {
 }
 
 // WithExtensions returns a CPU that also has the later extensions, if this one is emulated.
-// Scalable vectors stay off, since they would change the signal context.
+// Scalable vectors stay off, since they would change the signal context. The seed fixes the keys that sign pointers.
 func (c CPU) WithExtensions() *CPU {
 	if c.emulator != nil {
-		c.emulator = []string{c.emulator[0], "-cpu", "max,sve=off,sme=off,pauth-impdef=on"}
+		c.emulator = []string{c.emulator[0], "-cpu", "max,sve=off,sme=off,pauth-impdef=on", "-seed", "1"}
 	}
 	return &c
 }

@@ -33,7 +33,7 @@ func (w arm64Word) extendsToItsOwnSize() bool {
 
 // aligned returns an address that must be a multiple of size. Later CPUs ask less, but a stub may meet any.
 func (x step) aligned(address term.Term, size int) term.Term {
-	x.faultIf(x.Not(x.IsZero(x.And(address, x.word(uint64(size-1))))), MisalignedOperand)
+	x.requireAligned(address, size, MisalignedOperand)
 	return address
 }
 

@@ -1,6 +1,10 @@
 package lift
 
-import "github.com/stubcheck/stubcheck/internal/term"
+import (
+	"math/bits"
+
+	"github.com/stubcheck/stubcheck/internal/term"
+)
 
 var arm64MemoryForms = []arm64Form{
 	{"prfm, prfum", "1111100. 10", arm64Does(step.nothing)},
@@ -80,9 +84,18 @@ func (x step) storeData(address, value term.Term, order Order) {
 func (x step) baseAddress(w arm64Word) term.Term {
 	base := x.readOrSP(w.n(), 64)
 	if w.n() == arm64SP {
-		x.faultIf(x.Not(x.IsZero(x.Extract(base, 0, 4))), MisalignedSP)
+		x.requireAligned(base, 16, MisalignedSP)
 	}
 	return base
+}
+
+func (x step) requireAligned(address term.Term, size int, cause Fault) {
+	if size == 1 {
+		return
+	}
+	if low := x.Extract(address, 0, bits.TrailingZeros(uint(size))); x.Max(low) != 0 {
+		x.bus.Fault(isNonzero(x.Arena, low), cause)
+	}
 }
 
 // withOffset calls access with the address. A mode of 1 moves the base afterwards, and 3 first, so that a push owns what it writes.

@@ -38,36 +38,6 @@ func (b arm64Bench) sample() map[string][]uint32 {
 	return kinds
 }
 
-// drawLane adds to the usual values the edges of narrow elements, small indices, and floats that are hard to round.
-func (b arm64Bench) drawLane() (lane uint64) {
-	switch b.IntN(6) {
-	case 0:
-		for range 4 {
-			lane = lane<<16 | instgen.Pick[uint64](b.Generator, 0, 1, 0x7f, 0x80, 0x7c00, 0x7d00, 0x7fff, 0x8000, 0xff80, 0xffff, b.Uint64N(1<<16))
-		}
-		return lane
-	case 1:
-		return b.Uint64() & instgen.Pick[uint64](b.Generator, 0x0f0f_0f0f_0f0f_0f0f, 0x3f3f_3f3f_3f3f_3f3f)
-	case 2:
-		return b.drawFloatsNear(-1, 0, 1, 23, 31, 52, 63)
-	}
-	return b.Value()
-}
-
-// drawFloatsNear returns a double or two singles near one of some powers of two. Many are ties, or just below a power.
-func (b arm64Bench) drawFloatsNear(powers ...int) (lane uint64) {
-	width, fraction, bias := 64, 52, 1023
-	if b.OneIn(2) {
-		width, fraction, bias = 32, 23, 127
-	}
-	for range 64 / width {
-		exponent := uint64(max(0, bias+instgen.Pick(b.Generator, powers...)-b.IntN(2)))
-		digits := instgen.Pick(b.Generator, b.Uint64(), ^uint64(0)) << b.IntN(fraction+1) & (1<<fraction - 1)
-		lane = lane<<width | b.Uint64N(2)<<(width-1) | exponent<<fraction | digits
-	}
-	return lane
-}
-
 func (b arm64Bench) drawSlots() (slots slotValues) {
 	for i := range 32 {
 		slots[lift.General(cpu.X(i))] = b.Value()
@@ -119,12 +89,12 @@ func (b arm64Bench) drawTrial(name string, w uint32) (*lifterTrial, lifted) {
 	case *base == 1<<64-1 && strings.HasPrefix(arm64FamilyOf(w), "stx"): // qemu takes that address for a clear monitor's
 		*base = b.Pointer()
 	case strings.HasPrefix(text, "fcvt") && !b.OneIn(4):
-		powers := []int{-1, 0, 1, 31, 32, 63, 64} // where integers round and end
+		exponents := []int{-2, -1, 0, 1, 30, 31, 32, 62, 63, 64} // where integers round and end
 		if arm64NarrowsFloats(text) {
-			powers = []int{-149, -126, -24, -14, 16, 128}
+			exponents = []int{-150, -149, -127, -127, -127, -25, -24, -15, 15, 16, 127, 128}
 		}
 		for i := range 2 {
-			trial.slots[lift.Lane(cpu.Vector(n.Number()), i)] = b.drawFloatsNear(powers...)
+			trial.slots[lift.Lane(cpu.Vector(n.Number()), i)] = b.FloatsNear(0, exponents...)
 		}
 	case strings.HasPrefix(text, "msr fpcr"):
 		trial.slots[lift.General(d)] &= instgen.Pick[uint64](b.Generator, 0xffff_ffff_0000_0000|lift.ARM64FPControlMask, 1<<64-1)

@@ -147,15 +147,3 @@ func (x step) widen(value term.Term, width int, signed bool) term.Term {
 	}
 	return x.ZeroExtend(value, width)
 }
-
-func (x step) faultIf(when term.Term, cause Fault) {
-	if when != term.False {
-		x.bus.Fault(when, cause)
-	}
-}
-
-func (x step) unmodelledIf(when term.Term, why string) {
-	if when != term.False {
-		x.bus.Unmodelled(when, why)
-	}
-}

@@ -43,3 +43,15 @@ func (inst *Inst) Execute(a *term.Arena, s *State, bus Bus, pc uint64) (next ter
 
 // word returns a constant as wide as an address.
 func (x step) word(value uint64) term.Term { return x.Const(int(x.state.wordBits), value) }
+
+func (x step) faultIf(when term.Term, cause Fault) {
+	if when != term.False {
+		x.bus.Fault(when, cause)
+	}
+}
+
+func (x step) unmodelledIf(when term.Term, why string) {
+	if when != term.False {
+		x.bus.Unmodelled(when, why)
+	}
+}

@@ -86,18 +86,6 @@ func (inst *x86Inst) has(kind disasm.X86Kind) bool {
 // x86Binary is an operation of the arena, such as (*term.Arena).Add.
 type x86Binary func(a *term.Arena, left, right term.Term) term.Term
 
-func (x *x86Step) faultIf(cond term.Term, cause Fault) {
-	if cond != term.False {
-		x.bus.Fault(cond, cause)
-	}
-}
-
-func (x *x86Step) unmodelledIf(cond term.Term, why string) {
-	if cond != term.False {
-		x.bus.Unmodelled(cond, why)
-	}
-}
-
 func (x *x86Step) flag(flag x86Flag) term.Term {
 	return x.state.status.derive(x.Arena, func(source flagSource) term.Term { return source.x86Flag(x.Arena, flag) })
 }

@@ -54,19 +54,24 @@ func (g *Generator) Lane() (lane uint64) {
 		return lane
 	case 1:
 		return g.Uint64() & Pick[uint64](g, 0x0f0f_0f0f_0f0f_0f0f, 0x3f3f_3f3f_3f3f_3f3f)
-	case 2: // near the ends of a narrower format's range, or of an integer's, and often a tie
-		width, fraction, bias := 64, 52, 1023
-		if g.OneIn(2) {
-			width, fraction, bias = 32, 23, 127
-		}
-		for range 64 / width {
-			exponent := uint64(bias+Pick(g, -149, -126, -24, -14, 0, 0, 15, 31, 63, 127)+g.IntN(5)-2) % uint64(2*bias+2)
-			digits := Pick(g, g.Uint64(), ^uint64(0)) << g.IntN(fraction) & (1<<fraction - 1)
-			lane = lane<<width | g.Uint64N(2)<<(width-1) | exponent<<fraction | digits
-		}
-		return lane
+	case 2: // near the ends of a narrower format's range, or of an integer's
+		return g.FloatsNear(2, -149, -126, -24, -14, 0, 0, 15, 31, 63, 127)
 	}
 	return g.Value()
+}
+
+// FloatsNear draws a double or two singles, with exponents within spread of the given ones. Many are ties, or all ones.
+func (g *Generator) FloatsNear(spread int, exponents ...int) (lane uint64) {
+	width, fraction, bias := 64, 52, 1023
+	if g.OneIn(2) {
+		width, fraction, bias = 32, 23, 127
+	}
+	for range 64 / width {
+		exponent := uint64(bias+Pick(g, exponents...)+g.IntN(2*spread+1)-spread) % uint64(2*bias+2)
+		digits := Pick(g, g.Uint64(), ^uint64(0)) << g.IntN(fraction) & (1<<fraction - 1)
+		lane = lane<<width | g.Uint64N(2)<<(width-1) | exponent<<fraction | digits
+	}
+	return lane
 }
 
 // float favours zeros, denormals, infinities, NaNs and the limits of integers.

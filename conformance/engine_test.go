@@ -255,13 +255,20 @@ func mayHitTheRunner(address uint64) bool {
 	return address>>20 == 0x600 || 0xf000_0000 <= address && address < 0xffff_e000 || 1<<38 <= address && address < 1<<47
 }
 
+// replayWrites applies a log to a trial's data.
+func replayWrites(log []emu.Access, data []byte) {
+	for _, a := range log {
+		if a.Write {
+			copy(data[a.Address-trialData:], binary.LittleEndian.AppendUint64(nil, a.Value)[:a.Size])
+		}
+	}
+}
+
 // engineEnding takes memory from the log, since that is what the checks read.
 func (b *engineBench) engineEnding(trial *engineTrial, stop emu.Stop) trialEnding {
 	end := trialEnding{faulted: stop.Cause != emu.Gate, pc: stop.Address, regs: *b.machine.Registers(), data: slices.Clone(trial.data)}
-	for _, a := range b.machine.Accesses() {
-		if a.Write && !end.faulted {
-			copy(end.data[a.Address-trialData:], binary.LittleEndian.AppendUint64(nil, a.Value)[:a.Size])
-		}
+	if !end.faulted {
+		replayWrites(b.machine.Accesses(), end.data)
 	}
 	held := make([]byte, trialDataLen)
 	if b.machine.Read(trialData, held); !end.faulted && !bytes.Equal(held, end.data) {

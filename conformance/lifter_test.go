@@ -17,6 +17,7 @@ import (
 	"github.com/stubcheck/stubcheck/conformance/internal/instgen"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 )
@@ -43,6 +44,7 @@ type lifterBench struct {
 	t       *testing.T
 	set     *disasm.Set
 	lifter  *lifterRun
+	machine *emu.Machine
 	cpu     *native.CPU
 	process *native.Process
 	data    *native.Region
@@ -66,6 +68,11 @@ func openLifterBench(t *testing.T, isa cpu.ISA, traits lifterTraits) *lifterBenc
 	for range 1 << 16 {
 		b.values = binary.LittleEndian.AppendUint64(b.values, b.Value())
 	}
+	var err error
+	if b.machine, err = emu.New(isa); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.machine.Close)
 	t.Cleanup(b.stopProcess)
 	return b
 }
@@ -133,6 +140,7 @@ func (b *lifterBench) try(trial *lifterTrial, onConstants lifted) {
 	}
 	stop, actual := b.runNatively(trial, onConstants.slots)
 	completed := b.compare(trial, "on constants", onConstants, stop, &actual)
+	b.tryMachine(trial, onConstants, stop, &actual)
 	onVariables := b.lifter.run(trial, b.page(trial), true)
 	b.compare(trial, "on variables", onVariables, stop, &actual)
 	if !completed {

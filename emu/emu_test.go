@@ -36,8 +36,8 @@ func newRig(t testing.TB, isa cpu.ISA) rig {
 }
 
 func (r rig) must(err error) {
-	r.t.Helper()
 	if err != nil {
+		r.t.Helper()
 		r.t.Fatal(err)
 	}
 }
@@ -197,8 +197,7 @@ func TestStops(t *testing.T) {
 		{"misaligned movaps", cpu.AMD64, "90 0f2903 c3", regs{cpu.RBX: data + 8}, emu.Misaligned, 1},
 		{"misaligned pxor", cpu.I386, "660fef03 c3", regs{cpu.RBX: data + 4}, emu.Misaligned, 0},
 		{"reserved mxcsr bits", cpu.AMD64, "50 0fae1424 58 c3", regs{cpu.RAX: 0x11f80}, emu.Exception, 1},
-		{"unmasked SSE exceptions", cpu.AMD64, "50 0fae1424 0f2ec1 58 c3", regs{cpu.RAX: 0x1f00}, emu.Untrusted, 5},
-		{"narrowing under flush-to-zero", cpu.AMD64, "90 f20f5ac1 c3", regs{emu.FPControl: 0x9f80}, emu.Untrusted, 1},
+		{"unmasked SSE exceptions", cpu.AMD64, "50 0fae1424 660f76c0 0f2fc1 58 c3", regs{cpu.RAX: 0x1f00}, emu.Untrusted, 9},
 		{"alignment checks", cpu.AMD64, "50 9d c3", regs{cpu.RAX: 0x40202}, emu.Untrusted, 1},
 		{"division by zero", cpu.I386, "90 f7f1 c3", nil, emu.Exception, 1},
 		{"single-stepping", cpu.I386, "50 9d 90 90 c3", regs{cpu.RAX: 0x302}, emu.Exception, 2},
@@ -259,6 +258,9 @@ func TestResults(t *testing.T) {
 		{"a jump into an instruction", cpu.I386, "eb01 b8 b009 c3 00", nil, 9},
 		{"an instruction that holds a refused one", cpu.I386, "7401 b8ffe80000 c3", nil, 0xe8ff},
 		{"and one that holds that", cpu.I386, "7405 7402 b8b8b80f0b c3 c3 c3", nil, 0x0b0fb8b8},
+		{"narrowing under flush-to-zero", cpu.AMD64, "f20f5ac1 660f7ec0 c3", regs{emu.FPControl: 0x9f80, cpu.Vector(1): 0x37d << 52}, 0},
+		{"narrowing without it", cpu.AMD64, "f20f5ac1 660f7ec0 c3", regs{emu.FPControl: 0x1f80, cpu.Vector(1): 0x37d << 52}, 1 << 19},
+		{"popf leaves the kernel's flags", cpu.AMD64, "50 9d 9c 58 c3", regs{cpu.RAX: 0x3003, emu.Flags: 0x202}, 0x203},
 		{"popcnt", cpu.AMD64, "f3480fb8c1 c3", regs{cpu.RCX: 0xf0f0}, 8},
 		{"flags survive the lifter", cpu.I386, "39c8 39c1 0f38f013 0f92c0 c3", regs{cpu.RAX: 5, cpu.RBX: data}, 1},
 		{"flags come from the lifter", cpu.I386, "85e4 f30fb8c1 0f94c0 c3", nil, 1},
@@ -378,12 +380,4 @@ func FuzzAnyCode(f *testing.F) {
 			r.wantReturn(r.run("b007 c3", nil), 0, 7)
 		}
 	})
-}
-
-func BenchmarkRunAgain(b *testing.B) {
-	r := newRig(b, cpu.I386)
-	r.run("55 89e5 83ec08 890c24 89ec 5d c3", nil)
-	for b.Loop() {
-		r.call(nil)
-	}
 }

@@ -1,4 +1,4 @@
 package emu
 
-// Translated returns how many instructions the present engine has translated.
+// Translated returns how many instructions and accesses the present engine has translated.
 func (m *Machine) Translated() int { return m.engine.Translated() }

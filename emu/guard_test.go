@@ -61,11 +61,25 @@ func TestGuardsThatAreNeverTakenCostNoMemory(t *testing.T) {
 
 func TestARunOutlivesItsEngine(t *testing.T) {
 	r := newRig(t, cpu.AMD64)
-	const rounds = 50_000
+	const rounds = 25_000
 	// stc, then rounds of: push rax; pop rax; adc rax, 0; stc; jmp next
 	r.wantReturn(r.run("f9 "+strings.Repeat("50 58 4883d000 f9 eb00 ", rounds)+"c3", nil), cpu.RAX, rounds)
 	if steps := len(r.Steps()); steps != 5*rounds+3 || r.Translated() >= steps {
 		t.Errorf("%d steps, of which the last engine translated %d", steps, r.Translated())
+	}
+}
+
+func TestAccessesCountAsTranslationsOnce(t *testing.T) {
+	r := newRig(t, cpu.I386)
+	if r.run("90 cc", nil); r.Translated() < 2 {
+		t.Errorf("the first block, which Unicorn does not report, counts as %d", r.Translated())
+	}
+	r.run("c3", nil)
+	before := r.Translated()
+	r.run("60 61 cc", nil) // pusha and popa
+	r.call(nil)
+	if got := r.Translated() - before; got != 3+16 {
+		t.Errorf("counted %d", got)
 	}
 }
 

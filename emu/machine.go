@@ -6,7 +6,6 @@
 package emu
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/cpu"
@@ -58,9 +57,10 @@ type Machine struct {
 	lifter  lifter
 	layout  layout
 
-	setup   int  // how many logged accesses were made before the first step
-	faulted bool // whether the CPU may hold an unfinished exception
-	broken  bool // whether the engine has failed
+	unlogged bool
+	setup    int  // how many logged accesses were made before the first step
+	faulted  bool // whether the CPU may hold an unfinished exception
+	broken   bool // whether the engine has failed
 }
 
 // New opens a machine.
@@ -96,6 +96,7 @@ func (m *Machine) Load(image Image) error {
 	}
 	p := &m.program
 	m.engine.FillWithTraps(p.base, p.code)
+	p.touch(p.base, len(p.code))
 	p.code = nil
 	if err := m.remap(&image); err != nil {
 		return err
@@ -105,7 +106,8 @@ func (m *Machine) Load(image Image) error {
 	p.base, p.entries = image.Base, append(p.entries[:0], image.Entries...)
 	p.code, _ = m.engine.Bytes(image.Base, len(image.Code))
 	copy(p.code, image.Code)
-	return m.survey()
+	m.survey()
+	return nil
 }
 
 // Patch overwrites part of the code. Only the blocks that hold those bytes are translated again.
@@ -114,10 +116,11 @@ func (m *Machine) Patch(offset int, code []byte) error {
 		return fmt.Errorf("emu: cannot patch %d bytes at offset %d of %d", len(code), offset, len(m.program.code))
 	}
 	copy(m.program.code[offset:], code)
-	if m.swapInst(offset, len(code)) {
-		return m.publish()
+	m.program.touch(m.program.base+uint64(offset), len(code))
+	if !m.swapInst(offset, len(code)) {
+		m.survey()
 	}
-	return m.survey()
+	return nil
 }
 
 // Reset undoes every write, by the code or by Write, and empties the log.
@@ -135,8 +138,7 @@ func (m *Machine) Reset() error {
 		return err
 	case m.faulted:
 		m.faulted = false
-		// The engine may have written to its copy of the code.
-		return errors.Join(m.engine.Restore(), m.publish())
+		return m.engine.Restore()
 	}
 	return nil
 }
@@ -146,6 +148,11 @@ func (m *Machine) Registers() *Registers { return m.engine.Registers() }
 
 // SetTracing says whether runs log Changes, which is slow.
 func (m *Machine) SetTracing(on bool) { m.engine.SetTracing(on) }
+
+// SetUnlogged lets runs leave steps out of the log, which makes new code much cheaper to run. It is only for code that has been
+// proved to end without a fault, from the state that it will be given. Stops, slots, memory and Reset are as ever.
+// Steps may then hold little more than the gates and traps, so that the Step and Order of an Access mean nothing. Tracing overrides it.
+func (m *Machine) SetUnlogged(on bool) { m.unlogged = on }
 
 // Steps returns the steps since Reset. Like Accesses and Changes, it is valid until the machine next runs or is written to.
 func (m *Machine) Steps() []Step { return m.engine.Steps.Items() }

@@ -77,13 +77,15 @@ func TestMemoryMayLieAnywhere(t *testing.T) {
 func TestOtherDataAndGatesKeepTheTranslations(t *testing.T) {
 	r := newRig(t, cpu.AMD64)
 	code := r.code(strings.Repeat("90 ", 100) + swapCode[cpu.AMD64])
+	r.run("c3", nil)
+	before := r.Translated()
 	for i := range uint64(20) {
 		stack, exit := emu.Region{Start: 0x7000_0000 + i*page, Size: 4 << 20}, gate+i*2*page
 		r.must(r.Load(emu.Image{Base: base, Code: code, Entries: []int{0}, Gates: []uint64{exit}, Data: []emu.Region{stack}}))
 		r.checkSwap(base, exit, stack, stack.Size-i*page-8)
 	}
-	if r.Translated() >= 200 {
-		t.Errorf("translated %d instructions", r.Translated())
+	if translated := r.Translated() - before; translated >= 200 {
+		t.Errorf("translated %d instructions", translated)
 	}
 }
 

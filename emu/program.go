@@ -2,6 +2,7 @@ package emu
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
@@ -24,25 +25,51 @@ type program struct {
 	masked  []uint64 // addresses
 	pending []uint64
 
+	stale       bool // whether the engine's copy may be out of date, from the first address to the last
+	first, last uint64
+
 	computed    int  // how many entries were found by running
 	demandsSP   bool // whether any instruction needs an aligned SP
 	clearsUpper bool // whether any zeroes lanes that the engine lacks
+	needsSteps  bool // whether any may loop, or is run right only if the hooks see each step
 }
 
 // survey decodes afresh from the entries.
-func (m *Machine) survey() error {
+func (m *Machine) survey() {
 	p := &m.program
 	p.insts = slices.Grow(p.insts[:0], len(p.code))[:len(p.code)]
 	clear(p.insts)
 	clear(m.engine.Permits.Resize(len(p.code)))
-	p.offsets, p.masked, p.computed, p.demandsSP, p.clearsUpper = p.offsets[:0], p.masked[:0], 0, false, false
+	p.touch(p.base, len(p.code))
+	p.offsets, p.masked, p.computed = p.offsets[:0], p.masked[:0], 0
+	p.demandsSP, p.clearsUpper, p.needsSteps = false, false, false
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
-	return m.publish()
 }
 
-func (m *Machine) publish() error { return m.engine.Publish(m.program.masked) }
+// touch notes that some executable bytes have changed, or their masks.
+func (p *program) touch(address uint64, size int) {
+	if size == 0 {
+		return
+	}
+	if !p.stale {
+		p.stale, p.first, p.last = true, address, address
+	}
+	p.first, p.last = min(p.first, address), max(p.last, address+uint64(size-1))
+}
+
+func (p *program) touchAll() { p.stale, p.first, p.last = true, 0, math.MaxUint64 }
+
+// publish brings the engine's copy of the code up to date.
+func (m *Machine) publish() error {
+	p := &m.program
+	if !p.stale {
+		return nil
+	}
+	p.stale = false
+	return m.engine.Publish(p.first, p.last, p.masked)
+}
 
 // explore decodes all that direct control flow reaches from start. It is closed: each successor
 // of a permitted instruction is permitted or masked too, or is one of the traps around the code.
@@ -67,6 +94,7 @@ func (m *Machine) explore(start uint64) {
 		}
 		p.demandsSP = p.demandsSP || inst.Demand == disasm.AlignedSP
 		p.clearsUpper = p.clearsUpper || inst.ClearsUpper != 0
+		p.needsSteps = p.needsSteps || m.needsSteps(inst)
 		if inst.HasDirectTarget() {
 			p.pending = append(p.pending, address+uint64(inst.Rel))
 		}
@@ -78,6 +106,13 @@ func (m *Machine) explore(start uint64) {
 
 // runs reports whether the engine or the lifter can run an instruction.
 func runs(inst *Inst) bool { return inst.Class.Runs() || inst.Modelled() }
+
+// needsSteps reports whether a run may not go unlogged. A proof vouches for the demands that only fault.
+func (m *Machine) needsSteps(inst *Inst) bool {
+	return inst.HasDirectTarget() && inst.Rel <= 0 && -inst.Rel < int64(len(m.program.code)) ||
+		inst.Class == disasm.Trap && inst.Len != len(m.set.Trap) || inst.ClearsUpper != 0 ||
+		inst.Demand == disasm.ValidMXCSR || inst.Demand == disasm.PlainFlags || inst.Demand == disasm.KeptFlags
+}
 
 // canPermit reports whether the engine sees the true bytes of an instruction, and can fetch whatever follows it.
 func (m *Machine) canPermit(offset int, inst *Inst) bool {
@@ -105,9 +140,9 @@ func (m *Machine) canFetch(address uint64) bool {
 // mask keeps an instruction from the engine. The trap would spoil any permitted one that holds its first byte, so those go too.
 func (m *Machine) mask(offset int) {
 	p, permits := &m.program, m.engine.Permits.Items()
-	permits[offset], p.masked = unicorn.Permit{Rule: unicorn.Masked}, append(p.masked, p.base+uint64(offset))
-	for start := offset - 1; start >= 0 && start > offset-disasm.MaxLen; start-- {
-		if start+int(permits[start].Length) > offset {
+	for start := offset; start >= 0 && start > offset-disasm.MaxLen; start-- {
+		if start == offset || start+int(permits[start].Length) > offset {
+			p.touch(p.base+uint64(start), len(m.set.Trap))
 			permits[start], p.masked = unicorn.Permit{Rule: unicorn.Masked}, append(p.masked, p.base+uint64(start))
 			offset = start
 		}
@@ -118,7 +153,7 @@ func (m *Machine) mask(offset int) {
 func (m *Machine) swapInst(offset, size int) bool {
 	p, permits := &m.program, m.engine.Permits.Items()
 	fits := func(inst *Inst) bool {
-		return inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand && inst.ClearsUpper == 0
+		return inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand && !m.needsSteps(inst)
 	}
 	inst := p.decoder.Decode(p.code[offset:])
 	if permits[offset].Length == 0 || !fits(p.insts[offset]) || !fits(inst) || !m.canPermit(offset, inst) {

@@ -1,8 +1,10 @@
 package emu
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
@@ -66,7 +68,7 @@ func (m *Machine) advance(pc uint64) (Stop, error) {
 		m.logStep(pc)
 		return Stop{BadEntry, pc}, nil
 	case inst == nil:
-		return m.discover(pc)
+		return m.discover(pc), nil
 	case !isMasked(m.engine.Permits.Items()[pc-m.program.base]):
 		return m.runEngine(pc)
 	}
@@ -83,38 +85,55 @@ func (m *Machine) advance(pc uint64) (Stop, error) {
 }
 
 // discover decodes the code at a computed target.
-func (m *Machine) discover(address uint64) (Stop, error) {
+func (m *Machine) discover(address uint64) Stop {
 	switch {
 	case !m.canDecode(address):
-		return Stop{WildJump, address}, nil
+		return Stop{WildJump, address}
 	case m.program.computed >= MostComputedTargets:
-		return Stop{Tangled, address}, nil
+		return Stop{Tangled, address}
 	}
 	m.program.computed++
 	m.explore(address)
-	return Stop{unfinished, address}, m.publish()
+	return Stop{unfinished, address}
 }
 
 func (m *Machine) runEngine(pc uint64) (Stop, error) {
-	first, fpStatus := len(m.Steps()), &m.slots.own[lift.FPStatus]
+	first, fpStatus, hooked := len(m.Steps()), &m.slots.own[lift.FPStatus], m.hooksSteps()
+	if err := cmp.Or(m.publish(), m.engine.HookSteps(hooked)); err != nil {
+		return Stop{}, err
+	}
+	if !hooked {
+		m.logStep(pc)
+		if len(m.Steps()) > Budget {
+			return Stop{OverBudget, pc}, nil
+		}
+	}
 	*m.engine.FPStatus() = *fpStatus
 	reason, address, err := m.engine.Run(pc)
-	*fpStatus = *m.engine.FPStatus()
+	if m.engine.WroteCode() {
+		m.program.touchAll()
+	}
 	if err != nil {
 		return Stop{}, err
 	}
+	*fpStatus = *m.engine.FPStatus()
 	m.clearUpperLanes(first)
-	if reason == unicorn.Target {
-		// A computed jump to where there is no permit. Decode what is there, and take the jump again.
-		stop, err := m.discover(address)
-		if stop.Cause == unfinished {
-			stop.Address = m.takeBackStep()
+	if !hooked && reason == unicorn.Trap {
+		if inst := m.InstAt(address); inst == nil || inst.Class != disasm.Trap {
+			return Stop{unfinished, address}, nil // at a gate or a mask
 		}
-		return stop, err
+		m.logStep(address)
 	}
 	stop := m.interpret(reason, address)
 	m.faulted = m.faulted || stop.Cause > Trap
 	return stop, nil
+}
+
+// hooksSteps reports whether the engine must see each step of its next stretch.
+func (m *Machine) hooksSteps() bool {
+	const exceptionMasks, flushToZero = 0x1f80, 1 << 15
+	plain := m.set.ISA == cpu.ARM64 || m.Slot(lift.FPControl)&(exceptionMasks|flushToZero) == exceptionMasks
+	return !m.unlogged || m.engine.Tracing() || m.program.needsSteps || !plain
 }
 
 // undoLastStep takes back the accesses of the last step.
@@ -154,7 +173,7 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 	switch reason {
 	case unicorn.Gate:
 		return Stop{Gate, address}
-	case unicorn.Interrupt:
+	case unicorn.Trap, unicorn.Exception:
 		pc := m.Steps()[len(m.Steps())-1].PC
 		if inst := m.InstAt(pc); inst != nil && inst.Class == disasm.Trap {
 			return Stop{Trap, pc + uint64(inst.Len)}
@@ -162,12 +181,23 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 		return Stop{Exception, pc}
 	case unicorn.NoPermit:
 		return Stop{unfinished, address}
+	case unicorn.Target:
+		// A computed jump to where there is no permit. Decode what is there, and take the jump again.
+		stop := m.discover(address)
+		if stop.Cause == unfinished {
+			stop.Address = m.takeBackStep()
+		}
+		return stop
 	case unicorn.BadFetch:
 		return Stop{WildJump, address}
 	case unicorn.WrongLength:
 		return Stop{Untrusted, address}
 	case unicorn.Mode:
-		return Stop{Untrusted, m.Steps()[len(m.Steps())-1].PC}
+		pc := m.Steps()[len(m.Steps())-1].PC
+		if inst := m.InstAt(pc); inst.Demand == disasm.PlainMXCSR && inst.Modelled() {
+			return m.lifter.step(inst, pc) // the engine has stopped before it
+		}
+		return Stop{Untrusted, pc}
 	case unicorn.BadRead:
 		return Stop{BadRead, address}
 	case unicorn.BadWrite:

@@ -84,6 +84,9 @@ static uc_err open_cpu(engine *e) {
 uc_err engine_open(engine *e, int isa) {
     e->isa = isa;
     e->translated = 0;
+    e->reports = false;
+    bool hooks_steps = e->step_hook != 0;
+    e->step_hook = 0;
     TRY(open_cpu(e));
 #ifdef uc_ctl_tlb_mode
     // Otherwise 2.1 drops the top bits of an address, and a poisoned pointer can reach valid memory.
@@ -92,6 +95,7 @@ uc_err engine_open(engine *e, int isa) {
     // The list of exits stays empty. After every run, Unicorn drops the block before each exit or stop address.
     TRY(uc_ctl_exits_enable(e->uc));
     TRY(add_hooks(e));
+    TRY(engine_hook_steps(e, hooks_steps));
     e->batch_count = 0;
     for (int i = 0; i < REG_COUNT; i++) {
         if (e->reg_id[i] != 0) {
@@ -121,10 +125,13 @@ uc_err engine_restore(engine *e) {
 void engine_trace(engine *e) { log_changes(e, e->regs); }
 
 uc_err engine_run(engine *e, uint64_t pc) {
+    e->wrote_code = false;
+    e->stop = is_worn_before_run(e) ? STOP_WORN : STOP_NONE;
+    e->stop_address = pc;
+    if (e->stop != STOP_NONE) return UC_ERR_OK;
     TRY(write_registers(e));
     if (e->isa == ISA_ARM64) TRY(uc_reg_write(e->uc, UC_ARM64_REG_FPSR, &e->fp_status));
     if (e->tracing) engine_trace(e);
-    e->stop = STOP_NONE;
     uc_err err = uc_emu_start(e->uc, pc, 0, 0, 0);
     mend_flags(e);
     mask_again(e);

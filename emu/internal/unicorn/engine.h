@@ -69,7 +69,8 @@ enum {
     STOP_NO_PERMIT,
     STOP_WRONG_LENGTH,
     STOP_TARGET,
-    STOP_INTERRUPT,
+    STOP_TRAP,
+    STOP_EXCEPTION,
     STOP_BAD_READ,
     STOP_BAD_WRITE,
     STOP_BAD_FETCH,
@@ -110,12 +111,16 @@ typedef struct {
     list steps, accesses, changes;
     size_t budget;
     bool tracing;
-    size_t translated; // how many instructions, since the engine was opened
+    uc_hook step_hook; // or 0, while steps go unlogged
+    size_t translated;  // how many instructions and accesses, since the engine was opened
+    bool reports;       // whether Unicorn has begun to report translations
+    int64_t new_steps; // how many of the block translated last have yet to start; below 0 once it has ended
 
     permit running; // its rule holds until the first access
-    uint64_t kept_flags; // to put back after the running instruction, or 0
+    uint64_t old_flags, kept_flags; // which of them to put back after the running instruction
     uint8_t *unmasked;   // where the fetched code shows true bytes to a read, or NULL
     uint64_t masked;     // the bytes to put back there
+    bool wrote_code;     // whether the last run may have changed the fetched code
     int stop;
     uint64_t stop_address;
 } engine;
@@ -123,6 +128,7 @@ typedef struct {
 uc_err engine_open(engine *e, int isa);
 void engine_close(engine *e);
 uc_err engine_run(engine *e, uint64_t pc);
+uc_err engine_hook_steps(engine *e, bool on);
 void engine_trace(engine *e);
 uc_err engine_restore(engine *e);
 uc_err engine_forget_code(engine *e, uint64_t start, uint64_t end);

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXCEPTION_MASKS = 0x1f80, FLUSH_TO_ZERO = 1 << 15, ALIGNMENT_FLAG = 1 << 18 };
+enum { EXCEPTION_MASKS = 0x1f80, FLUSH_TO_ZERO = 1 << 15, ALIGNMENT_FLAG = 1 << 18, KERNEL_FLAGS = 0x3200 };
+enum { X86_BREAKPOINT = 3, ARM64_BREAKPOINT = 7 }; // as Unicorn numbers exceptions
 
-// Unicorn never frees a translation, and a full buffer can crash it. So it is replaced after this many instructions.
-enum { MOST_TRANSLATED = 1 << 17 };
+// Unicorn never frees a translation, and a full buffer can crash it. So it is replaced after this many
+// instructions and accesses. The second count too, since one instruction can have 60 of them.
+enum { MOST_TRANSLATED = 1 << 17, LONGEST_BLOCK = 512 };
 
 // The first reason counts: the engine may run on a little after it was asked to stop.
 static void stop(engine *e, int reason, uint64_t address) {
@@ -62,14 +64,24 @@ static void guard_target(engine *e, uint64_t target) {
 }
 
 void mend_flags(engine *e) {
-    if (e->kept_flags != 0) uc_reg_write(e->uc, e->reg_id[REG_FLAGS], &e->kept_flags);
+    if (e->kept_flags == 0) return;
+    uint64_t flags = 0;
+    uc_reg_read(e->uc, e->reg_id[REG_FLAGS], &flags);
+    flags ^= (flags ^ e->old_flags) & e->kept_flags;
+    uc_reg_write(e->uc, e->reg_id[REG_FLAGS], &flags);
     e->kept_flags = 0;
+}
+
+static void keep_flags(engine *e, uint32_t mask) {
+    e->kept_flags = mask;
+    uc_reg_read(e->uc, e->reg_id[REG_FLAGS], &e->old_flags);
 }
 
 static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user) {
     engine *e = user;
     if (e->stop != STOP_NONE) return stop(e, e->stop, 0);
-    if (e->kept_flags != 0) mend_flags(e);
+    e->new_steps--;
+    mend_flags(e);
     if (e->tracing) {
         read_registers(e);
         log_changes(e, e->synced);
@@ -89,7 +101,8 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
     if (p.length == 0) return stop(e, STOP_GATE, pc);
     if (p.length != size) return stop(e, STOP_WRONG_LENGTH, pc);
     if (e->steps.count > e->budget) return stop(e, STOP_BUDGET, pc);
-    if (p.rule == RULE_KEPT_FLAGS) uc_reg_read(uc, e->reg_id[REG_FLAGS], &e->kept_flags);
+    if (p.rule == RULE_KEPT_FLAGS) keep_flags(e, UINT32_MAX);
+    if (p.rule == RULE_PLAIN_FLAGS) keep_flags(e, KERNEL_FLAGS);
     if (p.rule == RULE_PLAIN_MXCSR) {
         uint64_t control = 0;
         uc_reg_read(uc, e->reg_id[REG_FP_CONTROL], &control);
@@ -122,9 +135,11 @@ static void log_torn_write(engine *e, uint64_t address, int size) {
 static void on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t written, void *user) {
     engine *e = user;
     bool write = type == UC_MEM_WRITE;
+    e->translated += e->new_steps >= 0;
     const region *r = size <= 8 ? region_of(e, address, size) : NULL;
     if (r && r->executable && !write) unmask(e, r, address - r->start);
     if (!write && is_echo(e, address, size)) return;
+    if (write && (!r || r->executable)) e->wrote_code = true;
     if (!r && write) log_torn_write(e, address, size);
     if (!r) return stop(e, write ? STOP_BAD_WRITE : STOP_BAD_READ, address);
 
@@ -161,19 +176,34 @@ static bool on_bad_access(uc_engine *uc, uc_mem_type type, uint64_t address, int
 }
 
 static void on_interrupt(uc_engine *uc, uint32_t number, void *user) {
-    stop(user, STOP_INTERRUPT, number);
+    engine *e = user;
+    uint64_t pc = 0;
+    uc_reg_read(uc, e->pc_id, &pc);
+    if (number != (e->isa == ISA_ARM64 ? ARM64_BREAKPOINT : X86_BREAKPOINT)) return stop(e, STOP_EXCEPTION, pc);
+    // An x86 has moved past its trap.
+    stop(e, STOP_TRAP, e->isa == ISA_ARM64 ? pc : e->isa == ISA_I386 ? (uint32_t)(pc - 1) : pc - 1);
 }
 
 static void on_translation(uc_engine *uc, uc_tb *block, uc_tb *previous, void *user) {
     engine *e = user;
     e->translated += block->icount;
+    e->new_steps = block->icount;
+    e->reports = true;
     if (e->translated > MOST_TRANSLATED) stop(e, STOP_WORN, block->pc);
+    // Without the hook on steps, this is the first sight of a computed target.
+    if (e->step_hook == 0 && permit_at(e, block->pc).length == 0) stop(e, STOP_NO_PERMIT, block->pc);
 }
 
-// Blocks that are already translated ignore a new hook, so all are added before any code runs.
+// Unicorn reports no translation until some block has ended without an exception. Until then, a run translates one at most.
+bool is_worn_before_run(engine *e) {
+    e->new_steps = -1;
+    if (!e->reports) e->translated += LONGEST_BLOCK;
+    return e->translated > MOST_TRANSLATED;
+}
+
+// Blocks that are already translated ignore a new hook, so these are added before any code runs.
 uc_err add_hooks(engine *e) {
     const struct { int type; void *function; } hooks[] = {
-        {UC_HOOK_CODE, on_instruction},
         {UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access},
         {UC_HOOK_MEM_READ_AFTER, after_read},
         {UC_HOOK_EDGE_GENERATED, on_translation},
@@ -186,4 +216,16 @@ uc_err add_hooks(engine *e) {
         err = uc_hook_add(e->uc, &handle, hooks[i].type, hooks[i].function, e, (uint64_t)1, (uint64_t)0);
     }
     return err;
+}
+
+uc_err engine_hook_steps(engine *e, bool on) {
+    if (on == (e->step_hook != 0)) return UC_ERR_OK;
+    const region *r = e->regions.items;
+    for (size_t i = 0; i < e->regions.count; i++, r++)
+        if (r->executable && r->attached) TRY(engine_forget_code(e, r->start, r->start + r->size));
+    if (on) return uc_hook_add(e->uc, &e->step_hook, UC_HOOK_CODE, on_instruction, e, (uint64_t)1, (uint64_t)0);
+    uc_hook hook = e->step_hook;
+    e->step_hook = 0;
+    e->running = (permit){0};
+    return uc_hook_del(e->uc, hook);
 }

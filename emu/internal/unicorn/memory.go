@@ -7,7 +7,6 @@ package unicorn
 import "C"
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -138,46 +137,4 @@ func (e *Engine) Bytes(address uint64, size int) (memory []byte, executable bool
 		C.region_fill(r, C.uint64_t(offset), C.uint64_t(size))
 	}
 	return view(r.bytes, r)[offset:][:size], bool(r.executable)
-}
-
-// Publish gives Unicorn the executable memory as it now stands, but with a trap at each masked address.
-// Those lie in one region. It drops only the translations of what has changed.
-func (e *Engine) Publish(masked []uint64) error {
-	for i := range e.regions.Items() {
-		r := &e.regions.Items()[i]
-		if !r.executable {
-			continue
-		}
-		wanted, fetched := view(r.bytes, r), view(r.fetched, r)
-		if len(masked) > 0 && masked[0]-uint64(r.start) < uint64(r.size) {
-			e.wanted = append(e.wanted[:0], wanted...)
-			wanted = e.wanted
-			for _, address := range masked {
-				copy(wanted[address-uint64(r.start):], e.trap)
-			}
-		}
-		if bytes.Equal(wanted, fetched) {
-			continue
-		}
-		from, to := difference(wanted, fetched)
-		copy(fetched[from:to], wanted[from:to])
-		if err := check("drop translations", C.engine_forget_code(e.c, r.start+C.uint64_t(from), r.start+C.uint64_t(to))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// difference returns the least range outside which two unequal runs of whole pages are equal.
-func difference(a, b []byte) (from, to int) {
-	to = len(a)
-	for _, stride := range [...]int{256, 16, 1} {
-		for bytes.Equal(a[from:from+stride], b[from:from+stride]) {
-			from += stride
-		}
-		for bytes.Equal(a[to-stride:to], b[to-stride:to]) {
-			to -= stride
-		}
-	}
-	return from, to
 }

@@ -43,7 +43,7 @@ func (e *Engine) open() error {
 	return check("open an engine", C.engine_open(e.c, e.isa))
 }
 
-// Translated returns how many instructions have been translated since Open or Renew.
+// Translated returns how many instructions and accesses have been translated since Open or Renew.
 func (e *Engine) Translated() int { return int(e.c.translated) }
 
 // Renew swaps the library's engine for a fresh one, over the same memory and registers.

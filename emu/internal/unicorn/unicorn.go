@@ -60,7 +60,8 @@ const (
 	NoPermit    Reason = C.STOP_NO_PERMIT    // the PC
 	WrongLength Reason = C.STOP_WRONG_LENGTH // the PC
 	Target      Reason = C.STOP_TARGET       // where the last step would go
-	Interrupt   Reason = C.STOP_INTERRUPT    // the vector
+	Trap        Reason = C.STOP_TRAP         // of the last byte of an x86 breakpoint, or of an arm64 one
+	Exception   Reason = C.STOP_EXCEPTION    // the PC
 	BadRead     Reason = C.STOP_BAD_READ     // of the access, as for the next five
 	BadWrite    Reason = C.STOP_BAD_WRITE
 	BadFetch    Reason = C.STOP_BAD_FETCH
@@ -150,6 +151,15 @@ func (e *Engine) Trace() {
 	if e.c.tracing {
 		C.engine_trace(e.c)
 	}
+}
+
+// HookSteps says whether Run logs Steps and enforces the budget and the permits' rules. That doubles the cost of a translation,
+// and a change drops them all.
+func (e *Engine) HookSteps(on bool) error {
+	if on == (e.c.step_hook != 0) {
+		return nil
+	}
+	return check("change a hook", C.engine_hook_steps(e.c, C.bool(on)))
 }
 
 // Run runs from pc until something stops it. After an error, only Close and Renew may follow.

@@ -1,0 +1,80 @@
+package emu_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/emu"
+)
+
+// outcome is all that a run shows without its steps.
+type outcome struct {
+	stops  []emu.Stop
+	regs   emu.Registers
+	memory []byte
+}
+
+func (r rig) memory() []byte {
+	memory := make([]byte, dataSize)
+	r.Read(data, memory)
+	return memory
+}
+
+// finish calls the code, and goes on after each trap.
+func (r rig) finish(start regs) outcome {
+	stops := []emu.Stop{r.call(start)}
+	for last := stops[0]; last.Cause == emu.Trap; stops = append(stops, last) {
+		var err error
+		last, err = r.Run(last.Address)
+		r.must(err)
+	}
+	return outcome{stops, *r.Registers(), r.memory()}
+}
+
+func TestUnloggedRunsEndAlike(t *testing.T) {
+	tests := []struct {
+		name     string
+		isa      cpu.ISA
+		code     string
+		unlogged bool // whether steps are really left out
+	}{
+		{"stores, flags and a trap", cpu.I386, "90 90 8919 39d8 cc 0f92c2 90 90 c3", true},
+		{"the lifter's steps", cpu.AMD64, "90 90 90 39d8 c5fe6f01 0f92c2 c5fe7f4140 90 90 90 c3", true},
+		{"a read of a guard", cpu.AMD64, "90 90 7502 0f0b 8b05f8ffffff 90 c3", true},
+		{"a computed jump to a step of the lifter's", cpu.AMD64, "90 90 ffe3 cccccccc 90 90 90 f30fb8c1 90 90 c3", true},
+		{"arm64", cpu.ARM64, "d503201f d503201f f9000023 d4200000 c8dffc20 d503201f d503201f d65f03c0", true},
+		{"a loop", cpu.I386, "b005 fec8 75fc c3", false},
+		{"pushf", cpu.AMD64, "39d8 9c 58 0f92c2 c3", false},
+		{"vzeroupper", cpu.AMD64, "c5fe6f01 c5f877 c5fe7f01 90 90 c3", false},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			r := newRig(t, test.isa)
+			r.load(r.code(test.code))
+			start, junk := regs{1: data, 3: base + 8}, r.memory()
+			if test.isa != cpu.ARM64 {
+				start[emu.FPControl], start[emu.Flags] = 0x1f80, 0x202
+			}
+			var outcomes [4]outcome
+			var steps [4]int
+			for i := range outcomes {
+				r.SetUnlogged(i%2 == 0)
+				outcomes[i], steps[i] = r.finish(start), len(r.Steps())
+				if r.must(r.Reset()); !bytes.Equal(r.memory(), junk) {
+					t.Errorf("run %d outlived Reset", i)
+				}
+			}
+			want := outcomes[1]
+			for i, got := range outcomes {
+				if !slices.Equal(got.stops, want.stops) || got.regs != want.regs || !bytes.Equal(got.memory, want.memory) {
+					t.Errorf("run %d differs; it stops with %+x, and the logged one with %+x", i, got.stops, want.stops)
+				}
+			}
+			if last := want.stops[len(want.stops)-1]; last.Cause != emu.Gate || steps[3] != steps[1] || steps[2] < steps[1] != test.unlogged {
+				t.Errorf("the last stop is %+x, and the runs logged %d steps", last, steps)
+			}
+		})
+	}
+}

@@ -76,9 +76,9 @@ func TestAccessesCountAsTranslationsOnce(t *testing.T) {
 	}
 	r.run("c3", nil)
 	before := r.Translated()
-	r.run("60 61 cc", nil) // pusha and popa
+	r.run("60 61 cc", nil) // pusha stores 8 registers, and popa loads all but SP
 	r.call(nil)
-	if got := r.Translated() - before; got != 3+16 {
+	if got := r.Translated() - before; got != 3+8+7 {
 		t.Errorf("counted %d", got)
 	}
 }

@@ -117,11 +117,13 @@ func (w arm64Word) m() int { return w.field(16, 5) }
 // width is that of an integer instruction's operands.
 func (w arm64Word) width() int { return 32 << w.field(31, 1) }
 
+// The helpers that most instructions call take a pointer, since copying the step costs more than their work.
+
 // readOrSP returns the low bits of a general register or of SP.
-func (x step) readOrSP(r, width int) term.Term { return resize(x.Arena, x.state.slots[r], width) }
+func (x *step) readOrSP(r, width int) term.Term { return resize(x.Arena, x.state.slots[r], width) }
 
 // readOrZero returns the low bits of a general register or of the zero register.
-func (x step) readOrZero(r, width int) term.Term {
+func (x *step) readOrZero(r, width int) term.Term {
 	if r == arm64Zero {
 		return x.Const(width, 0)
 	}
@@ -129,16 +131,16 @@ func (x step) readOrZero(r, width int) term.Term {
 }
 
 // writeOrSP sets a general register or SP, and clears the bits above the value.
-func (x step) writeOrSP(r int, value term.Term) { x.state.slots[r] = x.widen(value, 64, false) }
+func (x *step) writeOrSP(r int, value term.Term) { x.state.slots[r] = x.widen(value, 64, false) }
 
 // writeOrDrop is writeOrSP for a field that can name the zero register.
-func (x step) writeOrDrop(r int, value term.Term) {
+func (x *step) writeOrDrop(r int, value term.Term) {
 	if r != arm64Zero {
 		x.writeOrSP(r, value)
 	}
 }
 
-func (x step) widen(value term.Term, width int, signed bool) term.Term {
+func (x *step) widen(value term.Term, width int, signed bool) term.Term {
 	switch {
 	case x.Width(value) == width:
 		return value

@@ -10,7 +10,7 @@ var arm64BranchForms = []arm64Form{
 	{"br, blr, ret", "11010110 0..11111 000000", arm64Goes(step.branchToRegister)},
 }
 
-func (x step) linkIf(links bool) {
+func (x *step) linkIf(links bool) {
 	if links {
 		x.writeOrSP(arm64Link, x.word(x.pc+4))
 	}
@@ -21,7 +21,7 @@ func (x step) branch(w arm64Word) term.Term {
 	return x.word(x.pc + 4*w.signedField(0, 26))
 }
 
-func (x step) branchIf(taken term.Term, instructions uint64) term.Term {
+func (x *step) branchIf(taken term.Term, instructions uint64) term.Term {
 	return x.Ite(taken, x.word(x.pc+4*instructions), x.word(x.pc+4))
 }
 

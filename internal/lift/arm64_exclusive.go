@@ -83,7 +83,7 @@ func (x step) compareAttempts(when term.Term) {
 }
 
 // disturbExclusives notes a store. Whether one clears the monitor is up to the CPU, so no size matches afterwards.
-func (x step) disturbExclusives() {
+func (x *step) disturbExclusives() {
 	if x.state.slots[MonitorArmed] != term.False {
 		x.state.slots[MonitorSize] = x.Const(8, 0)
 	}

@@ -54,7 +54,7 @@ func (w arm64Word) wordsTransfer(loads bool) arm64Transfer {
 	return arm64Transfer{size: 8, loads: loads}
 }
 
-func (x step) transfer(t arm64Transfer, r int, address term.Term) {
+func (x *step) transfer(t arm64Transfer, r int, address term.Term) {
 	switch {
 	case t.size == 16 && t.loads:
 		x.setVector(r, arm64Vector{x.bus.Load(address, 8, 0), x.bus.Load(x.AddConst(address, 8), 8, 0)})
@@ -75,13 +75,13 @@ func (x step) transfer(t arm64Transfer, r int, address term.Term) {
 }
 
 // storeData is the one way to memory, since any store bears on an exclusive one.
-func (x step) storeData(address, value term.Term, order Order) {
+func (x *step) storeData(address, value term.Term, order Order) {
 	x.disturbExclusives()
 	x.bus.Store(address, value, order)
 }
 
 // baseAddress returns register n. Linux has the CPU check SP whenever it is the base.
-func (x step) baseAddress(w arm64Word) term.Term {
+func (x *step) baseAddress(w arm64Word) term.Term {
 	base := x.readOrSP(w.n(), 64)
 	if w.n() == arm64SP {
 		x.requireAligned(base, 16, MisalignedSP)
@@ -89,7 +89,7 @@ func (x step) baseAddress(w arm64Word) term.Term {
 	return base
 }
 
-func (x step) requireAligned(address term.Term, size int, cause Fault) {
+func (x *step) requireAligned(address term.Term, size int, cause Fault) {
 	if size == 1 {
 		return
 	}
@@ -99,7 +99,7 @@ func (x step) requireAligned(address term.Term, size int, cause Fault) {
 }
 
 // withOffset calls access with the address. A mode of 1 moves the base afterwards, and 3 first, so that a push owns what it writes.
-func (x step) withOffset(w arm64Word, mode int, offset uint64, access func(address term.Term)) {
+func (x *step) withOffset(w arm64Word, mode int, offset uint64, access func(address term.Term)) {
 	base := x.baseAddress(w)
 	moved := x.AddConst(base, offset)
 	switch mode {

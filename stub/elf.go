@@ -51,7 +51,7 @@ func linkProbe(r io.Reader, opts ELFOptions) (*Stub, error) {
 		return nil, err
 	}
 	if image.Entry != 0 {
-		return nil, errors.New("a short jump to the next function leaves no room for this one's constants; give it its own section")
+		return nil, errors.New("a short jump needs code or data to lie before this function's entry; give it its own section")
 	}
 	s := &Stub{Kind: DTrace, Signature: opts.Signature, Base: image.Base, Code: image.Code, Data: image.Data, Symbols: rekey[Symbol](image.Symbols)}
 	var targetErr, entryErr, patchErr error

@@ -14,6 +14,7 @@ import (
 const (
 	pageSize      = 4096
 	symbolSpacing = 256
+	widestLoad    = 64
 	// gapSize keeps code that runs off the end of one piece out of the next.
 	gapSize = 4
 )
@@ -39,7 +40,7 @@ func (l *linker) layOut(name string) (*Image, error) {
 			return nil, err
 		}
 	}
-	im.Entry, im.Target = l.main.offset, l.targetName
+	im.Entry, im.Target = l.main.offset+int(l.entry-l.main.start), l.targetName
 	l.placeSymbols(im)
 	l.placeThreadLocals(im)
 	return im, l.relocate(im)
@@ -66,6 +67,9 @@ func (l *linker) padding(p *piece, address uint64) uint64 {
 		return -address % p.size()
 	}
 	align := max(p.section.Align, 1)
+	if p.section.Object.Linked { // its addresses are known, whatever it asks for
+		align = max(align, widestLoad)
+	}
 	if !l.wholeSections {
 		align = min(align, pageSize)
 	}

@@ -73,7 +73,7 @@ func Read(r io.Reader) (*File, error) {
 
 // Request says what to take and where to put it. Any field may be left zero.
 type Request struct {
-	// Func and Calls name the function and its target, as the source or the file spells them.
+	// Func and Calls name the function and its target, as the source or the file spells them, or by an address such as 0x1040.
 	// If Calls names a variable, that is taken to hold the target's address.
 	Func, Calls string
 	// ISA chooses among the objects of an archive or a universal file. Others are not checked against it.
@@ -173,7 +173,7 @@ func (im *Image) Label(name string) (int, error) {
 			continue
 		}
 		if offset < main.size() {
-			return im.Entry + int(offset), nil
+			return main.offset + int(offset), nil
 		}
 		problem = fmt.Errorf("the label %s, at %d, is outside the code, which has %d bytes", name, int64(offset), main.size())
 	}

@@ -74,6 +74,10 @@ func TestFunction(t *testing.T) {
 		"a short jump forward, and a constant": {
 			source: "fn f; mov 1f(%rip), %al; jmp t; fn t; ret; .section .rodata; 1: .byte 7", code: "07 8a05f9ffffff eb00",
 			entry: 1, data: []link.Range{{0, 1}}, symbols: symbols{"t": 0x1009}},
+		"a shared ending": {
+			source: "fn f; jmp 1f; fn g; nop; 1: jmp t; fn h; jmp u", code: "eb01 90 e9f80f0000", symbols: symbols{"t": 0x2000}},
+		"a shared ending before it": {
+			source: "fn g; nop; 1: jmp t; fn f; jmp 1b", code: "e9fb0f0000 ebf9", entry: 5, symbols: symbols{"t": 0x2000}},
 		"no jump": {
 			source: "fn f; nop; fn t; ret", code: "90", symbols: symbols{"t": 0x1001}},
 		"a global label inside": {
@@ -119,6 +123,14 @@ func TestFunction(t *testing.T) {
 				t.Errorf("got %#x and the target %q, want %#x", im.Symbols, im.Target, c.symbols)
 			}
 		})
+	}
+}
+
+func TestAddressesNameFunctions(t *testing.T) {
+	stripped := readFile(t, build(t, "-m64 -static -s -Wl,-e,0,-Ttext=0x500000", "nop; call 1f; ret; 1: ret"))
+	im, err := take(stripped, link.Request{Func: "0x500001", Calls: "0x500007", Base: 0x1000})
+	if err != nil || hex.EncodeToString(im.Code) != "e8fb0f0000c3" || im.Symbols[im.Target] != 0x2000 {
+		t.Errorf("got %+v, %v", im, err)
 	}
 }
 
@@ -181,6 +193,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"-static -Wl,-e,0", "fn f; call t; ret" + ifunc, "f", "", "R_X86_64_IRELATIVE leads to an IFUNC"},
 		{"-c", "fn f; lea x@tlsgd(%rip), %rdi; ret", "", "", "offset 3: unknown relocation R_X86_64_TLSGD"},
 		{"-c", "fn f; ret; .word x", "", "", "offset 1: unknown relocation R_X86_64_16"},
+		{"-c", "fn f; jmp 1f; fn t; ret; fn g; nop; 1: jmp t", "f", "t", "leads past the target"},
 		{"-c", "fn f; jmp .+100", "", "", "leads out of"},
 		{"-c", "fn a; ret; fn f; jz a; mov 1f(%rip), %al; jmp b; fn b; ret; .section .rodata; 1: .byte 7", "f", "a", "both sides"},
 		{"-shared", "fn f; lea 1f(%rip), %rax; jmp *%rax; .section .rodata; 1: .long 0", "f", "", "may jump through a table"},
@@ -256,6 +269,9 @@ func BenchmarkFunction(b *testing.B) {
 		}
 		file, err := link.Read(bytes.NewReader(readFile(b, build(b, "-m64 -shared", source.String()))))
 		if err != nil {
+			b.Fatal(err)
+		}
+		if _, err := file.Function(link.Request{Func: "f0"}); err != nil { // the first also reads the relocations
 			b.Fatal(err)
 		}
 		b.Run(fmt.Sprint(count), func(b *testing.B) {

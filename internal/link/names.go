@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -49,7 +50,20 @@ func (f *File) lookup(name string, fits func(*objfile.Symbol) bool) []*objfile.S
 	case len(raw) > 0:
 		return raw
 	}
+	if address, err := strconv.ParseUint(name, 0, 64); err == nil && strings.HasPrefix(name, "0x") {
+		return distinct(f.at(address), fits)
+	}
 	return distinct(f.demangled()[name], fits)
+}
+
+// at returns what lies at an address in each linked object.
+func (f *File) at(address uint64) (found []*objfile.Symbol) {
+	for _, object := range f.Objects {
+		if at := object.At(address); at != nil && object.Linked {
+			found = append(found, nameFor(at.Section, at.Value))
+		}
+	}
+	return found
 }
 
 // distinct returns the symbols that fit, one for each place.

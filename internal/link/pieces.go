@@ -23,6 +23,7 @@ type linker struct {
 	targetName    string
 
 	main       *piece
+	entry      uint64 // the function's offset in its section
 	pieces     []*piece
 	made       map[pieceKey]*piece
 	references []*reference
@@ -32,7 +33,7 @@ type linker struct {
 
 	outside      []string         // in the order met
 	callable     map[string]bool  // for each of those, whether it may be a function
-	pinned       map[string]int64 // offsets from the function that must be kept
+	pinned       map[string]int64 // offsets from the entry that must be kept
 	threadLocals []*objfile.Symbol
 
 	jumpsByRegister, hasTable bool
@@ -50,6 +51,7 @@ type piece struct {
 	section    *objfile.Section
 	start, end uint64
 	executable bool
+	direct     bool // a constant that code refers to
 
 	// Code grows as it is decoded, within these bounds.
 	low, high uint64
@@ -185,6 +187,7 @@ func (l *linker) takeFunction(function *objfile.Symbol) error {
 		return err
 	}
 	section := function.Section
+	l.entry = function.Value
 	// In an object, what follows a function's declared end may be its constants.
 	end := function.Value + min(function.Size, section.Size-function.Value)
 	if function.Size == 0 || !l.object.Linked {
@@ -257,7 +260,7 @@ func (l *linker) complete(p *piece) error {
 		return err
 	case p.executable:
 		l.sweep(p)
-	case l.object.Fixed:
+	case l.object.Fixed && p.direct: // to go on would take most of a program's constants
 		l.findPointers(p, code)
 	}
 	return nil

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -9,8 +10,11 @@ import (
 	"github.com/stubcheck/stubcheck/internal/objfile"
 )
 
-// maxUnsized bounds what is taken from a linked file where no symbol says how much.
-const maxUnsized = 64 << 10
+// How much is taken from a linked file where no symbol says.
+const (
+	maxUnsizedCode = 64 << 10
+	maxUnsizedData = 4 << 10
+)
 
 func (l *linker) isX86() bool { return l.object.ISA != cpu.ARM64 }
 
@@ -39,6 +43,12 @@ func symbolAt(section *objfile.Section, offset uint64) *objfile.Symbol {
 		}
 	}
 	return best
+}
+
+// nameFor returns the symbol at an offset of a linked section, or one that is named after its address.
+func nameFor(section *objfile.Section, offset uint64) *objfile.Symbol {
+	name := fmt.Sprintf("%#x", section.Address+offset)
+	return cmp.Or(symbolAt(section, offset), &objfile.Symbol{Name: name, Raw: name, Section: section, Value: offset})
 }
 
 // covering returns the last symbol at or before offset, unless its size says that it ends sooner.
@@ -94,7 +104,7 @@ func (l *linker) enclosing(section *objfile.Section, offset uint64) *objfile.Sym
 func (l *linker) nextEntry(section *objfile.Section, offset uint64) uint64 {
 	end := section.Size
 	if section.Object.Linked {
-		end = min(end, offset+maxUnsized)
+		end = min(end, offset+maxUnsizedCode)
 	}
 	for _, s := range section.Symbols[len(upTo(section, offset-1)):] {
 		if s.Value >= end || l.isEntry(s) {

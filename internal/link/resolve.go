@@ -81,9 +81,6 @@ func (l *linker) threadLocal(s *objfile.Symbol, offset int64) (place, error) {
 		s = l.threadLocalAt(s.Section, s.Value+uint64(offset))
 		offset = 0
 	}
-	if s == nil {
-		return place{}, errors.New("a thread-local variable has no name")
-	}
 	if !slices.ContainsFunc(l.threadLocals, func(other *objfile.Symbol) bool { return other.Name == s.Name }) {
 		l.threadLocals = append(l.threadLocals, s)
 	}
@@ -96,7 +93,7 @@ func (l *linker) threadLocalAt(section *objfile.Section, offset uint64) *objfile
 			return s
 		}
 	}
-	return nil
+	return &objfile.Symbol{Name: fmt.Sprintf("tls+%#x", offset)}
 }
 
 func (l *linker) mention(name string) {
@@ -136,7 +133,7 @@ func (l *linker) resolve(ref *reference, s *objfile.Symbol, offset int64) (place
 	case objfile.Absolute:
 		return place{offset: int64(s.Value) + offset}, nil
 	case objfile.Anchor:
-		return place{piece: l.main, offset: int64(l.main.start) + offset}, nil
+		return place{piece: l.main, offset: int64(l.entry) + offset}, nil
 	case objfile.Undefined:
 		return l.named(s.Name, offset, true)
 	case objfile.Common:
@@ -160,7 +157,11 @@ func (l *linker) resolve(ref *reference, s *objfile.Symbol, offset int64) (place
 	case section.Executable:
 		return l.resolveCode(ref, section, at)
 	}
-	return l.resolveData(ref, s, at)
+	to, err := l.resolveData(ref, s, at)
+	if to.piece != nil && (ref.from.executable || ref.from.section == nil) {
+		to.piece.direct = true
+	}
+	return to, err
 }
 
 // take returns the place at, in a piece that is all of a range.
@@ -200,7 +201,7 @@ func (l *linker) resolveData(ref *reference, s *objfile.Symbol, at uint64) (plac
 	if holder != nil && holder.Size != 0 {
 		return l.take(section, holder.Value, holder.Value+holder.Size, at, false), nil
 	}
-	return l.take(section, at, at+maxUnsized, at, false), nil
+	return l.take(section, at, at+maxUnsizedData, at, false), nil
 }
 
 // findPointers finds the words of a linked constant that are addresses, where no relocation says so.

@@ -2,7 +2,7 @@ package link
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/objfile"
@@ -27,8 +27,9 @@ func (l *linker) resolveCode(ref *reference, section *objfile.Section, at uint64
 	case ref.use == loads:
 		return l.take(section, at, at+ref.size, at, false), nil
 	case l.object.Linked && !isOwn && !inside && symbolAt(section, at) == nil:
-		nameless := &objfile.Symbol{Name: fmt.Sprintf("%#x", section.Address+at), Section: section, Value: at}
-		return l.otherFunction(ref, nameless, at)
+		return l.otherFunction(ref, nameFor(section, at), at)
+	case ref.use == branches && ref.Size < 4 && ref.from == l.main && section == l.main.section:
+		return l.stretchMain(ref, at)
 	case ref.use != branches && !l.isStub(section, at):
 		return l.take(section, at, l.nextEntry(section, at+1), at, true), nil
 	}
@@ -42,6 +43,17 @@ func (l *linker) resolveCode(ref *reference, section *objfile.Section, at uint64
 		part.start, part.end, part.high = at, at, l.nextEntry(section, at+1)
 	}
 	return place{piece: part, offset: int64(at)}, l.walk(part, at)
+}
+
+// stretchMain takes all the code up to where a short jump leads, such as an ending that several functions share.
+func (l *linker) stretchMain(ref *reference, at uint64) (place, error) {
+	main := l.main
+	main.start, main.end = min(main.start, at), max(main.end, l.nextEntry(main.section, at+1))
+	main.low, main.high = main.start, main.end
+	if l.target != nil && main.holds(l.target.Section, l.target.Value) {
+		return place{}, errors.New("a short jump leads past the target; put the target in another section")
+	}
+	return l.enter(ref, main, at)
 }
 
 // isOwnCode reports whether code belongs to whoever uses it, though it may look like a function.
@@ -90,7 +102,7 @@ func (l *linker) enter(ref *reference, p *piece, at uint64) (place, error) {
 // otherFunction names a function. One that a short jump leads to, or no jump at all, must stay as near as it is.
 func (l *linker) otherFunction(ref *reference, function *objfile.Symbol, at uint64) (place, error) {
 	if ref.Symbol != nil && ref.Size < 4 && ref.from == l.main && function.Section == l.main.section {
-		l.pinned[function.Name] = int64(function.Value - l.main.start)
+		l.pinned[function.Name] = int64(function.Value - l.entry)
 	}
 	return l.named(function.Name, int64(at-function.Value), at == function.Value)
 }

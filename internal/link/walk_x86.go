@@ -92,7 +92,7 @@ func (l *linker) decodeX86(inst *instruction, state *walkState) {
 }
 
 func (l *linker) addOperand(inst *instruction, raw *x86asm.Inst, d displacement, state *walkState) {
-	const ebx, widestLoad = 3, 64
+	const ebx = 3
 	section, fieldAddress := inst.piece.section, inst.address()+uint64(d.offset)
 	var ref reference
 	var origin uint64 // what the displacement is added to
@@ -108,7 +108,7 @@ func (l *linker) addOperand(inst *instruction, raw *x86asm.Inst, d displacement,
 	case is386 && d.base == ebx && section.HoldsStubs: // the function has put the GOT's address there, counted from its own
 		origin = l.object.GOT
 		ref = inst.refers(objfile.Wrapping32, d.offset, nil)
-		ref.Minus, ref.bias = objfile.TheAnchor, int64(origin-l.main.section.Address-l.main.start)
+		ref.Minus, ref.bias = objfile.TheAnchor, int64(origin-l.main.section.Address-l.entry)
 	case l.object.Fixed && d.base == noBase:
 		ref = inst.refers(objfile.Wrapping32, d.offset, nil)
 	default:

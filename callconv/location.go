@@ -2,6 +2,7 @@ package callconv
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
 )
@@ -74,4 +75,23 @@ func (x Context) Where(isa cpu.ISA) string {
 		return fmt.Sprintf([...]string{cpu.I386: "gs:%d", cpu.AMD64: "fs:%d", cpu.ARM64: "[tpidr_el0%+d]"}[isa], x.Offset)
 	}
 	return "a hidden argument"
+}
+
+// Format spells the place as "rdi", as "rdi (bytes 0-7), xmm0 (bytes 8-11)", or as "address in rcx".
+func (p Place) Format(isa cpu.ISA) string {
+	if len(p.Pieces) == 0 {
+		return "nowhere"
+	}
+	if p.Indirect {
+		return "address in " + p.Pieces[0].Format(isa)
+	}
+	var parts []string
+	for _, piece := range p.Pieces {
+		part := piece.Format(isa)
+		if p.Pieces[len(p.Pieces)-1].Start != 0 {
+			part += fmt.Sprintf(" (bytes %d-%d)", piece.Start, piece.Start+piece.Len-1)
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", ")
 }

@@ -55,8 +55,11 @@ func (c *Convention) checkRegisters() error {
 	r.taken = always &^ c.Platform
 	for _, kept := range c.Preserved {
 		r.take("preserved", general|vectors, kept.Reg)
-		whole := kept.Size == 16 || kept.Size == 32 && c.ISA != cpu.ARM64
-		if kept.Size != 4 && kept.Size != c.ISA.WordSize() && !(kept.Reg.IsVector() && (kept.Size == 8 || whole)) && r.err == nil {
+		isWidth := kept.Size == c.ISA.WordSize()
+		if kept.Reg.IsVector() {
+			isWidth = kept.Size == 8 || kept.Size == 16 || kept.Size == 32 && c.ISA != cpu.ARM64
+		}
+		if !isWidth && r.err == nil {
 			r.fail("preserved: %d bytes is not a width of %s", kept.Size, c.ISA.RegName(kept.Reg))
 		}
 	}

@@ -53,20 +53,21 @@ func TestNativePlanAgreesWithClang(t *testing.T) {
 	// As jni.h has them.
 	cTypes := map[signature.Kind]string{
 		signature.Boolean: "unsigned char", signature.Byte: "signed char", signature.Char: "unsigned short", signature.Short: "short",
-		signature.Int: "int", signature.Long: "long", signature.Float: "float", signature.Double: "double",
+		signature.Int: "int", signature.Long: "long long", signature.Float: "float", signature.Double: "double",
 	}
-	target := callconv.X64()
-	compareWithClang(t, target, nativeCPU(t, target.ISA), func(sig signature.Signature) []cArgument {
-		plan := target.NativePlan(sig)
-		args := []cArgument{{"void *", 8, plan.Leading[0]}, {"void *", 8, plan.Leading[1]}}
-		for i, at := range plan.Out.Args {
-			arg := cArgument{"void *", 8, at}
-			if k := sig.Params[i].Kind(); k.IsPrimitive() {
-				arg = cArgument{cTypes[k], k.Size(), at}
+	onEachTarget(t, func(t *testing.T, target callconv.Target, c *native.CPU) {
+		compareWithClang(t, target, c, func(sig signature.Signature) []cArgument {
+			plan, word := target.NativePlan(sig), target.WordSize()
+			args := []cArgument{{"void *", word, plan.Leading[0]}, {"void *", word, plan.Leading[1]}}
+			for i, at := range plan.Out.Args {
+				arg := cArgument{"void *", word, at}
+				if k := sig.Params[i].Kind(); k.IsPrimitive() {
+					arg = cArgument{cTypes[k], k.Size(), at}
+				}
+				args = append(args, arg)
 			}
-			args = append(args, arg)
-		}
-		return args
+			return args
+		})
 	})
 }
 
@@ -103,7 +104,7 @@ func compareWithClang(t *testing.T, target callconv.Target, c *native.CPU, descr
 		callees[name] = describe(sig)
 		source.WriteString(calleeSource(name, calleeAttributes[target.Name], callees[name]))
 	}
-	object, err := elf.NewFile(clangOutput(t, target.ISA, source.String(), "-xc", "-O1", "-c"))
+	object, err := elf.NewFile(clangOutput(t, target.ISA, source.String(), "-xc", "-O1", "-c", "-msse2"))
 	if err != nil {
 		t.Fatal(err)
 	}

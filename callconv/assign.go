@@ -25,7 +25,9 @@ func (c Convention) Assign(f machtype.Func) (Call, error) {
 	}
 	if len(f.Results) == 1 && results.returnsInMemory(f.Results[0].Type) {
 		call.Results[0] = args.resultPointer()
-		call.ReturnsPointer = c.ISA != cpu.ARM64
+		if c.ISA != cpu.ARM64 {
+			call.ReturnsPointer, call.ResultRegs = true, cpu.SetOf(c.IntResults[0])
+		}
 		if c.Stack.Pops == PopsResultPointer && call.Results[0].Pieces[0].OnStack() {
 			call.Pops = c.ISA.WordSize()
 		}
@@ -55,6 +57,9 @@ func (c Convention) Assign(f machtype.Func) (Call, error) {
 		if !call.Results[i].Indirect {
 			results.result(r.Type)
 			call.Results[i] = results.placed()
+			for _, piece := range call.Results[i].Pieces {
+				call.ResultRegs |= cpu.SetOf(piece.Reg)
+			}
 		}
 	}
 	if c.Stack.Spill {

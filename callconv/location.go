@@ -2,9 +2,9 @@ package callconv
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/machtype"
 )
 
 // Stand-ins for Location.Reg, beside cpu.NoReg for the stack.
@@ -62,36 +62,28 @@ type Call struct {
 	StackStart, StackEnd int
 	Pops                 int // bytes that the callee removes
 	BufferSize           int
-	Vectors              int  // how many of the Floats carry arguments
-	ReturnsPointer       bool // the address of an indirect result comes back in the first of IntResults
+	Vectors              int        // how many of the Floats carry arguments
+	ResultRegs           cpu.RegSet // all that carry something back
+	ReturnsPointer       bool       // the address of an indirect result comes back in the first of IntResults
 }
 
-// Where spells the place of a context, as "r14" or "fs:-8".
-func (x Context) Where(isa cpu.ISA) string {
-	switch x.In {
-	case InRegister:
-		return isa.RegName(x.Reg)
-	case InThreadLocal:
-		return fmt.Sprintf([...]string{cpu.I386: "gs:%d", cpu.AMD64: "fs:%d", cpu.ARM64: "[tpidr_el0%+d]"}[isa], x.Offset)
+// ExtendedSize returns how many bytes of its location a piece of type t fills, where integers are extended to some bits.
+func (p Piece) ExtendedSize(t *machtype.Type, bits int) int {
+	if !t.IsInteger() || p.Len != t.Size {
+		return p.Len
 	}
-	return "a hidden argument"
+	return max(p.Len, min(bits/8, p.Size))
 }
 
-// Format spells the place as "rdi", as "rdi (bytes 0-7), xmm0 (bytes 8-11)", or as "address in rcx".
-func (p Place) Format(isa cpu.ISA) string {
-	if len(p.Pieces) == 0 {
-		return "nowhere"
+// Keeps returns how many low bytes of a register outlive a call, unless it carries the result.
+func (c *Convention) Keeps(r cpu.Reg) int {
+	if c.Platform.Has(r) {
+		return c.ISA.WordSize()
 	}
-	if p.Indirect {
-		return "address in " + p.Pieces[0].Format(isa)
-	}
-	var parts []string
-	for _, piece := range p.Pieces {
-		part := piece.Format(isa)
-		if p.Pieces[len(p.Pieces)-1].Start != 0 {
-			part += fmt.Sprintf(" (bytes %d-%d)", piece.Start, piece.Start+piece.Len-1)
+	for _, kept := range c.Preserved {
+		if kept.Reg == r {
+			return kept.Size
 		}
-		parts = append(parts, part)
 	}
-	return strings.Join(parts, ", ")
+	return 0
 }

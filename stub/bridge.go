@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 )
 
@@ -30,6 +31,8 @@ type BridgeData struct {
 	Calls Symbol
 	// ProbeStack holds the bridge to Windows' rule that a large frame touches its pages in order.
 	ProbeStack bool
+	// Helpers is the convention of routines such as memcpy. If it is nil, see HelperConvention.
+	Helpers *callconv.Convention
 }
 
 // NewBridge reads a signature in C or Go, and checks that it can pass from one convention to the other.
@@ -56,6 +59,13 @@ func (b *BridgeData) Assign() (from, to callconv.Call, err error) {
 	return from, to, err
 }
 
+// HelperConvention returns Helpers or else the system's C convention: Windows' if both sides are Microsoft's,
+// Apple's if either is, and otherwise Linux's.
+func (b *BridgeData) HelperConvention() *callconv.Convention {
+	apple := machtype.LP64Apple()
+	return cmp.Or(b.Helpers, systemConvention(b.From.ISA, b.From.Model.Microsoft && b.To.Model.Microsoft, b.From.Model == apple || b.To.Model == apple))
+}
+
 // Route names the two conventions, as in "sysv-to-win64".
 func (b *BridgeData) Route() string { return b.From.Name + "-to-" + b.To.Name }
 
@@ -70,6 +80,9 @@ func (b *BridgeData) validateConventions() error {
 	}
 	if b.From.ISA != b.To.ISA {
 		return fmt.Errorf("%s is for %s, but %s is for %s", b.From.Name, b.From.ISA, b.To.Name, b.To.ISA)
+	}
+	if h := b.Helpers; h != nil && (h.Validate() != nil || h.ISA != b.From.ISA || h.Buffer.SlotSize != 0 || len(h.Context) > 0 || len(h.IntResults) == 0) {
+		return fmt.Errorf("the helpers need a plain C convention for %s, which %.200q is not", b.From.ISA, h.Name)
 	}
 	for _, wanted := range b.To.Context {
 		given := b.From.ContextNamed(wanted.Name)
@@ -94,6 +107,17 @@ func (s *Stub) TargetSymbol() Symbol {
 		return slices.Collect(maps.Keys(s.Symbols))[0]
 	}
 	return ""
+}
+
+// FreeAddress returns one on a page that neither the code nor a symbol has, and that no code would reach by chance.
+func (s *Stub) FreeAddress() uint64 {
+	const page = callconv.PageSize
+	for at := uint64(0x2a5c_7e40); ; at += page {
+		nearSymbol := slices.ContainsFunc(slices.Collect(maps.Values(s.Symbols)), func(other uint64) bool { return other/page == at/page })
+		if !nearSymbol && (at+page < s.Base || at > s.Base+uint64(len(s.Code))+page) {
+			return at
+		}
+	}
 }
 
 // IsGivenTarget reports whether the caller passes the address of the function.

@@ -53,6 +53,7 @@ func (s *Stub) bridgeFields(cs *conventions) []field {
 		{"symbols", optional, symbols(&s.Symbols)},
 		{"calls", optional, str(&b.Calls)},
 		{"probe_stack", optional, boolean(&b.ProbeStack)},
+		{"helpers", optional, cs.decoder(&b.Helpers)},
 	}
 }
 
@@ -71,6 +72,7 @@ type bridgeRecord struct {
 	Symbols    map[Symbol]string `json:"symbols"`
 	Calls      Symbol            `json:"calls,omitempty"`
 	ProbeStack bool              `json:"probe_stack,omitempty"`
+	Helpers    any               `json:"helpers,omitempty"`
 }
 
 func (s *Stub) bridgeRecord() bridgeRecord {
@@ -78,12 +80,15 @@ func (s *Stub) bridgeRecord() bridgeRecord {
 	return bridgeRecord{
 		Version: fileVersion, Kind: s.Kind, Name: b.Name, From: spellConvention(b.From), To: spellConvention(b.To), Signature: b.Prototype.Text,
 		Base: fmt.Sprintf("%#x", s.Base), Code: hex.EncodeToString(s.Code), Data: pairsOf(s.Data), Entry: b.Entry,
-		Symbols: s.spellSymbols(), Calls: b.Calls, ProbeStack: b.ProbeStack,
+		Symbols: s.spellSymbols(), Calls: b.Calls, ProbeStack: b.ProbeStack, Helpers: spellConvention(b.Helpers),
 	}
 }
 
 // spellConvention writes out any convention but a built-in one, so that the stub file needs no other file.
 func spellConvention(c *callconv.Convention) any {
+	if c == nil {
+		return nil
+	}
 	if builtIn, err := callconv.LookupConvention(c.Name); err == nil && reflect.DeepEqual(*c, builtIn) {
 		return c.Name
 	}

@@ -22,12 +22,14 @@ func explainCommand(con *console.Console) *cli.Command {
 		Usage:     "Show where each argument went: the registers and the annotated frame",
 		ArgsUsage: "FILE...",
 		Description: `A FILE is anything that run or check takes. The frame shown is the pinned one,
-or else the first that fails, or else a typical one.
+or else the first that fails, or else a typical one. With --from, --to and
+--signature but no FILE, it shows where everything must go on both sides.
 
 Examples:
   stubcheck explain -e 'static void f(String s, long n) with "hi", -1'
   stubcheck explain wrapper.o --signature 'static void f(int)' --at 23
-  stubcheck explain stubs.json --line 7 --html run.html`,
+  stubcheck explain stubs.json --line 7 --html run.html
+  stubcheck explain --from sysv --to win64 --signature 'double f(int, double)'`,
 		Flags: slices.Concat(inputFlags(input.Anything), verifyFlags(), []cli.Flag{
 			formatFlag(report.JSON), html,
 			textFlag(outputGroup, "at", "show the state before the instruction at `OFFSET` (default: the probe or the native call)"),
@@ -35,7 +37,14 @@ Examples:
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			n := numbers{cmd: cmd}
 			view := explain.View{At: n.count("at"), Page: cmd.String("html"), JSON: wantsJSON(cmd)}
-			items, err := readItems(cmd, input.Anything)
+			in, err := inputOptions(cmd, input.Anything)
+			if err != nil {
+				return err
+			}
+			if in.IsBridge() && !in.HasInput() {
+				return explainPrototype(con, cmd, in)
+			}
+			items, err := input.Read(in)
 			if err = errors.Join(err, n.err); err == nil && view.Page != "" {
 				items, err = explain.Only(ctx, items)
 			}

@@ -22,9 +22,9 @@ func inputFlags(accept input.Form) []cli.Flag {
 	}
 	code := textFlag(stubGroup, "code", "take bare code from `HEX|FILE`: hex, raw bytes, an array, a string, or a dump from objdump, gdb, xxd or HotSpot")
 	code.TakesFile = true
-	return append(flags, code,
+	return append(append(flags, bridgeFlags()...), code,
 		textFlag(inputGroup, "with", "pin one frame's `VALUES`, as after \"with\" on a signature's line; \"seed N frame K\" may follow"),
-		textFlag(stubGroup, "signature", "the `METHOD` that the code serves, as a line of a signature file"),
+		textFlag(stubGroup, "signature", "the `SIGNATURE` that the code serves: a Java method, or for a bridge a prototype in C or Go"),
 		textFlag(stubGroup, "func", "take the function `NAME` from an object, an archive, a program or a library"),
 		textFlag(stubGroup, "base", fmt.Sprintf("the `ADDRESS` of the first byte (default: a dump's own, or %#x)", stub.DefaultBase)),
 		textFlag(stubGroup, "verified-entry", "bare code's `OFFSET` past the class check (default: 0, if static)"),
@@ -89,7 +89,8 @@ func inputOptions(cmd *cli.Command, accept input.Form) (input.Options, error) {
 			SSE: n.count("sse"), ShadowPages: n.count("shadow-pages"),
 			NoStackBang: cmd.Bool("no-stack-bang"), NoCompressedOops: cmd.Bool("no-compressed-oops"),
 		},
-		Native: cmd.Bool("native"), Line: n.count("line"), With: cmd.String("with"),
+		BridgeOptions: bridgeOptions(&n),
+		Native:        cmd.Bool("native"), Line: n.count("line"), With: cmd.String("with"),
 		Signature: cmd.String("signature"), Func: cmd.String("func"), Base: n.flag("base", 64), Symbols: n.symbols(),
 		VerifiedEntry: n.count("verified-entry"), PatchOffset: n.count("patch-offset"),
 		FrameComplete: n.count("frame-complete"), FrameWords: n.count("frame-words"),

@@ -1,8 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"math"
 	"slices"
 
@@ -20,14 +21,17 @@ func sweepCommand(con *console.Console) *cli.Command {
 		Name:  "sweep",
 		Usage: "Generate the signatures most likely to show a fault, and run them",
 		Description: `A sweep has every short signature, a cover of the calling convention's states,
-and then random signatures of up to 255 slots.
+and then random signatures of up to 255 slots. With --from and --to, the
+signatures are prototypes for a bridge, and the default depth is 2.
 
 Examples:
   stubcheck sweep --target all
   stubcheck sweep --duration 5m --seed 7
   stubcheck sweep --shard 2/4 --format junit > sweep.xml
-  stubcheck sweep --list --target x86-64 | stubcheck jvm -`,
-		Flags: slices.Concat(settingsFlags(input.Signatures), runnerFlags(), []cli.Flag{
+  stubcheck sweep --list --target x86-64 | stubcheck jvm -
+  stubcheck sweep --list --from sysv --to win64`,
+		Flags: slices.Concat(settingsFlags(input.Signatures), conventionFlags(), runnerFlags(), []cli.Flag{
+			textFlag(bridgeGroup, "language", "write prototypes in `LANGUAGE`, c or go (default: go if either convention is Go's)"),
 			countFlag(group, "depth", "take every signature of up to `N` parameters", sweep.DefaultDepth, 0, sweep.MaxDepth),
 			countFlag(group, "random", "take `N` random signatures", sweep.DefaultRandom, 0, math.MaxInt32),
 			durationFlag(group, "duration", "take random signatures until `TIME`, such as 90s, has passed", 0),
@@ -35,39 +39,54 @@ Examples:
 			switchFlag(group, "list", "print the signatures, and run nothing"),
 		}),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			sweeps, err := planSweeps(cmd)
-			if err != nil {
+			in, err := inputOptions(cmd, input.Signatures)
+			if cmd.Bool("list") {
+				err = cmp.Or(err, refuseFlags(cmd, "--list, which only prints a signature file", "emitter", "frames", "skip", "format", "verbose"))
+			}
+			switch err = cmp.Or(refuseArguments(cmd), err); {
+			case err != nil:
 				return err
+			case in.IsBridge():
+				return sweepBridges(ctx, con, cmd, in)
 			}
-			if !cmd.Bool("list") {
-				return newRunner(con, cmd).Sweep(ctx, sweeps)
-			}
-			for _, name := range []string{"emitter", "frames", "skip", "format", "verbose"} {
-				if cmd.IsSet(name) {
-					return fmt.Errorf("--%s does not apply to --list, which only prints a signature file", name)
-				}
-			}
-			return newRunner(con, cmd).List(ctx, sweeps)
+			return sweepWrappers(ctx, con, cmd, in)
 		},
 	}
 }
 
-func planSweeps(cmd *cli.Command) (*runner.Sweeps, error) {
-	if err := refuseArguments(cmd); err != nil {
-		return nil, err
+func sweepWrappers(ctx context.Context, con *console.Console, cmd *cli.Command, in input.Options) error {
+	options, err := sweepOptions(cmd)
+	if err = cmp.Or(err, refuseFlags(cmd, "Java's signatures; add --from and --to", "language")); err != nil {
+		return err
 	}
-	in, err := inputOptions(cmd, input.Signatures)
-	if err != nil {
-		return nil, err
+	sweeps, err := runner.PlanSweeps(in.Settings, options, cmd.Duration("duration"))
+	switch {
+	case err != nil:
+		return err
+	case cmd.Bool("list"):
+		return newRunner(con, cmd).List(ctx, sweeps)
 	}
-	options := sweep.Options{Depth: cmd.Int("depth"), Random: cmd.Int("random"), Seed: cmd.Uint64("seed")}
+	return newRunner(con, cmd).Sweep(ctx, sweeps)
+}
+
+func sweepBridges(ctx context.Context, con *console.Console, cmd *cli.Command, in input.Options) error {
+	planned, err := planPrototypes(cmd, in)
+	switch {
+	case err != nil:
+		return err
+	case !cmd.Bool("list"):
+		return errors.New("stubcheck makes no bridges itself; add --list, and give the prototypes to your generator")
+	}
+	return newRunner(con, cmd).ListPrototypes(ctx, planned)
+}
+
+func sweepOptions(cmd *cli.Command) (options sweep.Options, err error) {
+	options = sweep.Options{Depth: cmd.Int("depth"), Random: cmd.Int("random"), Seed: cmd.Uint64("seed")}
 	if cmd.IsSet("duration") && !cmd.IsSet("random") {
 		options.Random = sweep.Endless
 	}
 	if cmd.IsSet("shard") {
-		if options.Shard, err = sweep.ParseShard(cmd.String("shard")); err != nil {
-			return nil, err
-		}
+		options.Shard, err = sweep.ParseShard(cmd.String("shard"))
 	}
-	return runner.PlanSweeps(in.Settings, options, cmd.Duration("duration"))
+	return options, err
 }

@@ -147,16 +147,24 @@ func (r *reader) assemble(src *source, text string) error {
 	if err := r.admit(Object); err != nil {
 		return err
 	}
-	target, err := r.targetFor(src, dump.Code{ISA: dump.ISAOf(assemble.WithoutComments(text))})
+	isa, err := r.isaOfSource(src, text)
 	if err != nil {
 		return err
 	}
-	object, err := assemble.Object(text, filepath.Dir(src.path), target.ISA)
+	object, err := assemble.Object(text, filepath.Dir(src.path), isa)
 	if err != nil {
 		return errors.Join(err, src.assumed)
 	}
 	src.in = bufio.NewReader(bytes.NewReader(object))
 	return nil
+}
+
+func (r *reader) isaOfSource(src *source, text string) (cpu.ISA, error) {
+	if r.bridge != nil {
+		return r.bridge.From.ISA, nil
+	}
+	target, err := r.targetFor(src, dump.Code{ISA: dump.ISAOf(assemble.WithoutComments(text))})
+	return target.ISA, err
 }
 
 // targetFor returns the target that --target names, or else that the code tells, or else notes that it has assumed one.

@@ -39,6 +39,7 @@ type Options struct {
 	EachCounts bool
 
 	Settings
+	BridgeOptions
 	// Generator, if set, serves signatures in place of those that Settings choose.
 	Generator *Generator
 
@@ -89,19 +90,28 @@ func (o *Options) stubFlags() flags {
 	var fs flags
 	fs.add(o.Signature != "", "--signature", o.Signature, Object|BareCode)
 	fs.add(o.Func != "", "--func", o.Func, Object)
-	fs = append(fs, o.Settings.flags()...)
+	fs = slices.Concat(fs, o.bridgeFlags(), o.javaFlags())
 	if o.Base != nil {
 		fs.add(true, "--base", fmt.Sprintf("%#x", *o.Base), Object|BareCode)
 	}
-	fs.addInt("--verified-entry", o.VerifiedEntry, BareCode)
-	fs.addInt("--patch-offset", o.PatchOffset, BareCode)
-	fs.addInt("--frame-complete", o.FrameComplete, BareCode)
-	fs.addInt("--frame-words", o.FrameWords, Object|BareCode)
 	for _, name := range slices.Sorted(maps.Keys(o.Symbols)) {
 		fs.add(true, "--symbol", fmt.Sprintf("%s=%#x", name, o.Symbols[name]), Object|BareCode)
 	}
 	return fs
 }
+
+// javaFlags returns those of them that only a wrapper for a Java method has.
+func (o *Options) javaFlags() flags {
+	fs := o.Settings.flags()
+	fs.addInt("--verified-entry", o.VerifiedEntry, BareCode)
+	fs.addInt("--patch-offset", o.PatchOffset, BareCode)
+	fs.addInt("--frame-complete", o.FrameComplete, BareCode)
+	fs.addInt("--frame-words", o.FrameWords, Object|BareCode)
+	return fs
+}
+
+// HasInput reports whether any file, line or code is named.
+func (o *Options) HasInput() bool { return len(o.Files) > 0 || len(o.Lines) > 0 || o.Code != "" }
 
 // admit refuses a form that the command does not take, or that would ignore a flag.
 func (o *Options) admit(form Form) error {
@@ -111,7 +121,7 @@ func (o *Options) admit(form Form) error {
 	case o.Accept&form == 0:
 		return fmt.Errorf("this is %v, not signatures; use `stubcheck check`", form)
 	case form&(Object|BareCode) != 0 && o.Signature == "":
-		return fmt.Errorf("%v does not say which method it serves; add, say, --signature 'static void f(int)'", form)
+		return fmt.Errorf("%v does not say which method it serves; add, say, --signature 'static void f(int)', or for a bridge --from, --to and its prototype", form)
 	case form&(Object|BareCode) != 0 && o.Several():
 		return fmt.Errorf("%v is for one target, so --target cannot be %s", form, o.Target)
 	}

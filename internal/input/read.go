@@ -17,8 +17,13 @@ func Read(o Options) (Items, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
+	fresh := reader{Options: o}
+	if err := fresh.loadBridge(); err != nil {
+		return nil, err
+	}
 	return func(yield func(Item, error) bool) {
-		r := reader{Options: o, yield: yield}
+		r := fresh
+		r.yield = yield
 		r.readAll()
 	}, nil
 }
@@ -36,7 +41,7 @@ func (o *Options) validate() error {
 		}
 	}
 	switch {
-	case len(o.Files) == 0 && len(o.Lines) == 0 && o.Code == "":
+	case !o.HasInput():
 		return errors.New("no input; name a file, or - for standard input")
 	case stdins > 1:
 		return errors.New("standard input can be read only once")
@@ -58,6 +63,7 @@ type reader struct {
 	Options
 	yield      func(Item, error) bool
 	generators []*Generator
+	bridge     *stub.BridgeData // nil unless the flags describe one
 	sent       int
 	stopped    bool
 }
@@ -152,14 +158,18 @@ func (r *reader) readForm(src *source, form Form) {
 		r.fail(src.fail(err))
 		return
 	}
-	switch form {
-	case Signatures:
+	switch {
+	case form == Signatures:
 		r.readSignatures(src)
-	case StubFile:
+	case form == StubFile:
 		r.readStubFile(src)
-	case Object:
+	case form == Object && r.bridge != nil:
+		r.readBridge(src, r.linkBridge)
+	case form == Object:
 		r.readSingle(src, r.linkObject)
-	case BareCode:
+	case r.bridge != nil:
+		r.readBridge(src, r.describeBridge)
+	default:
 		r.readSingle(src, r.describeCode)
 	}
 }
@@ -197,10 +207,10 @@ func (r *reader) readStubFile(src *source) {
 			r.fail(err)
 		} else if r.wantsLine(s.Line) {
 			pos := signature.Position{File: src.name, Line: s.Line}
-			if r.Includes(s.Target.Name) {
+			if r.Includes(s.TargetName()) {
 				r.add(src, stubItem(pos, s.Stub, slices.Concat(src.args, []string{"--line", fmt.Sprint(s.Line)})))
 			} else {
-				r.fail(&signature.Error{Pos: pos, Err: fmt.Errorf("the stub is for %s, but --target is %s", s.Target.Name, r.Target)})
+				r.fail(&signature.Error{Pos: pos, Err: fmt.Errorf("the stub is for %s, but --target is %s", s.TargetName(), r.Target)})
 			}
 		}
 		if r.stopped {

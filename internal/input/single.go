@@ -38,6 +38,8 @@ func (r *reader) readSingle(src *source, build func(*source, signature.Signature
 	r.add(src, item)
 }
 
+var errLinkedAtZero = errors.New("an object cannot be linked at --base 0")
+
 func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, error) {
 	opts := stub.ELFOptions{Signature: sig, Func: r.Func, Symbols: r.Symbols}
 	if r.Target != "" {
@@ -46,7 +48,7 @@ func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, e
 	}
 	if r.Base != nil {
 		if opts.Base = *r.Base; opts.Base == 0 {
-			return nil, src.fail(errors.New("an object cannot be linked at --base 0"))
+			return nil, src.fail(errLinkedAtZero)
 		}
 	}
 	return stub.ReadELF(src.pos().String(), src.in, opts)

@@ -30,6 +30,9 @@ func (s Shard) validate() error {
 	return nil
 }
 
+// Has reports whether a place in the whole, from 0, falls to the shard.
+func (s Shard) Has(place int) bool { return place%max(s.Count, 1) == s.place(0) }
+
 // place returns where the shard's ith signature stands in the whole.
 func (s Shard) place(i int) int { return i*max(s.Count, 1) + max(s.Index-1, 0) }
 

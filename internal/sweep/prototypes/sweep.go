@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 )
@@ -62,10 +61,10 @@ func (s *Space) lists(start []*machtype.Type, length int, emit func(machtype.Fun
 }
 
 // state is what the parameters so far have used up, on each side. It decides where each further one goes.
-type state [2]struct {
-	registers     cpu.RegSet
-	misalignment  int // of the end of the stack arguments, from 16 bytes
+type state struct {
+	registers     [2]struct{ ints, floats int }
 	resultPointer bool
+	misalignment  int // of the end of the target's stack arguments, which decides how the bridge pads its frame
 }
 
 func (s *Space) stateAfter(f machtype.Func) (st state, fits bool) {
@@ -76,13 +75,17 @@ func (s *Space) stateAfter(f machtype.Func) (st state, fits bool) {
 		}
 		for _, arg := range call.Args {
 			for _, piece := range arg.Pieces {
-				st[side].registers |= cpu.SetOf(piece.Reg)
+				switch {
+				case piece.InMemory():
+				case piece.Reg.IsVector() && !c.ByPosition:
+					st.registers[side].floats++
+				default:
+					st.registers[side].ints++
+				}
 			}
 		}
-		if !c.Stack.Spill { // spill space follows the registers, which tell it already
-			st[side].misalignment = call.StackEnd & 15
-		}
-		st[side].resultPointer = len(call.Results) > 0 && call.Results[0].Indirect
+		st.misalignment = call.StackEnd & 15
+		st.resultPointer = st.resultPointer || len(call.Results) > 0 && call.Results[0].Indirect
 	}
 	return st, true
 }

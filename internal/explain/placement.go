@@ -1,0 +1,139 @@
+package explain
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/machtype"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// placement is where one thing is on each side of a bridge.
+type placement struct {
+	Name string `json:"name"`
+	Size int    `json:"size,omitempty"`
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+type placements struct {
+	Signature string      `json:"signature"`
+	From      string      `json:"from"`
+	To        string      `json:"to"`
+	Arguments []placement `json:"arguments"`
+	Results   []placement `json:"results"`
+	Context   []placement `json:"context"`
+	Call      []placement `json:"call"`
+}
+
+// WritePlacements shows where each argument and result goes on both sides of a bridge, which needs no code.
+func WritePlacements(w io.Writer, b *stub.BridgeData, asJSON bool) error {
+	from, to, err := b.Assign()
+	if err != nil {
+		return err
+	}
+	p := b.Prototype
+	all := placements{p.Text, b.From.Name, b.To.Name, []placement{}, []placement{}, contextRows(b, from, to), callRows(b, from, to)}
+	for i, param := range p.Params {
+		all.Arguments = append(all.Arguments, placement{p.ParamName(i), param.Type.Size,
+			b.From.Describe(from.Args[i], param.Type, b.From.ArgExtension.Given), b.To.Describe(to.Args[i], param.Type, b.To.ArgExtension.Assumed)})
+	}
+	for i, result := range p.Results {
+		all.Results = append(all.Results, placement{p.ResultName(i), result.Type.Size,
+			describeResult(b.From, from, i, result.Type, b.From.ResultExtension.Assumed), describeResult(b.To, to, i, result.Type, b.To.ResultExtension.Given)})
+	}
+	if asJSON {
+		return json.NewEncoder(w).Encode(all)
+	}
+	var out strings.Builder
+	fmt.Fprintln(&out, text.Lines(p.Text))
+	table(&out, "\t"+text.Printable(all.From)+"\t"+text.Printable(all.To), func(row rowFunc) {
+		for _, rows := range [][]placement{all.Arguments, all.Results, all.Context, all.Call} {
+			for _, r := range rows {
+				row("%s\t%s\t%s", text.Printable(r.Name), text.Printable(r.From), text.Printable(r.To))
+			}
+		}
+	})
+	out.WriteString("\nOn each side, [sp+0] is where SP points just before the call.\n")
+	_, err = io.WriteString(w, out.String())
+	return err
+}
+
+func describeResult(c *callconv.Convention, call callconv.Call, i int, t *machtype.Type, extension int) string {
+	described := c.Describe(call.Results[i], t, extension)
+	if call.ReturnsPointer {
+		described += ", returned in " + c.ISA.RegName(c.IntResults[0])
+	}
+	return described
+}
+
+func contextRows(b *stub.BridgeData, from, to callconv.Call) []placement {
+	places := func(c *callconv.Convention, call callconv.Call, name string) string {
+		var all []string
+		for _, x := range c.Context {
+			where := x.Where(c.ISA)
+			if x.In == callconv.InArgument {
+				where, call.Leading = call.Leading[0].Format(c.ISA), call.Leading[1:]
+			}
+			if x.Name == name {
+				all = append(all, where)
+			}
+		}
+		return orNone(strings.Join(all, ", "))
+	}
+	rows, seen := []placement{}, map[string]bool{}
+	for _, c := range [...]*callconv.Convention{b.From, b.To} {
+		for _, x := range c.Context {
+			if !seen[x.Name] {
+				rows = append(rows, placement{"context " + x.Name, x.Size, places(b.From, from, x.Name), places(b.To, to, x.Name)})
+			}
+			seen[x.Name] = true
+		}
+	}
+	return rows
+}
+
+func orNone(s string) string {
+	if s == "" {
+		return "-"
+	}
+	return s
+}
+
+func callRows(b *stub.BridgeData, from, to callconv.Call) (rows []placement) {
+	add := func(name string, spell func(*callconv.Convention, callconv.Call) string) {
+		if f, t := spell(b.From, from), spell(b.To, to); f != "" || t != "" {
+			rows = append(rows, placement{Name: name, From: orNone(f), To: orNone(t)})
+		}
+	}
+	when := func(applies bool, format string, args ...any) string {
+		if !applies {
+			return ""
+		}
+		return fmt.Sprintf(format, args...)
+	}
+	add("buffer", func(c *callconv.Convention, call callconv.Call) string {
+		return when(c.Buffer.SlotSize != 0, "%d bytes at %s", call.BufferSize, c.ISA.RegName(c.Buffer.Reg))
+	})
+	add("al", func(c *callconv.Convention, call callconv.Call) string {
+		return when(b.Prototype.Variadic && c.Variadic == callconv.VariadicCounted, "from %d to %d", call.Vectors, len(c.Floats))
+	})
+	add("the callee's stack", func(_ *callconv.Convention, call callconv.Call) string {
+		return when(call.StackEnd > call.StackStart, "%d bytes from [sp%+d]", call.StackEnd-call.StackStart, call.StackStart)
+	})
+	add("the callee pops", func(_ *callconv.Convention, call callconv.Call) string {
+		return when(call.Pops != 0, "%d bytes", call.Pops)
+	})
+	add("SP is aligned to", func(c *callconv.Convention, _ callconv.Call) string { return fmt.Sprint(c.Stack.Alignment) })
+	var exposed []string
+	for _, kept := range b.From.Preserved {
+		if b.To.Keeps(kept.Reg) < kept.Size && !from.ResultRegs.Has(kept.Reg) {
+			exposed = append(exposed, kept.Format(b.From.ISA))
+		}
+	}
+	return append(rows, placement{Name: "the bridge must save", From: orNone(strings.Join(exposed, " ")), To: "-"})
+}

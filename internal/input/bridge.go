@@ -1,0 +1,132 @@
+package input
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/prototype"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// BridgeOptions are the flags that make an object or bare code a bridge.
+type BridgeOptions struct {
+	From, To   string // names of conventions, or paths
+	Calls      string
+	Entry      *int
+	ProbeStack bool
+}
+
+// IsBridge reports whether the flags describe a bridge.
+func (o *BridgeOptions) IsBridge() bool { return o.From != "" || o.To != "" }
+
+func (o *BridgeOptions) bridgeFlags() flags {
+	var fs flags
+	fs.add(o.From != "", "--from", o.From, Object|BareCode)
+	fs.add(o.To != "", "--to", o.To, Object|BareCode)
+	fs.add(o.Calls != "", "--calls", o.Calls, Object|BareCode)
+	fs.addInt("--entry", o.Entry, BareCode)
+	fs.add(o.ProbeStack, "--probe-stack", "", Object|BareCode)
+	return fs
+}
+
+// Conventions loads the two conventions.
+func (o *BridgeOptions) Conventions() (from, to *callconv.Convention, err error) {
+	if o.From == "" || o.To == "" {
+		return nil, nil, errors.New("a bridge needs both --from and --to; see `stubcheck list conventions`")
+	}
+	if from, err = stub.LoadConvention(o.From); err != nil {
+		return nil, nil, fmt.Errorf("--from: %w", err)
+	}
+	if o.To == o.From { // a pipe can be read only once
+		return from, from, nil
+	}
+	if to, err = stub.LoadConvention(o.To); err != nil {
+		return nil, nil, fmt.Errorf("--to: %w", err)
+	}
+	return from, to, nil
+}
+
+// RefuseJavaFlags reports a flag that a bridge would ignore.
+func (o *Options) RefuseJavaFlags() error {
+	if given := o.javaFlags(); len(given) > 0 {
+		return fmt.Errorf("%s does not apply to a bridge, which --from and --to describe", given[0].name)
+	}
+	return nil
+}
+
+// Bridge returns what the flags say of a bridge.
+func (o *Options) Bridge() (*stub.BridgeData, error) {
+	if err := o.RefuseJavaFlags(); err != nil {
+		return nil, err
+	}
+	from, to, err := o.Conventions()
+	if err != nil {
+		return nil, err
+	}
+	if o.Signature == "" {
+		return nil, errors.New("a bridge needs its prototype; add, say, --signature 'int64_t f(void *, uint8_t)'")
+	}
+	b, err := stub.NewBridge(from, to, o.Signature)
+	if _, inText := errors.AsType[*prototype.Error](err); inText {
+		return nil, fmt.Errorf("--signature: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	b.ProbeStack = o.ProbeStack
+	return b, nil
+}
+
+// loadBridge settles, before any input is read, whether the flags describe a bridge.
+func (r *reader) loadBridge() (err error) {
+	if r.IsBridge() {
+		r.bridge, err = r.Bridge()
+	} else if given := r.bridgeFlags(); len(given) > 0 {
+		err = fmt.Errorf("%s is for a bridge, and needs --from and --to", given[0].name)
+	}
+	return err
+}
+
+func (r *reader) readBridge(src *source, build func(*source) (*stub.Stub, error)) {
+	s, err := build(src)
+	if err != nil {
+		r.fail(src.fail(errors.Join(err, src.assumed)))
+		return
+	}
+	item := stubItem(src.pos(), s, slices.Concat(src.args, r.stubFlags().words()))
+	item.Assumed = src.assumed
+	r.add(src, item)
+}
+
+func (r *reader) linkBridge(src *source) (*stub.Stub, error) {
+	opts := stub.LinkOptions{Func: r.Func, Calls: r.Calls, Symbols: r.Symbols}
+	if r.Base != nil {
+		if opts.Base = *r.Base; opts.Base == 0 {
+			return nil, errLinkedAtZero
+		}
+	}
+	object, err := stub.ReadObject(src.in)
+	if err != nil {
+		return nil, err
+	}
+	return object.Bridge(r.bridge, opts)
+}
+
+func (r *reader) describeBridge(src *source) (*stub.Stub, error) {
+	b := *r.bridge
+	if isa := src.code.ISA; isa != 0 && isa != b.From.ISA {
+		return nil, fmt.Errorf("this is %s code, but %s is for %s", isa, b.From.Name, b.From.ISA)
+	}
+	b.Calls, b.Entry = stub.Symbol(r.Calls), *cmp.Or(r.Entry, new(int))
+	s := &stub.Stub{Kind: stub.Bridge, Bridge: &b, Base: r.baseFor(src.code), Code: src.code.Bytes, Symbols: map[stub.Symbol]uint64{}}
+	maps.Copy(s.Symbols, r.Symbols)
+	if s.TargetSymbol() == "" && !b.IsGivenTarget() {
+		name := cmp.Or(b.Calls, stub.Target)
+		s.Symbols[name] = stub.DefaultTarget
+		src.assumed = fmt.Errorf("%s was assumed to lie at %#x; say where with --symbol %[1]s=ADDRESS", name, stub.DefaultTarget)
+	}
+	return s, s.Validate()
+}

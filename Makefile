@@ -55,6 +55,7 @@ conformance: oracles $(TOOLS)/unicorn-2.1.2
 .PHONY: engine-conformance
 engine-conformance:
 	$(CONFORMANCE) ./conformance -run 'TestEngine|TestFixtures'
+	$(CONFORMANCE) ./conformance -run TestLifterAgreesWithTheCPUOnX86/amd64
 
 mutation: deps
 	@scripts/need clang lld qemu-user
@@ -63,6 +64,7 @@ mutation: deps
 bench: build oracles
 	go run ./internal/bench -jdks $(JDKS) $(BENCHFLAGS)
 	go test -run '^$$' -bench Signature ./verify
+	go test -run '^$$' -bench . ./emu
 
 install: build
 	install -D bin/stubcheck '$(DESTDIR)$(PREFIX)/bin/stubcheck'

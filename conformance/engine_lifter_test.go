@@ -31,6 +31,9 @@ func (b *lifterBench) tryMachine(trial *lifterTrial, onConstants lifted, stop na
 	if cause == emu.Exception {
 		end.faults = append(slices.Clone(onConstants.faults), lift.DivideError)
 	}
+	if cause == emu.WildJump && onConstants.strayed { // a call whose push and target are both wild
+		end.strayed, end.unmodelled = true, false
+	}
 	b.excuse(&end, onConstants)
 	if !b.compare(trial, "in the machine", end, stop, actual) || onConstants.faults != nil {
 		return

@@ -67,9 +67,10 @@ func openX86Bench(t *testing.T, isa cpu.ISA) x86Bench {
 	})}
 }
 
-// x86Rare are whole encodings that a draw seldom meets: vzeroupper, vzeroall, endbr, the fences, blsr and its like, and x87 without operands.
+// x86Rare are whole encodings that a draw seldom meets: vzeroupper, vzeroall, endbr, the fences, blsr and its like,
+// x87 without operands, and those that need a prefix, an extension and a kind of operand all at once.
 const x86Rare = `c5f877 c4e17877 c5fc77 c4e17c77 f30f1efa f30f1efb 0faee8 0faef0 0faef8 c4e278f3c9 c4e278f3d1 c4e278f3d9
-	d9d0 d9e0 d9e1 d9e8 d9ee d9f6 d9f7 dbe2 dbe3 dfe0`
+	d9d0 d9e0 d9e1 d9e8 d9ee d9f6 d9f7 dbe2 dbe3 dfe0 0fae00 0fae08 480fae00 480fae08 f30faec0 f30faec8 480fc708`
 
 // x86Sample holds modelled encodings by mnemonic and then by form, so that rare ones get their share.
 type x86Sample map[string]map[string][][]byte
@@ -187,7 +188,7 @@ func (b x86Bench) leftToTheCPU(trial *x86Trial, end lifted) bool {
 		return true // likewise at the end of a segment
 	case trial.name == "enter": // it tries the new SP at once
 		return end.slots[lift.General(cpu.RSP)]-trialData > trialDataLen-8
-	case trial.inst.Operands != nil && trial.inst.Operands[0].Kind == disasm.X86Memory && strings.HasPrefix(trial.name, "fx"):
+	case strings.HasPrefix(trial.name, "fxsave"), strings.HasPrefix(trial.name, "fxrstor"):
 		return b.addressOf(trial)-trialData > trialDataLen-512 // it may try the unused end of its area
 	}
 	return end.pc-trialStart < uint64(len(trial.code)) && !end.strayed && !end.unmodelled

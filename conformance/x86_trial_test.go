@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ var (
 	x87Leads = strings.Fields("d90424 dd0424 df0424 db0424 df2c24")
 )
 
+var x86String = regexp.MustCompile(`^(movs|stos|lods|cmps|scas)[bwdq]$`)
+
 func (b x86Bench) drawLead(name string) []byte {
 	leads := x86FlagLeads
 	if name[0] == 'f' {
@@ -50,6 +53,19 @@ func (b x86Bench) drawExtended() (significand, exponent uint64) {
 	}
 	near := 16383 + instgen.Pick(b.Generator, -1074, -1022, -149, -126, 0, 0, 15, 31, 63, 127, 1023, b.IntN(64)) + b.IntN(5) - 2
 	return significand, uint64(instgen.Pick(b.Generator, 0, 0x7fff, b.IntN(0x7fff), near, near, near, near, near)) | b.Uint64()&0x8000
+}
+
+// drawHardToRound draws a number that is at or near a tie, and at an end of the range of an integer, or else of a float.
+func (b x86Bench) drawHardToRound(toInteger bool) (significand uint64, exponent int) {
+	exponent = instgen.Pick(b.Generator, -1, 0, 1, 14, 15, 30, 31, 62, 63)
+	half := max(62-exponent, 0)
+	if !toInteger {
+		exponent, half = instgen.Pick(b.Generator, -150, -127, -127, 127, 0), 39
+		if b.OneIn(3) {
+			exponent, half = instgen.Pick(b.Generator, -1075, -1023, -1023, 1023, 0), 10
+		}
+	}
+	return 1<<63 | instgen.Pick(b.Generator, 0, 1, ^uint64(0), ^uint64(0), b.Uint64())<<half | b.Uint64N(2)<<b.IntN(half+1), exponent
 }
 
 // drawMasks masks every floating-point exception, most of the time.
@@ -89,7 +105,7 @@ func (b x86Bench) drawTrial(code []byte) *x86Trial {
 		*general(cpu.RAX) = *general(cpu.Reg(b.IntN(4)))
 	}
 	switch ops := inst.Operands; {
-	case len(ops) == 2 && ops[0].Size == 0 || len(ops) == 2 && ops[1].Kind == disasm.X86Memory && ops[1].Size == 0 && inst.Name != "lea": // strings
+	case x86String.MatchString(inst.Name) && ops[0].Kind != disasm.X86Vector && ops[1].Kind != disasm.X86Vector:
 		*general(cpu.RSI), *general(cpu.RDI), *general(cpu.RCX) = b.Pointer(), b.Pointer(), b.Uint64N(5)
 		if b.OneIn(3) {
 			*general(cpu.RSI) = *general(cpu.RDI)
@@ -101,6 +117,18 @@ func (b x86Bench) drawTrial(code []byte) *x86Trial {
 	case strings.HasSuffix(inst.Name, "div"):
 		sign := -(*general(cpu.RAX) >> (8*ops[0].Size - 1) & 1)
 		*general(cpu.RDX) = b.set.Wrap(instgen.Pick(b.Generator, 0, sign, b.Value(), uint64(b.IntN(9)-4)))
+		if width := 8 * ops[0].Size; ops[0].Kind == disasm.X86General && width <= 32 && b.OneIn(2) { // a quotient that just fits, or just does not
+			divisor := int64(*general(ops[0].Reg)) << (64 - width) >> (64 - width)
+			dividend := uint64(divisor*instgen.Pick[int64](b.Generator, -1, 1)<<(width-1) + b.Int64N(3) - 1)
+			*general(cpu.RAX), *general(cpu.RDX) = b.set.Wrap(dividend), b.set.Wrap(dividend>>width)
+		}
+	case (strings.HasPrefix(inst.Name, "fst") || strings.HasPrefix(inst.Name, "fist")) && b.OneIn(2):
+		significand, exponent := b.drawHardToRound(inst.Name[1] == 'i')
+		trial.slots[lift.X87Significand(0)], trial.slots[lift.X87Exponent(0)] = significand, uint64(16383+exponent)|b.Uint64()&0x8000
+		trial.slots[lift.X87Valid] |= 1 << trial.slots[lift.X87Top]
+	case strings.Contains(inst.Name, "sd2") && ops[len(ops)-1].Kind == disasm.X86Vector:
+		significand, exponent := b.drawHardToRound(inst.Name != "cvtsd2ss")
+		trial.slots[lift.Lane(ops[len(ops)-1].Reg, 0)] = b.Uint64()&(1<<63) | uint64(1023+exponent)&0x7ff<<52 | significand<<1>>12
 	case (inst.Name == "call" || inst.Name == "jmp") && ops[0].Kind == disasm.X86General:
 		*general(ops[0].Reg) = trialLanding
 	case len(ops) >= 2 && ops[0].Kind == disasm.X86Vector && b.OneIn(4): // equal sources, for comparisons
@@ -170,7 +198,7 @@ func (b x86Bench) drawOperand(trial *x86Trial) (operand []byte) {
 		words[0] = b.Uint64() & instgen.Pick[uint64](b.Generator, ^uint64(0), ^uint64(0x4_0100), ^uint64(0x24_4100), ^uint64(0x24_4100))
 	case strings.HasPrefix(name, "fxrstor"):
 		words = []uint64{b.Uint64() | b.drawMasks(), 0, 0, b.Uint64() &^ instgen.Pick[uint64](b.Generator, 0x2_0000, 0xffff_0000, 0xffff_0000)}
-	case name == "fld" && len(trial.lead) == 0 && trial.inst.Operands[0].Size == 0:
+	case name == "fld" && trial.inst.Operands[0].Size == 0:
 		words[0], words[1] = b.drawExtended()
 	case strings.HasPrefix(name, "cmpxchg") && b.OneIn(2):
 		words[0], words[1] = trial.slots[lift.General(cpu.RAX)], trial.slots[lift.General(cpu.RDX)]

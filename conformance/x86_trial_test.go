@@ -129,7 +129,7 @@ func (b x86Bench) drawTrial(code []byte) *x86Trial {
 	case strings.Contains(inst.Name, "sd2") && ops[len(ops)-1].Kind == disasm.X86Vector:
 		significand, exponent := b.drawHardToRound(inst.Name != "cvtsd2ss")
 		trial.slots[lift.Lane(ops[len(ops)-1].Reg, 0)] = b.Uint64()&(1<<63) | uint64(1023+exponent)&0x7ff<<52 | significand<<1>>12
-	case (inst.Name == "call" || inst.Name == "jmp") && ops[0].Kind == disasm.X86General:
+	case (inst.Name == "call" || inst.Name == "jmp") && ops[0].Kind == disasm.X86General && ops[0].Reg != cpu.RSP:
 		*general(ops[0].Reg) = trialLanding
 	case len(ops) >= 2 && ops[0].Kind == disasm.X86Vector && b.OneIn(4): // equal sources, for comparisons
 		if left, right := ops[len(ops)-2], ops[len(ops)-1]; left.Kind == right.Kind {

@@ -15,6 +15,12 @@ const NoReg Reg = 0xff
 
 const firstVector Reg = 32
 
+// The registers that are neither general nor vector ones. No RegSet holds them.
+const (
+	Flags     Reg = 64 // eflags or nzcv
+	FPControl Reg = 65 // mxcsr or fpcr
+)
+
 // The x86 general registers. On x86-32 the first eight stand for eax to edi.
 const (
 	RAX Reg = iota
@@ -91,16 +97,17 @@ const (
 )
 
 var isas = [...]struct {
-	name             string
-	wordSize         int
-	general, vectors int
-	sp, fp, link     Reg
-	generalName      func(n int) string
-	vectorPrefix     string
+	name                   string
+	wordSize               int
+	general, vectors       int
+	sp, fp, link           Reg
+	generalName            func(n int) string
+	vectorPrefix           string
+	flagsName, controlName string
 }{
-	I386:  {"i386", 4, 8, 8, RSP, RBP, NoReg, x86Name("e"), "xmm"},
-	AMD64: {"amd64", 8, 16, 16, RSP, RBP, NoReg, x86Name("r"), "xmm"},
-	ARM64: {"arm64", 8, 32, 32, 31, 29, 30, arm64Name, "v"},
+	I386:  {"i386", 4, 8, 8, RSP, RBP, NoReg, x86Name("e"), "xmm", "eflags", "mxcsr"},
+	AMD64: {"amd64", 8, 16, 16, RSP, RBP, NoReg, x86Name("r"), "xmm", "eflags", "mxcsr"},
+	ARM64: {"arm64", 8, 32, 32, 31, 29, 30, arm64Name, "v", "nzcv", "fpcr"},
 }
 
 func x86Name(prefix string) func(int) string {
@@ -147,6 +154,14 @@ func (a ISA) PushedByCall() int {
 // Wrap cuts an address to the size of a word.
 func (a ISA) Wrap(address uint64) uint64 { return address & (1<<(8*a.WordSize()) - 1) }
 
+// InstructionAlignment returns what the address of every instruction is a multiple of.
+func (a ISA) InstructionAlignment() int {
+	if a == ARM64 {
+		return 4
+	}
+	return 1
+}
+
 // General returns the general registers, SP among them.
 func (a ISA) General() RegSet { return 1<<isas[a].general - 1 }
 
@@ -155,7 +170,12 @@ func (a ISA) Vectors() RegSet { return (1<<isas[a].vectors - 1) << firstVector }
 
 // RegName spells r at its full width.
 func (a ISA) RegName(r Reg) string {
-	if r.IsVector() {
+	switch {
+	case r == Flags:
+		return isas[a].flagsName
+	case r == FPControl:
+		return isas[a].controlName
+	case r.IsVector():
 		return fmt.Sprint(isas[a].vectorPrefix, r.Number())
 	}
 	return isas[a].generalName(r.Number())

@@ -78,5 +78,14 @@ func (s Signature) Line(p Pin) string {
 	if p.Frame != nil {
 		fmt.Fprintf(&b, " seed %d frame %d", p.Frame.Seed, p.Frame.Index)
 	}
+	separator = " where "
+	for _, setting := range p.Where {
+		format := "%s%s = %#x"
+		if setting.Value < 10 {
+			format = "%s%s = %d"
+		}
+		fmt.Fprintf(&b, format, separator, setting.Name, setting.Value)
+		separator = ", "
+	}
 	return b.String()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,7 @@ import (
 // maxPinnedText bounds a line's strings together, in UTF-16 units: repeat cannot say more than a line could.
 const maxPinnedText = MaxLineSize
 
-// pinned reads "with VALUES" and "seed N frame K", each if it comes next.
+// pinned reads "with VALUES", "seed N frame K" and "where NAME = NUMBER, ...", each if it comes next.
 func (p *parser) pinned() {
 	if start := p.pos; p.acceptWord("with") {
 		p.values(start)
@@ -26,6 +27,23 @@ func (p *parser) pinned() {
 		}
 		p.pin.Frame = &FrameID{seed, int(p.count("a frame number", math.MaxInt32))}
 	}
+	for more := p.acceptWord("where"); more; more = p.accept(",") {
+		p.setting()
+	}
+}
+
+var settingName = regexp.MustCompile(`^[A-Za-z][\w.]*(\[-?\d+\])?`)
+
+// setting reads "NAME = NUMBER".
+func (p *parser) setting() {
+	name := settingName.FindString(p.rest())
+	if name == "" {
+		p.expected("the name of an input, such as rbx or stack[-16]")
+		return
+	}
+	p.advance(len(name))
+	p.expect("=")
+	p.pin.Where = append(p.pin.Where, Setting{name, p.count("a value", math.MaxUint64)})
 }
 
 func (p *parser) values(start int) {
@@ -41,7 +59,7 @@ func (p *parser) values(start int) {
 	if len(p.pin.Values) == len(params) {
 		return
 	}
-	if p.atEnd() || p.peek() == ';' || p.peekWord() == "seed" {
+	if p.atEnd() || p.peek() == ';' || p.peekWord() == "seed" || p.peekWord() == "where" {
 		p.failAt(start, "with has values for %d of the %d parameters", len(p.pin.Values), len(params))
 	}
 	p.expected(`","`)

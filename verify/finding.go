@@ -1,107 +1,127 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/history"
 	"github.com/stubcheck/stubcheck/internal/listing"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// explain turns failures into findings, replaying each frame that one needs once.
-func (s *session) explain(failures []failure) ([]Finding, error) {
-	findings := make([]Finding, len(failures))
-	for i := range failures {
+// conclude gives the verdict. Its findings match the failures one to one.
+func (j *judgement) conclude() (result Result, err error) {
+	result = Result{Reason: j.reason, Frames: j.frames, Unchecked: j.unchecked(), Coverage: Coverage{j.proof.Covered, j.proof.Reachable}}
+	switch {
+	case len(j.failures) > 0:
+		order := func(f failure) int { return slices.IndexFunc(j.checks, func(c Check) bool { return c.ID == f.Check }) }
+		slices.SortStableFunc(j.failures, func(a, b failure) int { return cmp.Or(order(a)-order(b), a.Arg-b.Arg) })
+		result.Status = Fail
+		result.Findings, err = j.findings()
+	case j.reason != "":
+		result.Status = Unsupported
+	default:
+		result.Status, result.Proved = Pass, j.proof.Holds()
+	}
+	return result, err
+}
+
+func (j *judgement) unchecked() (all []Unchecked) {
+	for _, c := range j.kind.Checks {
+		switch {
+		case j.contract.Skips(c.ID):
+			all = append(all, Unchecked{Check: c.ID, Reason: "skipped"})
+		case c.AtHandover && !j.handedOver && !j.proof.Holds():
+			all = append(all, Unchecked{Check: c.ID, Reason: "no frame reached " + j.contract.Legend.Handover()})
+		default:
+			for _, u := range j.contract.Unchecked {
+				if u.Check == c.ID {
+					all = append(all, u)
+				}
+			}
+		}
+	}
+	for _, c := range j.options.Checks {
+		reason := ""
+		if j.contract.Skips(c.ID) {
+			reason = "skipped"
+		} else if c.Lacks != nil {
+			reason = c.Lacks(j.stub)
+		}
+		if j.applies(c.Kind) && reason != "" {
+			all = append(all, Unchecked{Check: c.ID, Reason: reason})
+		}
+	}
+	return all
+}
+
+// findings explains the failures, tracing each frame that showed some once.
+func (j *judgement) findings() ([]Finding, error) {
+	findings := make([]Finding, len(j.failures))
+	for i, first := range j.failures {
 		if findings[i].Check != "" {
 			continue
 		}
-		var trace *Trace
-		for j := i; j < len(failures); j++ {
-			f := &failures[j]
-			if !f.recipe.sameFrame(&failures[i].recipe) || f.recipe.unpatched != failures[i].recipe.unpatched {
-				continue
-			}
-			if trace == nil && f.evidence != nil {
-				var err error
-				if trace, err = s.replay(f.recipe); err != nil {
-					return nil, err
-				}
-			}
-			findings[j] = s.finding(f, trace)
-		}
-	}
-	for i := range failures {
-		pin, err := s.simplify(&failures[i])
+		run, err := j.execute(first.pin, true)
 		if err != nil {
 			return nil, err
 		}
-		findings[i].Reproducer = s.stub.Signature.Line(pin)
+		h := history.New(j.stub, run)
+		for k := i; k < len(j.failures); k++ {
+			if f := &j.failures[k]; f.pin.Frame == first.pin.Frame {
+				findings[k] = j.finding(&f.Violation, h)
+			}
+		}
+	}
+	for i := range j.failures {
+		pin, err := j.simplify(&j.failures[i])
+		if err != nil {
+			return nil, err
+		}
+		findings[i].Reproducer = j.stub.Signature.Line(pin)
 	}
 	return findings, nil
 }
 
-func (s *session) finding(f *failure, t *Trace) Finding {
-	finding := Finding{Check: f.check, Arg: f.arg, Offset: f.offset, Problem: f.text, Want: f.want, Got: f.got}
-	involved := []int{f.offset}
-	if e := f.evidence; e != nil {
-		origin := t.originOf(e)
-		finding.Origin = origin.Text
-		if e.byte > 0 && origin.Text != "" {
-			finding.Origin += fmt.Sprintf(" (wrong from byte %d on)", e.byte)
-		}
-		if step, found := t.mistakenForNull(f); found {
-			finding.Origin += "; the stub took the argument for null"
-			finding.Offset, involved = t.Offset(step), nil
-		} else if step, found := t.culprit(f, origin); found && !e.aside {
-			finding.Offset, involved = t.Offset(step), nil
-		}
-		for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
-			involved = append(involved, t.Offset(step))
-		}
-	}
+func (s *session) finding(v *contract.Violation, h *history.History) Finding {
+	blame := h.Blame(v)
+	f := Finding{Check: v.Check, Arg: v.Arg, Offset: blame.Offset, Problem: v.Text, Want: v.Want, Got: v.Got, Origin: blame.Origin}
 	mnemonic := ""
-	if finding.Offset != NoOffset {
-		finding.Listing = s.excerpt(finding.Offset, involved)
-		mnemonic, _, _ = strings.Cut(listing.At(s.stub, finding.Offset).Text, " ")
+	if f.Offset != NoOffset {
+		f.Listing = excerpt(h, blame)
+		mnemonic, _, _ = strings.Cut(listing.At(s.stub, f.Offset).Text, " ")
 	}
-	finding.Cause = strings.Join([]string{s.target.Name, string(f.check), f.topic, f.argKind(&s.stub.Signature).String(), mnemonic}, "|")
-	return finding
+	f.Cause = s.stub.Target.Name + "|" + s.symptom(v.Key).String() + "|" + mnemonic
+	return f
 }
 
-func (k problemKey) argKind(sig *signature.Signature) signature.Kind {
-	if k.arg < 0 {
-		return signature.Void
-	}
-	return sig.Params[k.arg].Kind()
+// symptom is a failure, apart from the position of its argument.
+type symptom struct {
+	contract.Rule
+	part, argType string
 }
 
-func (t *Trace) originOf(e *evidence) Origin {
-	if e.place.Reg != emu.Flags {
-		return t.Origin(e.step, e.place.plus(e.byte))
+func (s *session) symptom(key contract.Key) symptom {
+	if key.Arg < 0 {
+		return symptom{Rule: key.Rule, part: key.Part}
 	}
-	for step := e.step; ; {
-		write, ok := t.lastRegWrite(step, e.place.Reg)
-		if step = int(write.Step); !ok {
-			return Origin{}
-		}
-		if t.Register(step, e.place.Reg).Low&e.wrongBits == 0 {
-			return Origin{Steps: []int{step}}
-		}
-	}
+	return symptom{key.Rule, key.Part, s.contract.Legend.Params()[key.Arg].Type}
+}
+
+func (s symptom) String() string {
+	return strings.Join([]string{string(s.Check), s.Name, s.part, s.argType}, "|")
 }
 
 // excerpt lists the responsible instruction between its neighbours, and the others involved.
-func (s *session) excerpt(responsible int, involved []int) string {
-	lines := map[int]listing.Line{responsible: listing.At(s.stub, responsible)}
-	after := responsible + len(lines[responsible].Bytes)
-	for _, offset := range s.machine.Reachable() {
-		length := s.machine.InstAt(s.stub.Base + uint64(offset)).Len
-		if offset+length == responsible || offset == after || slices.Contains(involved, offset) {
-			lines[offset] = listing.At(s.stub, offset)
+func excerpt(h *history.History, blame history.Blame) string {
+	lines := map[int]listing.Line{}
+	for _, offset := range append(h.Neighbours(blame.Offset), append(blame.Involved, blame.Offset)...) {
+		if offset != NoOffset {
+			lines[offset] = listing.At(h.Stub, offset)
 		}
 	}
 	var b strings.Builder
@@ -111,7 +131,7 @@ func (s *session) excerpt(responsible int, involved []int) string {
 		if i > 0 && previous.Offset+len(previous.Bytes) < offset {
 			b.WriteString("      ...\n")
 		}
-		if offset == responsible {
+		if offset == blame.Offset {
 			mark = '>'
 		}
 		if line.Note != previous.Note && line.Note != (stub.Note{Arg: stub.NoArg}) {

@@ -1,9 +1,12 @@
 package verify_test
 
 import (
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/explain"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -35,8 +38,11 @@ func FuzzCode(f *testing.F) {
 		if trace.Result.Status == verify.Pass && (trace.Handover == nil || trace.Outcome != verify.Returned) {
 			t.Error("it passes without reaching the probe and returning")
 		}
-		if step := trace.End.Step; step >= 0 && len(trace.Stack(step)) == 0 {
-			t.Error("there is no stack to show")
+		if strings.Contains(trace.Result.Reason, "disagree") {
+			t.Error(trace.Result.Reason)
+		}
+		if err := new(explain.View).Show(t.Context(), io.Discard, trace); err != nil {
+			t.Error(err)
 		}
 		if r := must(v.Verify(good)); r.Status != verify.Pass {
 			t.Errorf("the next stub: %v", r.Findings)

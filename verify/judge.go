@@ -1,187 +1,251 @@
 package verify
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/prove"
+	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/signature"
-	"github.com/stubcheck/stubcheck/stub"
 )
 
-// After this many frames that never end, more would only cost time.
-const mostEndlessFrames = 2
+// The prover's budgets, in its units of about a microsecond. The first attempt is short, since the fixed frames find
+// an ordinary fault far sooner than the prover can give up on it.
+const (
+	firstBudget        = 20_000
+	firstBudgetPerByte = 50
+	fullBudget         = 4_000_000
+	unmergedBudget     = 2_000_000
+)
 
-// judgement is what a stub's frames showed.
+// Random frames look for a fault where the prover cannot tell.
+const (
+	searchFrames = 2000
+	searchWork   = 4 * emu.Budget // in steps and accesses, so that a long stub gets fewer
+	// After this many frames that never end, more would only cost time.
+	mostEndlessFrames = 2
+)
+
+// judgement is a stub's proof, and what its frames showed.
 type judgement struct {
-	frames     int
-	failures   []failure
-	doubt      string  // why some frame could not be judged
-	doubtful   *recipe // that frame
-	handedOver bool    // whether any frame reached the probe or the native call
-	endless    int
-	work       int
+	*session
+	observers []Observer
+
+	proof    prove.Proof
+	failures []failure
+	// reason says why the stub cannot pass even if nothing fails, and unjudged is the frame that showed it, if one did.
+	reason   string
+	unjudged *signature.Pin
+
+	frames, work, endless int
+	handedOver            bool // whether any frame reached the probe or the native call
 }
 
-// failure is a problem and the first frame that showed it.
+// failure is a violation and the first frame that showed it.
 type failure struct {
-	problem
-	recipe recipe
+	contract.Violation
+	pin signature.Pin
 }
 
-func (j *judgement) has(key problemKey) bool {
-	return slices.ContainsFunc(j.failures, func(f failure) bool { return f.problemKey == key })
+func (j *judgement) has(key contract.Key) bool {
+	return slices.ContainsFunc(j.failures, func(f failure) bool { return f.Key == key })
 }
 
-// judge runs every frame.
+// judge proves the stub or finds frames in which it fails.
 func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement, error) {
-	j := &judgement{}
-	s.notifyLoaded(observers)
+	j := &judgement{session: s, observers: observers}
+	notifyLoaded(observers, s.stub, s.contract)
+	if err := j.prove(prove.Options{Budget: firstBudget + firstBudgetPerByte*int64(len(s.stub.Code))}); err != nil {
+		return nil, err
+	}
 	for _, pin := range pins {
 		if pin.IsZero() {
 			continue
 		}
-		recipe, err := s.pinned(pin)
+		pin, err := s.complete(pin)
 		if err == nil {
-			err = s.judgeFrame(j, recipe, observers)
+			err = j.run(pin)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	next := signature.FrameID{Seed: s.options.Seed}
-	runWhile := func(more func() bool) (err error) {
-		for ; err == nil && j.endless < mostEndlessFrames && more(); next.Index++ {
-			err = s.judgeFrame(j, s.recipe(next), observers)
+	extended := len(s.options.Checks)+len(s.routines)+len(observers) > 0
+	fixed := s.instance.FixedFrames
+	var err error
+	switch {
+	case extended || !j.proof.Holds():
+		err = errors.Join(j.runFrames(0, fixed()+s.options.Frames), j.runWithoutTrap())
+	case !s.options.ProofOnly:
+		err = j.run(s.frame(0))
+		fallthrough
+	default:
+		if s.options.Frames > 0 && err == nil {
+			err = j.runFrames(fixed(), fixed()+s.options.Frames)
 		}
-		return err
 	}
-	listed := len(s.recipes) + s.options.Frames
-	err := runWhile(func() bool { return next.Index < listed })
-	if j.work = 0; err == nil && s.kind.needsSearch() {
-		err = runWhile(func() bool {
-			return next.Index < listed+searchFrames && j.work < searchWork && len(j.failures) == 0 && j.doubt == ""
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, recipe := range s.kind.encore() {
-		if err := s.judgeFrame(j, recipe, observers); err != nil {
-			return nil, err
-		}
+	if err == nil && !j.proof.Holds() {
+		err = j.pursue()
 	}
 	j.dropExcused()
-	j.doubt = cmp.Or(j.doubt, s.kind.doubt())
-	return j, nil
+	return j, err
 }
 
-func (s *session) judgeFrame(j *judgement, recipe recipe, observers []Observer) error {
-	if j.endless >= mostEndlessFrames {
-		return nil
-	}
-	r := &s.run
-	if err := s.execute(r, &s.frame, recipe, wantsRegisters(observers)); err != nil {
+func (j *judgement) prove(options prove.Options) error {
+	machine, err := j.runner.Machine(j.contract.ISA)
+	if err != nil {
 		return err
 	}
-	if len(observers) > 0 {
-		notifyRun(r, observers)
+	j.instance.Choose(*j.frame(0).Frame, nil)
+	j.proof = j.prover.Prove(j.contract, machine.Decoder(), options)
+	return nil
+}
+
+// pursue takes up what the first attempt left in doubt, until the stub is proved or fails or nothing more can be tried.
+func (j *judgement) pursue() error {
+	isOpen := func() bool { return len(j.failures) == 0 && j.reason == "" && !j.proof.Holds() }
+	retry := func(options prove.Options) error {
+		if err := j.prove(options); err != nil || !j.proof.Holds() {
+			return errors.Join(err, j.runCounterexamples())
+		}
+		return j.run(j.frame(0))
 	}
-	j.frames++
-	j.work += len(r.Steps) + len(r.Accesses)
-	j.handedOver = j.handedOver || r.Handover != nil
-	if r.stop.Cause == emu.OverBudget {
-		j.endless++
+	err := j.runCounterexamples()
+	if err == nil && isOpen() && slices.ContainsFunc(j.proof.Doubts, func(d prove.Doubt) bool { return d.OutOfBudget }) {
+		err = retry(prove.Options{Budget: fullBudget})
 	}
-	for _, step := range r.Steps {
-		if offset := step.PC - s.stub.Base; offset < uint64(len(s.ran)) {
-			s.ran[offset] = true
+	if err == nil && isOpen() && j.proof.Merged && !j.proof.Guessed {
+		merged := j.proof
+		if err = retry(prove.Options{Budget: unmergedBudget, Unmerged: true}); !j.proof.Holds() && merged.Doubts[0].Reason != "" {
+			j.proof = merged // its reason is the more telling
 		}
 	}
-	for _, p := range s.applyChecks(r) {
-		if !j.has(p.problemKey) {
-			j.failures = append(j.failures, failure{p, recipe})
-		}
+	first := j.instance.FixedFrames() + j.options.Frames
+	j.work = 0
+	for index := first; err == nil && isOpen() && index < first+searchFrames && j.work < searchWork; index++ {
+		err = j.run(j.frame(index))
 	}
-	if j.doubt == "" && (r.Outcome == Unjudged || len(r.problems) == 0) {
-		if j.doubt = r.doubt(); j.doubt != "" {
-			j.doubtful = new(recipe)
+	if isOpen() && !j.proof.Guessed {
+		j.reason = j.explainDoubt(&j.proof.Doubts[0])
+	}
+	return err
+}
+
+// runCounterexamples tries the prover's doubts in Unicorn. One fault can be made to break many rules, so
+// once something has failed, only the doubts of further arguments count.
+func (j *judgement) runCounterexamples() error {
+	for _, d := range j.proof.Doubts {
+		isBeside := d.Key.Arg >= 0 && !slices.ContainsFunc(j.failures, func(f failure) bool { return f.Arg == d.Key.Arg || f.Arg < 0 })
+		if !d.HasSettings || len(j.failures) > 0 && !isBeside {
+			continue
+		}
+		pin, known := j.frame(0), len(j.failures)
+		for _, setting := range d.Settings {
+			pin.Where = append(pin.Where, signature.Setting(setting))
+		}
+		if err := j.run(pin); err != nil && !errors.As(err, new(replay.BadSetting)) {
+			return err
+		}
+		if known > 0 {
+			j.failures = append(j.failures[:known], slices.DeleteFunc(j.failures[known:], func(f failure) bool { return f.Key != d.Key })...)
 		}
 	}
 	return nil
 }
 
-// applies reports whether a check or routine that is meant for a kind, or for all, concerns the stub.
-func (s *session) applies(kind stub.Kind) bool { return kind == "" || kind == s.stub.Kind }
+const disagreement = "stubcheck's prover and Unicorn disagree, which is a bug in stubcheck; please report it with this stub: "
 
-func (s *session) applyChecks(r *Run) []problem {
-	for i := range s.checks {
-		if c := &s.checks[i]; s.applies(c.Kind) && (r.Handover != nil || !c.atHandover) && !s.skips(c.ID) {
-			r.check = c.ID
-			c.Run(r)
+// explainDoubt says why a doubt stands though no frame has failed.
+func (j *judgement) explainDoubt(d *prove.Doubt) string {
+	switch {
+	case d.Reason != "":
+		return reasonAt(j.stub, d.Offset, d.Reason)
+	case len(j.options.Skip) > 0:
+		return reasonAt(j.stub, d.Offset, "may break a check that is skipped, and what follows cannot be judged")
+	}
+	return disagreement + reasonAt(j.stub, d.Offset, "breaks the check "+string(d.Key.Check)+" by the terms, but not in the run")
+}
+
+func (j *judgement) runFrames(from, to int) error {
+	for index := from; index < to; index++ {
+		if err := j.run(j.frame(index)); err != nil {
+			return err
 		}
 	}
-	return r.problems
+	return nil
+}
+
+func (j *judgement) runWithoutTrap() error {
+	if j.contract.Trap == nil {
+		return nil
+	}
+	pin := j.frame(0)
+	pin.Where = []signature.Setting{{Name: contract.TrapInput}}
+	return j.run(pin)
+}
+
+// run judges one frame.
+func (j *judgement) run(pin signature.Pin) error {
+	if j.endless >= mostEndlessFrames {
+		j.work = searchWork
+		return nil
+	}
+	run, err := j.execute(pin, wantsRegisters(j.observers))
+	if err != nil {
+		return err
+	}
+	j.frames++
+	j.work += len(run.Steps) + len(run.Accesses)
+	j.handedOver = j.handedOver || run.Path.Handover >= 0
+	if run.Endless {
+		j.endless++
+	}
+	j.notifyRun(run, j.observers)
+	violations := j.violations(run)
+	reason := j.whyUnjudged(run)
+	if j.proof.Holds() { // then a built-in check cannot fail, unless an engine is wrong
+		violations = violations[len(run.Path.Violations):]
+	}
+	if j.reason == "" && reason != "" {
+		j.reason, j.unjudged = reason, &pin
+	}
+	for _, v := range violations {
+		if !j.has(v.Key) {
+			j.failures = append(j.failures, failure{v, pin})
+		}
+	}
+	return nil
+}
+
+// whyUnjudged says why a run keeps the stub from passing without showing it wrong, or returns "".
+func (j *judgement) whyUnjudged(run *replay.Run) string {
+	broken := run.Path.Violations
+	switch {
+	case run.GaveUp != "":
+		return reasonAt(j.stub, run.GaveUpAt, run.GaveUp)
+	case j.proof.Holds() && len(broken) > 0:
+		return disagreement + "it is proved, yet in the run " + broken[0].Text
+	case j.proof.Holds():
+		if difference := j.prover.Predicts(&run.Transcript); difference != "" {
+			return disagreement + difference
+		}
+	case run.Outcome == Faulted && len(broken) == 0:
+		return reasonAt(j.stub, run.Path.Offset, "cuts a frame short, and the check that would say why is skipped")
+	}
+	return ""
 }
 
 // dropExcused leaves one check for one cause.
 func (j *judgement) dropExcused() {
 	var failed []CheckID
 	for _, f := range j.failures {
-		if f.excusedBy == nil {
-			failed = append(failed, f.check)
+		if f.ExcusedBy == nil {
+			failed = append(failed, f.Check)
 		}
 	}
 	j.failures = slices.DeleteFunc(j.failures, func(f failure) bool {
-		return slices.ContainsFunc(f.excusedBy, func(id CheckID) bool { return slices.Contains(failed, id) })
+		return slices.ContainsFunc(f.ExcusedBy, func(id CheckID) bool { return slices.Contains(failed, id) })
 	})
-}
-
-// conclude explains a judgement's failures. Its findings match them one to one.
-func (s *session) conclude(j *judgement) (Result, error) {
-	result := Result{Status: Pass, Reason: j.doubt, Frames: j.frames, Coverage: s.coverage()}
-	for i := range s.checks {
-		if c := &s.checks[i]; s.applies(c.Kind) {
-			if reason := s.whyUnchecked(c, j); reason != "" {
-				result.Unchecked = append(result.Unchecked, Unchecked{c.ID, reason})
-			}
-		}
-	}
-	if j.doubt != "" {
-		result.Status = Unsupported
-	}
-	if len(j.failures) == 0 {
-		return result, nil
-	}
-	order := func(f failure) int { return slices.IndexFunc(s.checks, func(c Check) bool { return c.ID == f.check }) }
-	slices.SortStableFunc(j.failures, func(a, b failure) int {
-		return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.arg, b.arg))
-	})
-	var err error
-	result.Status = Fail
-	result.Findings, err = s.explain(j.failures)
-	return result, err
-}
-
-func (s *session) whyUnchecked(c *Check, j *judgement) string {
-	switch {
-	case s.skips(c.ID):
-		return "skipped"
-	case c.atHandover && !j.handedOver:
-		return "no frame reached " + s.kind.handoverName()
-	case c.Lacks != nil:
-		return c.Lacks(s.stub)
-	}
-	return ""
-}
-
-func (s *session) coverage() Coverage {
-	var c Coverage
-	for _, offset := range s.machine.Reachable() {
-		c.Reachable++
-		if s.ran[offset] {
-			c.Ran++
-		}
-	}
-	return c
 }

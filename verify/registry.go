@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
 )
 
 // Info is how a check, a routine or an event describes itself.
@@ -13,21 +15,18 @@ type Info[ID ~string] struct {
 	Params []Param // a routine's arguments, or the fields that an event or a check's findings fill
 }
 
-// Param is a typed parameter of an extension.
-type Param struct {
-	Name string
-	Type ParamType
-}
+// Param is a parameter of an extension: a Name and a Type.
+type Param = contract.Field
 
 // ParamType says how to read a Param.
-type ParamType string
+type ParamType = contract.FieldType
 
 // The parameter types.
 const (
-	Integer   ParamType = "integer"
-	Pointer   ParamType = "pointer"
-	Reference ParamType = "reference" // the address of a Java object
-	Text      ParamType = "text"
+	Integer   = contract.Integer
+	Pointer   = contract.Pointer
+	Reference = contract.Reference // the address of a Java object
+	Text      = contract.Text
 )
 
 // extension is what checks, routines and events have in common.
@@ -39,27 +38,19 @@ type addition[ID ~string] interface {
 	complete() bool
 }
 
-// register checks a list of extensions, and swaps in those that replace one.
-func register[E addition[ID], ID ~string](noun string, all, replacements []E) ([]E, error) {
-	for _, list := range [][]E{all, replacements} {
-		for i, e := range list {
-			id := e.Info().ID
-			if id == "" || !e.complete() {
-				return all, fmt.Errorf("%s %q needs an ID and a function", noun, id)
-			}
-			if first, _ := lookup(noun, list, id); first != i {
-				return all, fmt.Errorf("%s %q is registered twice", noun, id)
-			}
+// admit checks that a user's extensions are complete, and that no ID is taken twice.
+func admit[E addition[ID], ID ~string](noun string, builtIn, added []E) error {
+	all := slices.Concat(builtIn, added)
+	for i, e := range added {
+		id := e.Info().ID
+		if id == "" || !e.complete() {
+			return fmt.Errorf("%s %q needs an ID and a function", noun, id)
+		}
+		if first, _ := lookup(noun, all, id); first != len(builtIn)+i {
+			return fmt.Errorf("%s %q is registered twice", noun, id)
 		}
 	}
-	for _, e := range replacements {
-		i, err := lookup(noun, all, e.Info().ID)
-		if err != nil {
-			return all, err
-		}
-		all[i] = e
-	}
-	return all, nil
+	return nil
 }
 
 func lookup[E extension[ID], ID ~string](noun string, all []E, id ID) (int, error) {

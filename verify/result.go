@@ -3,6 +3,9 @@ package verify
 import (
 	"fmt"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/replay"
 )
 
 // Status is a stub's verdict.
@@ -16,11 +19,13 @@ const (
 )
 
 // NoOffset stands for an instruction's offset where no instruction is responsible.
-const NoOffset = -1
+const NoOffset = replay.NoOffset
 
 // Result is the judgement of one stub.
 type Result struct {
-	Status    Status
+	Status Status
+	// Proved is true of every pass, except where the stub calls a routine of the user's, so that frames had to decide.
+	Proved    bool
 	Reason    string // why the stub could not be judged in full; always set for Unsupported
 	Frames    int    // how many frames ran
 	Findings  []Finding
@@ -28,17 +33,14 @@ type Result struct {
 	Coverage  Coverage
 }
 
-// Coverage says how much of a stub the frames exercised.
+// Coverage says how much of a stub the prover's paths went through.
 type Coverage struct {
-	Ran       int // distinct instructions that ran
+	Ran       int // distinct instructions on some path
 	Reachable int // instructions that a branch or an entry leads to
 }
 
-// Unchecked is a check that was skipped, or lacked some of its data.
-type Unchecked struct {
-	Check  CheckID
-	Reason string
-}
+// Unchecked is a Check that was skipped, or lacked some of its data, and the Reason.
+type Unchecked = contract.Unchecked
 
 // Finding is one way in which a stub breaks its contract.
 type Finding struct {

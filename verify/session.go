@@ -5,133 +5,92 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/framemap"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/history"
+	"github.com/stubcheck/stubcheck/internal/kind"
+	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// session is a stub loaded into a machine. Its buffers serve stub after stub, so that a passing frame allocates nothing.
+// session is one stub under its contract, in a Verifier.
 type session struct {
-	config
-	stub    *stub.Stub
-	target  *callconv.Target
-	objects callconv.ObjectLayout
-	word    int
-	set     *disasm.Set
-	rules   *isaRules
-	kind    kind
-	plan    callconv.Plan
-	machine *emu.Machine
-	space   space
-
-	bindings []binding
-	recipes  []recipe
-	ran      []bool // by offset
-
-	run     Run
-	frame   Frame
-	probe   probeKind
-	history stackHistory
-	parts   framemap.Map[part]
-	number  [8]byte
-	scratch []byte
-}
-
-// binding ties an address to a symbol, and to its stand-in if there is one.
-type binding struct {
-	address uint64
-	symbol  stub.Symbol
-	routine *Routine
+	*Verifier
+	stub     *stub.Stub
+	kind     *kind.Kind
+	instance kind.Instance
+	contract *contract.Contract
+	pin      signature.Pin // of the frame in hand; it names a frame
 }
 
 func (v *Verifier) open(st *stub.Stub) (*session, error) {
 	if err := st.Validate(); err != nil {
 		return nil, err
 	}
-	machine, err := v.machine(st.Target.ISA)
-	if err != nil {
+	s := &session{Verifier: v, stub: st, kind: kind.Of(st)}
+	var err error
+	if s.instance, err = s.kind.Open(st, v.options.Skip); err != nil {
 		return nil, err
 	}
-	s, t := &v.session, &st.Target
-	s.stub, s.target, s.machine = st, t, machine
-	s.objects, s.word, s.set, s.rules = t.Objects(), t.WordSize(), disasm.For(t.ISA), rulesFor(t.ISA)
-	s.kind = s.newKind()
-	s.plan = s.kind.plan()
-	s.ran = slices.Grow(s.ran[:0], len(st.Code))[:len(st.Code)]
-	clear(s.ran)
-	s.bind()
-	if err := s.load(); err != nil {
-		return nil, err
+	s.contract = s.instance.Contract()
+	for i := range s.contract.Gates {
+		g := &s.contract.Gates[i]
+		if j := slices.IndexFunc(v.routines, func(r Routine) bool { return string(r.ID) == g.Routine && s.applies(r.Kind) }); j >= 0 {
+			s.standIn(g, &v.routines[j])
+		}
 	}
-	s.recipes = s.kind.recipes(requiredRecipes(s.recipes[:0], st))
 	return s, nil
 }
 
-func (s *session) bind() {
-	s.bindings = s.bindings[:0]
-	for symbol, address := range s.stub.Symbols {
-		b, id := binding{address: address, symbol: symbol}, s.kind.routineID(symbol)
-		if i := slices.IndexFunc(s.routines, func(r Routine) bool { return r.ID == id && s.applies(r.Kind) }); i >= 0 {
-			b.routine = &s.routines[i]
-		}
-		s.bindings = append(s.bindings, b)
-	}
-	slices.SortFunc(s.bindings, func(a, b binding) int { return cmp.Compare(a.address, b.address) })
+// applies reports whether a check or routine that is meant for a kind, or for all, concerns the stub.
+func (s *session) applies(kind stub.Kind) bool { return kind == "" || kind == s.stub.Kind }
+
+// frame returns the pin of a generated frame.
+func (s *session) frame(index int) signature.Pin {
+	return signature.Pin{Frame: &signature.FrameID{Seed: s.options.Seed, Index: index}}
 }
 
-func (s *session) load() (err error) {
-	gates := make([]uint64, 0, len(s.bindings)+1)
-	for _, b := range s.bindings {
-		gates = append(gates, b.address)
-	}
-	fixed := s.kind.fixedMemory()
-	code := emu.Footprint(s.stub.Base, len(s.stub.Code), gates)
-	for _, data := range fixed {
-		if slices.ContainsFunc(code, data.Overlaps) {
-			return fmt.Errorf("the JVM's data at %#x shares a page with code", data.Start)
-		}
-	}
-	if s.space, err = layOut(s.target, append(code, fixed...)); err != nil {
-		return err
-	}
-	entries := []int{s.stub.VerifiedEntry, 0}
-	if s.stub.Signature.Static || s.skips(ClassCheck) {
-		entries = entries[:1]
-	}
-	return s.machine.Load(emu.Image{
-		Base: s.stub.Base, Code: s.stub.Code, Entries: entries,
-		Gates: append(gates, s.space.caller), Data: append(s.space.regions(), fixed...),
-	})
-}
-
-// recipe returns the recipe of a frame.
-func (s *session) recipe(id signature.FrameID) recipe {
-	var r recipe
-	if id.Index < len(s.recipes) {
-		r = s.recipes[id.Index]
-	} else {
-		r = s.randomRecipe(id)
-	}
-	if r.entry != Verified && s.skips(ClassCheck) {
-		r.entry, r.classFlip = Verified, 0
-	}
-	r.id = id
-	return r
-}
-
-// pinned returns the recipe that a line's suffixes ask for. Values alone take the first frame's addresses and junk.
-func (s *session) pinned(pin signature.Pin) (recipe, error) {
-	id := *cmp.Or(pin.Frame, &signature.FrameID{Seed: s.options.Seed})
+// complete checks a user's pin, and names its frame. Values alone take the first frame's addresses and junk.
+func (s *session) complete(pin signature.Pin) (signature.Pin, error) {
+	pin.Frame = cmp.Or(pin.Frame, s.frame(0).Frame)
 	if params := s.stub.Signature.Params; pin.Values != nil && len(pin.Values) != len(params) {
-		return recipe{}, fmt.Errorf("%d values are pinned for %d parameters", len(pin.Values), len(params))
+		return pin, fmt.Errorf("%d values are pinned for %d parameters", len(pin.Values), len(params))
 	}
-	if id.Index < 0 {
-		return recipe{}, fmt.Errorf("frame %d is pinned, but frames count from 0", id.Index)
+	if pin.Frame.Index < 0 {
+		return pin, fmt.Errorf("frame %d is pinned, but frames count from 0", pin.Frame.Index)
 	}
-	r := s.recipe(id)
-	r.pinned = pin.Values
-	return r, nil
+	return pin, nil
+}
+
+// execute runs one frame in Unicorn, under the built-in checks.
+func (s *session) execute(pin signature.Pin, tracing bool) (*replay.Run, error) {
+	s.pin = pin
+	s.instance.Choose(*pin.Frame, pin.Values)
+	var settings []contract.Setting
+	for _, setting := range pin.Where {
+		settings = append(settings, contract.Setting(setting))
+	}
+	return s.runner.Run(s.contract, settings, tracing)
+}
+
+// violations returns those of the last run: of the built-in checks, and then of the user's.
+func (s *session) violations(run *replay.Run) []contract.Violation {
+	if len(s.options.Checks) == 0 {
+		return run.Path.Violations
+	}
+	r := newRun(s.stub, s.newFrame(run), run, run.Path.Callees)
+	r.violations = slices.Clip(run.Path.Violations)
+	for _, c := range s.options.Checks {
+		if s.applies(c.Kind) && !s.contract.Skips(c.ID) {
+			r.check = c.ID
+			c.Run(r)
+		}
+	}
+	return r.violations
+}
+
+// trace copies the last run, which was made with tracing on.
+func (s *session) trace(run *replay.Run) *Trace {
+	h := history.New(s.stub, run)
+	return &Trace{Run: newRun(s.stub, s.newFrame(run), &h.Run, h.Callees), Changes: h.Changes, history: h}
 }

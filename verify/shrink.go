@@ -21,13 +21,6 @@ type Shrinker struct {
 
 const mostTrials = 1 << 14
 
-// symptom is a failure, apart from the position of its argument.
-type symptom struct {
-	check CheckID
-	topic string
-	kind  signature.Kind
-}
-
 // Shrinker returns a Shrinker for a generator.
 func (v *Verifier) Shrinker(generate Generator) *Shrinker {
 	return &Shrinker{verifier: v, generate: generate, trials: map[string][]symptom{}}
@@ -36,42 +29,37 @@ func (v *Verifier) Shrinker(generate Generator) *Shrinker {
 // Verify generates a signature's stub and judges it. The findings speak of that stub;
 // their reproducers are of the smallest signature that fails in the same way.
 func (k *Shrinker) Verify(sig signature.Signature, pin signature.Pin) (*stub.Stub, Result, error) {
-	s, j, err := k.judge(sig, pin, k.verifier.session.options.Observers)
+	j, err := k.judge(sig, pin, k.verifier.options.Observers)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	st := s.stub
-	result, err := s.conclude(j)
+	st := j.stub
+	result, err := j.conclude()
 	smallest := map[symptom]string{}
 	for i := 0; i < len(result.Findings) && err == nil; i++ {
 		f := &j.failures[i]
-		want := f.symptom(&sig)
+		want := j.symptom(f.Key)
 		if _, known := smallest[want]; !known {
-			smallest[want], err = k.shrink(sig, pin, want, f.arg)
+			smallest[want], err = k.shrink(sig, pin, want, f.Arg)
 		}
 		if line := smallest[want]; line != "" {
 			result.Findings[i].Reproducer = line
-			result.Findings[i].Cause = st.Target.Name + "|" + string(want.check) + "|" + want.topic + "|" + line
+			result.Findings[i].Cause = st.Target.Name + "|" + symptom{Rule: want.Rule, part: want.part}.String() + line
 		}
 	}
 	return st, result, err
 }
 
-func (k *Shrinker) judge(sig signature.Signature, pin signature.Pin, observers []Observer) (*session, *judgement, error) {
+func (k *Shrinker) judge(sig signature.Signature, pin signature.Pin, observers []Observer) (*judgement, error) {
 	st, err := k.generate(sig)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	s, err := k.verifier.open(st)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	j, err := s.judge([]signature.Pin{pin}, observers)
-	return s, j, err
-}
-
-func (k problemKey) symptom(sig *signature.Signature) symptom {
-	return symptom{k.check, k.topic, k.argKind(sig)}
+	return s.judge([]signature.Pin{pin}, observers)
 }
 
 // candidate is a signature on its way to the smallest, with any values that the user pinned.
@@ -104,9 +92,9 @@ func (k *Shrinker) shows(c candidate, want symptom) bool {
 	line := c.Line(pin)
 	symptoms, known := k.trials[line]
 	if !known {
-		if _, j, err := k.judge(c.Signature, pin, nil); err == nil {
+		if j, err := k.judge(c.Signature, pin, nil); err == nil {
 			for _, f := range j.failures {
-				symptoms = append(symptoms, f.symptom(&c.Signature))
+				symptoms = append(symptoms, j.symptom(f.Key))
 			}
 		}
 		if len(k.trials) >= mostTrials {
@@ -177,14 +165,14 @@ func (k *Shrinker) simplifyOnce(best *candidate, try func(candidate) bool) {
 }
 
 func (k *Shrinker) reproducer(c candidate, want symptom) (string, error) {
-	s, j, err := k.judge(c.Signature, signature.Pin{Values: c.values}, nil)
+	j, err := k.judge(c.Signature, signature.Pin{Values: c.values}, nil)
 	if err != nil {
 		return "", err
 	}
-	i := slices.IndexFunc(j.failures, func(f failure) bool { return f.symptom(&c.Signature) == want })
+	i := slices.IndexFunc(j.failures, func(f failure) bool { return j.symptom(f.Key) == want })
 	if i < 0 { // the generator is not deterministic
 		return "", nil
 	}
-	pin, err := s.simplify(&j.failures[i])
+	pin, err := j.simplify(&j.failures[i])
 	return c.Line(pin), err
 }

@@ -1,60 +1,99 @@
 package verify
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
-// simplify returns the simplest values that still show a failure in this stub,
-// and names the frame as well if its addresses or junk matter.
-func (s *session) simplify(f *failure) (signature.Pin, error) {
-	var err error
-	// Runs are counted by their logs, so that a long or endless stub gets only a few.
-	allowance := emu.Budget / 10
-	fails := func(recipe recipe, values []signature.Value) bool {
-		if err != nil || allowance < 0 {
-			return false
-		}
-		recipe.pinned = values
-		if err = s.execute(&s.run, &s.frame, recipe, false); err != nil {
-			return false
-		}
-		allowance -= len(s.run.Steps) + len(s.run.Accesses)
-		return slices.ContainsFunc(s.applyChecks(&s.run), func(p problem) bool { return p.problemKey == f.problemKey })
-	}
-	if err := s.machine.Reset(); err != nil {
-		return signature.Pin{}, err
-	}
-	s.build(&s.frame, f.recipe)
-	pin := signature.Pin{Values: cloneValues(s.frame.Values)}
+// simplifier looks for the simplest frame that still shows a failure.
+type simplifier struct {
+	*session
+	key  contract.Key
+	best signature.Pin
+	// allowance counts runs by their logs, so that a long or endless stub gets only a few.
+	allowance int
+	err       error
+}
 
-	recipe := s.recipe(signature.FrameID{})
-	if recipe.unpatched = f.recipe.unpatched; !recipe.sameFrame(&f.recipe) && !fails(recipe, pin.Values) {
-		recipe, pin.Frame = f.recipe, new(f.recipe.id)
+// simplify returns the simplest values that still show a failure in this stub.
+// It names the frame as well, and sets single addresses or junk, if those matter.
+func (s *session) simplify(f *failure) (signature.Pin, error) {
+	z := simplifier{session: s, key: f.Key, best: f.pin, allowance: emu.Budget / 10}
+	z.dropSettings()
+	run, err := s.execute(z.best, false)
+	if err != nil {
+		return z.best, err
+	}
+	if values := s.newFrame(run).Values; len(values) > 0 && z.best.Where == nil {
+		z.best.Values = values
+	} else if len(values) > 0 {
+		z.try(signature.Pin{Values: values, Frame: z.best.Frame, Where: z.best.Where})
+		z.dropSettings()
+	}
+	z.try(signature.Pin{Values: z.best.Values, Frame: &signature.FrameID{}, Where: z.best.Where})
+	if z.best.Values != nil {
+		z.simplifyValues()
+	}
+	if *z.best.Frame == (signature.FrameID{}) {
+		z.best.Frame = nil
+	}
+	return z.best, z.err
+}
+
+// try adopts a frame if it fails in the same way.
+func (z *simplifier) try(pin signature.Pin) bool {
+	if z.err != nil || z.allowance < 0 {
+		return false
+	}
+	run, err := z.execute(pin, false)
+	if err != nil {
+		if !errors.As(err, new(replay.BadSetting)) {
+			z.err = err
+		}
+		return false
+	}
+	z.allowance -= len(run.Steps) + len(run.Accesses)
+	if !slices.ContainsFunc(z.violations(run), func(v contract.Violation) bool { return v.Key == z.key }) {
+		return false
+	}
+	z.best = pin
+	return true
+}
+
+func (z *simplifier) dropSettings() {
+	for size := len(z.best.Where); size > 0; size /= 2 {
+		for from := 0; from < len(z.best.Where); {
+			pin := z.best
+			pin.Where = slices.Concat(pin.Where[:from], pin.Where[min(from+size, len(pin.Where)):])
+			if !z.try(pin) {
+				from += size
+			}
+		}
+	}
+}
+
+func (z *simplifier) simplifyValues() {
+	tryValues := func(values []signature.Value) bool {
+		return z.try(signature.Pin{Values: values, Frame: z.best.Frame, Where: z.best.Where})
 	}
 	// Most failures need one argument at most, which one run shows.
-	plain := make([]signature.Value, len(pin.Values))
-	if f.arg >= 0 {
-		plain[f.arg] = pin.Values[f.arg]
+	plain := make([]signature.Value, len(z.best.Values))
+	if z.key.Arg >= 0 {
+		plain[z.key.Arg] = z.best.Values[z.key.Arg]
 	}
-	if fails(recipe, plain) {
-		pin.Values = plain
-	}
-	for i, param := range s.stub.Signature.Params {
-		original := pin.Values[i]
+	tryValues(plain)
+	for i, param := range z.stub.Signature.Params {
 		for _, simple := range simpleValues(param.Kind().Unboxed()) {
-			if pin.Values[i] = simple; sameValue(simple, original) || fails(recipe, pin.Values) {
+			if simple.Equal(z.best.Values[i]) || tryValues(slices.Replace(slices.Clone(z.best.Values), i, i+1, simple)) {
 				break
 			}
-			pin.Values[i] = original
 		}
 	}
-	if len(pin.Values) == 0 {
-		pin.Values = nil
-	}
-	return pin, err
 }
 
 // simpleValues returns the plainest values of a kind, simplest first.

@@ -1,5 +1,5 @@
-// Package verify judges stubs. It runs each on hostile synthetic frames and holds
-// what happened against the wrapper contract. It never learns who made a stub.
+// Package verify judges stubs. It proves that a stub keeps its contract for all values, or shows a frame in which it
+// does not, in the Unicorn emulator. It never learns who made a stub.
 package verify
 
 import (
@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/prove"
+	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -16,12 +16,16 @@ import (
 // MaxFrames is the most random frames that Options may add.
 const MaxFrames = 1_000_000
 
-// Options shape a Verifier. The zero value runs every check on the frames that the contract requires.
+// Options shape a Verifier. The zero value proves every check, and runs one frame as a witness.
 type Options struct {
 	Frames int    // random frames to add
 	Seed   uint64 // for their values, and for every frame's addresses and the junk in its registers
+	// ProofOnly leaves out the witness of a stub that is proved. Failures are still shown in Unicorn.
+	ProofOnly bool
 
-	Skip      []CheckID
+	Skip []CheckID
+
+	// With any of these, all the fixed frames run, and not only the witness.
 	Checks    []Check   // to run after the built-in ones
 	Routines  []Routine // further routines that stubs may call
 	Replace   []Routine // stand-ins for built-in routines of the same ID
@@ -31,15 +35,11 @@ type Options struct {
 // Verifier judges one stub at a time, and is not safe for concurrent use.
 // It holds engines that are dear to start: keep one for each worker.
 type Verifier struct {
-	machines map[cpu.ISA]*emu.Machine
-	session  session
-}
-
-// config is the options, with the built-in extensions added.
-type config struct {
 	options  Options
-	checks   []Check
-	routines []Routine
+	checks   []Check   // the built-in ones and the user's, in the order in which they report
+	routines []Routine // the user's
+	prover   *prove.Prover
+	runner   *replay.Runner
 }
 
 // New returns a Verifier. A duplicate or unknown ID in the options is an error.
@@ -47,9 +47,14 @@ func New(options Options) (*Verifier, error) {
 	if options.Frames < 0 || options.Frames > MaxFrames {
 		return nil, fmt.Errorf("%d extra frames were asked for; the range is 0 to %d", options.Frames, MaxFrames)
 	}
-	checks, checkErr := register("check", append(Checks(), options.Checks...), nil)
-	routines, routineErr := register("routine", append(Routines(), options.Routines...), options.Replace)
-	errs := []error{checkErr, routineErr}
+	checks := append(Checks(), options.Checks...)
+	errs := []error{
+		admit("check", Checks(), options.Checks), admit("routine", Routines(), options.Routines), admit("routine", nil, options.Replace),
+	}
+	for _, r := range options.Replace {
+		_, err := lookup("routine", append(Routines(), options.Routines...), r.ID)
+		errs = append(errs, err)
+	}
 	for _, id := range options.Skip {
 		_, err := lookup("check", checks, id)
 		errs = append(errs, err)
@@ -60,44 +65,27 @@ func New(options Options) (*Verifier, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	v := &Verifier{machines: map[cpu.ISA]*emu.Machine{}}
-	v.session.config = config{options, checks, routines}
-	return v, nil
+	return &Verifier{options, checks, slices.Concat(options.Replace, options.Routines), prove.New(), replay.New()}, nil
 }
 
 // Close frees the engines.
 func (v *Verifier) Close() {
-	for _, m := range v.machines {
-		m.Close()
-	}
-	clear(v.machines)
+	v.prover.Close()
+	v.runner.Close()
 }
 
-// Verify judges s on the generated frames, and first on any pinned ones.
-// An error means that s is bad input or that the engine failed; a stub that misbehaves gives a Result.
+// Verify judges s, and runs any pinned frames.
+// An error means that s is bad input or that an engine failed; a stub that misbehaves gives a Result.
 func (v *Verifier) Verify(s *stub.Stub, pins ...signature.Pin) (Result, error) {
 	session, err := v.open(s)
 	if err != nil {
 		return Result{}, err
 	}
-	judgement, err := session.judge(pins, session.options.Observers)
+	judgement, err := session.judge(pins, v.options.Observers)
 	if err != nil {
 		return Result{}, err
 	}
-	return session.conclude(judgement)
-}
-
-func (c *config) skips(id CheckID) bool { return slices.Contains(c.options.Skip, id) }
-
-func (v *Verifier) machine(isa cpu.ISA) (*emu.Machine, error) {
-	if m := v.machines[isa]; m != nil {
-		return m, nil
-	}
-	m, err := emu.New(isa)
-	if err == nil {
-		v.machines[isa] = m
-	}
-	return m, err
+	return judgement.conclude()
 }
 
 // TB is the part of testing.TB that Test uses.

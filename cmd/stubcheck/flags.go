@@ -92,14 +92,15 @@ func jobsFlag() cli.Flag {
 // verifyFlags are read by verifyOptions.
 func verifyFlags() []cli.Flag {
 	return []cli.Flag{
-		countFlag(verifierGroup, "frames", "add `N` random frames to the required ones", 0, 0, verify.MaxFrames),
+		countFlag(verifierGroup, "frames", "add `N` random frames to the witness", 0, 0, verify.MaxFrames),
+		switchFlag(verifierGroup, "proof-only", "do not run a stub that is proved; failures are still replayed"),
 		&cli.Uint64Flag{Category: verifierGroup, Name: "seed", Usage: "draw junk, addresses and all else that is random from seed `N`", OnlyOnce: true},
 		&cli.StringSliceFlag{Category: verifierGroup, Name: "skip", Usage: "leave out each `CHECK,...`; see \"stubcheck list checks\""},
 	}
 }
 
 func verifyOptions(cmd *cli.Command) verify.Options {
-	options := verify.Options{Frames: cmd.Int("frames"), Seed: cmd.Uint64("seed")}
+	options := verify.Options{Frames: cmd.Int("frames"), Seed: cmd.Uint64("seed"), ProofOnly: cmd.Bool("proof-only")}
 	for _, id := range commaList(cmd, "skip") {
 		options.Skip = append(options.Skip, verify.CheckID(id))
 	}

@@ -82,7 +82,7 @@ func (s *script) record(r *verify.Run) {
 	}
 	s.cover(f.EntrySP-uint64(r.Stub.Target.ShadowSize()), false)
 	copyIn(f.EntrySP, 4)
-	copyIn(f.CallerSP, r.Plan.Java.StackSize)
+	copyIn(f.CallerSP, r.Stub.Target.ProbePlan(r.Stub.Signature).Java.StackSize)
 	for _, o := range f.Objects {
 		copyIn(o.Start, int(o.Size))
 	}

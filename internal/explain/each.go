@@ -83,7 +83,8 @@ type View struct {
 }
 
 // Show prints a trace's frame, and writes any page.
-func (v *View) Show(ctx context.Context, w io.Writer, t *verify.Trace) (err error) {
+func (v *View) Show(ctx context.Context, w io.Writer, trace *verify.Trace) (err error) {
+	t := runOf(trace)
 	step := focus(t)
 	if v.At != nil {
 		if step, err = stepAt(t, *v.At); err != nil {
@@ -105,7 +106,7 @@ func (v *View) Show(ctx context.Context, w io.Writer, t *verify.Trace) (err erro
 }
 
 // savePage writes the page for a trace, whole or not at all.
-func savePage(ctx context.Context, path string, t *verify.Trace, step int) error {
+func savePage(ctx context.Context, path string, t *run, step int) error {
 	file, err := atomicfile.Create(ctx, path)
 	if err != nil {
 		return err

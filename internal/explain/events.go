@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
@@ -57,7 +56,8 @@ type note struct {
 }
 
 // WriteEvents prints a trace's events, as an observer of it.
-func WriteEvents(w io.Writer, t *verify.Trace, options EventOptions) error {
+func WriteEvents(w io.Writer, trace *verify.Trace, options EventOptions) error {
+	t := runOf(trace)
 	p := printer{trace: t, watch: stub.NoArg}
 	var err error
 	if options.Watch != "" {
@@ -81,7 +81,7 @@ func WriteEvents(w io.Writer, t *verify.Trace, options EventOptions) error {
 		}
 	}
 	out := bufio.NewWriter(w) // keeps the first error for Flush
-	err = t.Replay(verify.Observer{
+	err = trace.Replay(verify.Observer{
 		Events: append(slices.Clip(events), verify.Breakpoint), Breakpoints: options.Breakpoints,
 		Can: []verify.Capability{verify.CanSeeSteps, verify.CanSeeAccesses},
 		On: func(e verify.Event) {
@@ -112,7 +112,7 @@ func findParam(sig signature.Signature, name string) (int, error) {
 }
 
 type printer struct {
-	trace *verify.Trace
+	trace *run
 	watch int
 }
 
@@ -194,7 +194,7 @@ func (p *printer) elaborate(r *record, e verify.Event) {
 	case verify.Fault:
 		r.line = "!! " + r.Reason
 	case verify.ProbeFired:
-		r.line = "** " + t.HandoverName() + p.watched(func(a Argument) string { return a.Arrived + " in " + a.To })
+		r.line = "** " + t.Contract.Legend.Handover() + p.watched(func(a Argument) string { return a.Arrived + " in " + a.To })
 	}
 }
 
@@ -214,15 +214,15 @@ func (p *printer) changes(step int) []change {
 	var destroyed []string
 	var written []byte
 	var writtenAt string
-	for _, e := range t.Effects(step) {
+	for _, e := range t.effects(step) {
 		place := ""
 		if e.Place.Reg != cpu.NoReg {
-			place = verify.RegName(t.Plan.ISA, e.Place.Reg)
+			place = t.ISA.RegName(e.Place.Reg)
 		} else {
 			place = t.Describe(min(step+1, t.End.Step), e.Place.Address)
 		}
 		switch {
-		case e.Place.Reg == emu.Flags:
+		case e.Place.Reg == cpu.Flags:
 		case inCode || e.Place.Reg != cpu.NoReg && !e.Origin.Junk:
 			changes = append(changes, change{place, text.Hex(e.Value, e.Size)})
 		case e.Origin.Junk && e.Place.Reg != cpu.NoReg && !e.Place.Reg.IsVector():

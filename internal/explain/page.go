@@ -9,6 +9,8 @@ import (
 	"sort"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/history"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
@@ -85,7 +87,7 @@ type pageStep struct {
 }
 
 // writePage writes a self-contained page that steps through the run, opened at a step.
-func writePage(w io.Writer, t *verify.Trace, step int) error {
+func writePage(w io.Writer, t *run, step int) error {
 	tmpl, err := template.New("page").Parse(pageHTML)
 	if err != nil {
 		return err
@@ -97,11 +99,11 @@ func writePage(w io.Writer, t *verify.Trace, step int) error {
 	}{newPage(t, step), pageCSS, pageJS})
 }
 
-func newPage(t *verify.Trace, start int) *page {
+func newPage(t *run, start int) *page {
 	steps := min(len(t.Steps), mostPageSteps)
 	p := &page{
 		Title: text.Printable(t.Stub.Signature.String()), Target: t.Stub.Target.Name, Status: t.Result.Status,
-		Frame: frameLine(t), Handover: t.HandoverName(), Arguments: arguments(t), Findings: []pageFinding{},
+		Frame: frameLine(t), Handover: t.Contract.Legend.Handover(), Arguments: arguments(t), Findings: []pageFinding{},
 		Start: min(start, steps-1), HandoverStep: -1,
 	}
 	if t.Handover != nil && t.Handover.Step < steps {
@@ -111,7 +113,7 @@ func newPage(t *verify.Trace, start int) *page {
 	case steps < len(t.Steps):
 		p.Notice = "Only the first " + text.Count(steps, "step") + " are shown."
 	case t.Outcome == verify.Unjudged:
-		p.Notice = "The run stops early: " + t.Interruption() + "."
+		p.Notice = "The run stops early: " + t.trace.Interruption() + "."
 	}
 	for _, f := range t.Findings {
 		step := t.FirstStepAt(f.Offset)
@@ -135,7 +137,7 @@ func newPage(t *verify.Trace, start int) *page {
 }
 
 // pageLines lists the code, and any instruction that ran from an offset that a straight listing passes over.
-func pageLines(t *verify.Trace, steps int) []pageLine {
+func pageLines(t *run, steps int) []pageLine {
 	byOffset := map[int]listing.Line{}
 	if len(t.Stub.Code) <= 64<<10 {
 		for _, line := range listing.All(t.Stub) {
@@ -158,20 +160,20 @@ func pageLines(t *verify.Trace, steps int) []pageLine {
 
 // cells are the places that the page shows.
 type cells struct {
-	trace *verify.Trace
+	trace *run
 	regs  []cpu.Reg
 	rows  []Row // from the highest address down
 }
 
-func newCells(t *verify.Trace) *cells {
+func newCells(t *run) *cells {
 	at := focus(t)
-	return &cells{t, registers(t), fold(t, at, t.WholeStack(at))}
+	return &cells{t, registers(t), fold(t, at, t.wholeStack(at))}
 }
 
 func (c *cells) describe() []pageCell {
 	var all []pageCell
 	for i, reg := range c.regs {
-		all = append(all, pageCell{Name: verify.RegName(c.trace.Plan.ISA, reg), Content: c.content(0, i)})
+		all = append(all, pageCell{Name: c.trace.ISA.RegName(reg), Content: c.content(0, i)})
 	}
 	for _, row := range c.rows {
 		all = append(all, pageCell{
@@ -185,15 +187,15 @@ func (c *cells) describe() []pageCell {
 // content returns what a cell holds just before a step.
 func (c *cells) content(step, cell int) pageContent {
 	t, value := c.trace, ""
-	var origin verify.Origin
+	var origin history.Origin
 	if cell < len(c.regs) {
 		reg := c.regs[cell]
-		value, origin = text.Hex(t.Register(step, reg).Low, t.RegSize(reg)), t.Origin(step, verify.Place{Reg: reg})
+		value, origin = text.Hex(t.Register(step, reg).Low, t.regSize(reg)), t.Origin(step, contract.Spot{Reg: reg})
 	} else {
-		row, word := c.rows[cell-len(c.regs)], t.Plan.ISA.WordSize()
-		value, origin = text.Hex(t.Load(step, row.address, word), word), t.Origin(step, verify.InMemory(row.address))
+		row, word := c.rows[cell-len(c.regs)], t.ISA.WordSize()
+		value, origin = text.Hex(t.Load(step, row.address, word), word), t.Origin(step, contract.InMemory(row.address))
 		// A String's pointer and text, or the zero for a null, are the parameter's though they are no copy of it.
-		if origin.Arg == stub.NoArg && len(origin.Steps) > 0 && !origin.Junk && row.Role != verify.RoleSpill {
+		if origin.Arg == stub.NoArg && len(origin.Steps) > 0 && !origin.Junk && row.Role != roleSpill {
 			origin.Arg = row.arg
 		}
 	}
@@ -205,7 +207,7 @@ func (c *cells) changedBy(step int) []pageContent {
 	for _, change := range c.trace.ChangesOf(step) {
 		changed = append(changed, slices.Index(c.regs, change.Reg))
 	}
-	word := uint64(c.trace.Plan.ISA.WordSize())
+	word := uint64(c.trace.ISA.WordSize())
 	for _, a := range c.trace.AccessesOf(step) {
 		last := a.Address + uint64(a.Size) - 1
 		row := sort.Search(len(c.rows), func(i int) bool { return c.rows[i].address <= last })

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
@@ -46,19 +46,19 @@ type Register struct {
 
 // Row is a word of the stack, or several alike that are folded into the lowest of them.
 type Row struct {
-	Address string      `json:"address"`
-	FromSP  int64       `json:"from_sp"`
-	Words   int         `json:"words"`
-	Value   string      `json:"value"`
-	Role    verify.Role `json:"role"`
-	Meaning string      `json:"meaning"`
+	Address string        `json:"address"`
+	FromSP  int64         `json:"from_sp"`
+	Words   int           `json:"words"`
+	Value   string        `json:"value"`
+	Role    contract.Role `json:"role"`
+	Meaning string        `json:"meaning"`
 
 	address uint64
 	arg     int
 }
 
 // focus returns the step most worth seeing: the handover, or else the last.
-func focus(t *verify.Trace) int {
+func focus(t *run) int {
 	if t.Handover != nil {
 		return t.Handover.Step
 	}
@@ -66,7 +66,7 @@ func focus(t *verify.Trace) int {
 }
 
 // stepAt returns the first step at an offset.
-func stepAt(t *verify.Trace, offset int) (int, error) {
+func stepAt(t *run, offset int) (int, error) {
 	if step := t.FirstStepAt(offset); step >= 0 && offset >= 0 && offset < len(t.Stub.Code) {
 		return step, nil
 	}
@@ -74,23 +74,23 @@ func stepAt(t *verify.Trace, offset int) (int, error) {
 }
 
 // take describes the state just before a step.
-func take(t *verify.Trace, step int) Picture {
+func take(t *run, step int) Picture {
 	p := Picture{
-		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.Walkable(step),
-		Arguments: arguments(t), Stack: fold(t, step, t.Stack(step)),
+		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step),
+		Arguments: arguments(t), Stack: fold(t, step, t.stack(step)),
 	}
 	switch {
 	case t.Handover != nil && step == t.Handover.Step:
-		p.Where = "At " + t.HandoverName()
+		p.Where = "At " + t.Contract.Legend.Handover()
 	case step == t.End.Step:
 		p.Where = "Where the run ends"
 	default:
 		p.Where = fmt.Sprint("Before step ", step)
 	}
 	for _, reg := range registers(t) {
-		origin := t.Origin(step, verify.Place{Reg: reg})
+		origin := t.Origin(step, contract.Spot{Reg: reg})
 		p.Registers = append(p.Registers, Register{
-			Name: verify.RegName(t.Plan.ISA, reg), Value: text.Hex(t.Register(step, reg).Low, t.RegSize(reg)),
+			Name: t.ISA.RegName(reg), Value: text.Hex(t.Register(step, reg).Low, t.regSize(reg)),
 			Meaning: origin.Text, junk: origin.Junk,
 		})
 	}
@@ -98,26 +98,28 @@ func take(t *verify.Trace, step int) Picture {
 }
 
 // registers returns the general registers, and the vector ones that carry an argument or that the stub writes.
-func registers(t *verify.Trace) []cpu.Reg {
-	set := t.Plan.ISA.General()
-	for _, at := range t.Plan.Java.Args {
-		set |= cpu.SetOf(at.Reg)
+func registers(t *run) []cpu.Reg {
+	set := t.ISA.General()
+	for _, param := range t.Params {
+		for _, at := range param.From {
+			set |= cpu.SetOf(at.Reg)
+		}
 	}
 	for _, c := range t.Changes {
-		if c.Reg < emu.Flags && t.Stub.Contains(t.Steps[c.Step].PC) {
+		if c.Reg < cpu.Flags && t.Stub.Contains(t.Steps[c.Step].PC) {
 			set |= cpu.SetOf(c.Reg)
 		}
 	}
 	return slices.Collect(set.All())
 }
 
-func arguments(t *verify.Trace) []Argument {
+func arguments(t *run) []Argument {
 	all := []Argument{}
 	for arg, param := range t.Stub.Signature.Params {
-		out := t.Plan.Out.Args[arg]
+		out := t.Params[arg].To[0]
 		a := Argument{
 			Arg: arg, Name: declaration(param), Value: param.Kind().Literal(t.Frame.Values[arg]),
-			From: t.Plan.Java.Args[arg].Format(t.Plan.ISA), To: out.Format(t.Plan.ISA),
+			From: t.Params[arg].From[0].Format(t.ISA), To: out.Format(t.ISA),
 			Wrong: slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg }),
 		}
 		if t.Handover != nil {
@@ -136,7 +138,7 @@ func declaration(param signature.Param) string {
 }
 
 // fold makes one row of each run of three or more words that mean the same.
-func fold(t *verify.Trace, step int, words []verify.Word) []Row {
+func fold(t *run, step int, words []word) []Row {
 	rows := []Row{}
 	for len(words) > 0 {
 		alike := 1
@@ -146,7 +148,7 @@ func fold(t *verify.Trace, step int, words []verify.Word) []Row {
 		if alike < 3 {
 			alike = 1
 		}
-		w, size := words[alike-1], t.Plan.ISA.WordSize()
+		w, size := words[alike-1], t.ISA.WordSize()
 		rows = append(rows, Row{
 			Address: text.Hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.SP(step)), Words: alike,
 			Value: text.Hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
@@ -157,8 +159,8 @@ func fold(t *verify.Trace, step int, words []verify.Word) []Row {
 }
 
 // frameLine returns the signature-file line of the trace's frame.
-func frameLine(t *verify.Trace) string {
-	pin := signature.Pin{Frame: &t.Frame.ID}
+func frameLine(t *run) string {
+	pin := signature.Pin{Frame: &t.Frame.ID, Where: t.Frame.Where}
 	if len(t.Frame.Values) > 0 {
 		pin.Values = t.Frame.Values
 	}
@@ -166,7 +168,7 @@ func frameLine(t *verify.Trace) string {
 }
 
 // entryText says how the frame enters the stub.
-func entryText(t *verify.Trace) string {
+func entryText(t *run) string {
 	return [...]string{
 		verify.Verified:  "the verified entry",
 		verify.ClassHit:  "the unverified entry, with the expected class",

@@ -14,7 +14,7 @@ import (
 )
 
 // writeText prints the verdict, the frame's findings and the picture at a step.
-func writeText(w io.Writer, t *verify.Trace, step int) error {
+func writeText(w io.Writer, t *run, step int) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s on %s: %s\n", text.Printable(t.Stub.Signature.String()), t.Stub.Target.Name, t.Result.Status)
 	fmt.Fprintf(&b, "frame: %s\n", frameLine(t))
@@ -25,7 +25,7 @@ func writeText(w io.Writer, t *verify.Trace, step int) error {
 		b.WriteString("This frame passes; others do not.\n")
 	}
 	if t.Outcome == verify.Unjudged {
-		fmt.Fprintf(&b, "The run stops early: %s.\n", t.Interruption())
+		fmt.Fprintf(&b, "The run stops early: %s.\n", t.trace.Interruption())
 	}
 	for _, finding := range t.Findings {
 		fmt.Fprintf(&b, "\n%v\n", finding)
@@ -39,7 +39,7 @@ func writeText(w io.Writer, t *verify.Trace, step int) error {
 }
 
 // writeJSON prints the same as one line of JSON.
-func writeJSON(w io.Writer, t *verify.Trace, step int) error {
+func writeJSON(w io.Writer, t *run, step int) error {
 	type finding struct {
 		Check   verify.CheckID `json:"check"`
 		Arg     *int           `json:"arg,omitempty"`

@@ -73,7 +73,8 @@ func (it Item) Make() (*stub.Stub, error) {
 
 // pinWith reads the value of --with as values for sig.
 func pinWith(sig signature.Signature, with string) (signature.Pin, error) {
-	if with = strings.TrimSpace(with); !strings.HasPrefix(with, "seed") && !strings.HasPrefix(with, "with ") {
+	with = strings.TrimSpace(with)
+	if first, _, _ := strings.Cut(with, " "); first != "with" && first != "seed" && first != "where" {
 		with = "with " + with
 	}
 	_, pin, err := signature.Parse(sig.String() + " " + with)

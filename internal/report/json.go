@@ -19,6 +19,7 @@ type jsonResult struct {
 	Target     string          `json:"target"`
 	Variant    string          `json:"variant,omitempty"`
 	Status     verify.Status   `json:"status"`
+	Proved     bool            `json:"proved"`
 	Reason     string          `json:"reason,omitempty"`
 	Frames     int             `json:"frames"`
 	Unchecked  []jsonUnchecked `json:"unchecked"`
@@ -62,7 +63,7 @@ type jsonWriter struct{ console *console.Console }
 func (w jsonWriter) add(r *Record) {
 	result := jsonResult{
 		Signature: r.Signature.String(), Descriptor: r.Signature.Descriptor(), Static: r.Signature.Static,
-		Target: r.Target().Name, Variant: r.Variant, Status: r.Status, Reason: r.Reason, Frames: r.Frames,
+		Target: r.Target().Name, Variant: r.Variant, Status: r.Status, Proved: r.Proved, Reason: r.Reason, Frames: r.Frames,
 		Unchecked: []jsonUnchecked{}, Findings: []jsonFinding{},
 		Name: r.Signature.Name, Source: r.Pos.String(), Coverage: jsonCoverage(r.Coverage),
 	}

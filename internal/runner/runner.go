@@ -2,7 +2,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +11,11 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/kind"
 	"github.com/stubcheck/stubcheck/internal/pool"
 	"github.com/stubcheck/stubcheck/internal/report"
-	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -47,12 +47,9 @@ func (r Runner) start() (*report.Report, error) {
 		return nil, err
 	}
 	v.Close()
-	for _, kind := range []stub.Kind{stub.DTrace, stub.JNI} {
-		remains := func(c verify.Check) bool {
-			return cmp.Or(c.Kind, kind) == kind && !slices.Contains(r.Verify.Skip, c.ID)
-		}
-		if !slices.ContainsFunc(verify.Checks(), remains) {
-			return nil, fmt.Errorf("--skip leaves no check for a %s stub", kind)
+	for _, k := range kind.All {
+		if !slices.ContainsFunc(k.Checks, func(c contract.Check) bool { return !slices.Contains(r.Verify.Skip, c.ID) }) {
+			return nil, fmt.Errorf("--skip leaves no check for a %s stub", k.ID)
 		}
 	}
 	return report.New(r.Console, r.Report)

@@ -51,3 +51,17 @@ func Count(n int, noun string) string {
 
 // Hex spells a value with two digits for each of its size bytes.
 func Hex(value uint64, size int) string { return fmt.Sprintf("0x%0*x", 2*size, value) }
+
+// QuoteC spells a C string, leaving out the middle of a long one.
+func QuoteC(s []byte) string {
+	const head, tail = 24, 8
+	content, _, closed := bytes.Cut(s, []byte{0})
+	quoted := strconv.Quote(string(content))
+	if len(content) > 2*head {
+		quoted = fmt.Sprintf("%q...%q (%d bytes)", content[:head], content[len(content)-tail:], len(content))
+	}
+	if !closed {
+		quoted += " with no closing zero"
+	}
+	return quoted
+}

@@ -1,0 +1,73 @@
+package contract
+
+import (
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// mxcsrStatus are the bits of mxcsr that record exceptions, and that anyone may set.
+const mxcsrStatus = 0x3f
+
+// Preserves is broken by a stub that gives control back without what its caller counts on.
+var Preserves = PreservedCheck.Rule("keeps the caller's state")
+
+// RequireCallerState holds that SP lies at an offset from the caller's, and that all else that the caller
+// counts on is as it came. Messages end in when.
+func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
+	isa, keeps := p.Contract.ISA, p.Contract.Keeps
+	same := func(reg cpu.Reg, lane int, want, got term.Term) {
+		if want != got {
+			name := isa.RegName(reg)
+			p.RequireSame(want, got, Spot{reg, uint64(8 * lane)}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
+		}
+	}
+	for reg := range (keeps.Whole | keeps.Low | cpu.SetOf(isa.SP())).All() {
+		if reg == isa.SP() {
+			same(reg, 0, p.AddressOf(p.Stack.At(sp)), p.SP())
+			continue
+		}
+		same(reg, 0, p.EntryReg(reg), p.Reg(reg))
+		if reg.IsVector() && keeps.Whole.Has(reg) {
+			same(reg, 1, p.entry.Get(p.Arena, lift.Lane(reg, 1)), p.CPU.Get(p.Arena, lift.Lane(reg, 1)))
+		}
+	}
+	p.RequireModes(rule, when)
+}
+
+// RequireReturnAddress holds that the return address is where the call left it.
+func (p *Path) RequireReturnAddress(rule *Rule, when string) {
+	at := p.ReturnLocation()
+	p.RequireSame(p.ReturnAddress, p.Get(at, p.Stack.Base, at.Size), p.SpotOf(at, p.Stack.Base), rule.On("return address"), func(v *Violation) {
+		v.Say("the return address is not intact %s", when)
+	})
+	if at.OnStack() {
+		p.RequireLive(p.Stack.At(int64(at.Offset)), Part{Role: RoleReturnAddress, Arg: NoArg, Size: at.Size})
+	}
+}
+
+// RequireModes holds that floating-point control is as it came, the direction flag clear and the x87 stack empty.
+func (p *Path) RequireModes(rule *Rule, when string) {
+	isa := p.Contract.ISA
+	if want, got := p.entry.Get(p.Arena, lift.FPControl), p.CPU.Get(p.Arena, lift.FPControl); want != got {
+		if isa != cpu.ARM64 {
+			control := p.Const(32, ^uint64(mxcsrStatus))
+			want, got = p.And(want, control), p.And(got, control)
+		}
+		name := isa.RegName(cpu.FPControl)
+		p.RequireSame(want, got, Spot{Reg: cpu.FPControl}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
+	}
+	if isa == cpu.ARM64 {
+		return
+	}
+	const directionFlag = 1 << 10
+	p.Require(p.Not(p.CPU.Get(p.Arena, lift.Direction)), rule.On("direction"), func(v *Violation) {
+		v.Say("the direction flag is set %s", when).FoundAt(Spot{Reg: cpu.Flags}, directionFlag)
+	})
+	p.Require(p.Eq(p.entry.Get(p.Arena, lift.X87Control), p.CPU.Get(p.Arena, lift.X87Control)), rule.On("x87 control"), func(v *Violation) {
+		v.Say("the x87 control word is not intact %s", when)
+	})
+	p.Require(p.IsZero(p.CPU.Get(p.Arena, lift.X87Valid)), rule.On("x87 stack"), func(v *Violation) {
+		v.Say("the x87 stack is not empty %s", when)
+	})
+}

@@ -1,0 +1,146 @@
+package contract
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+var (
+	partsLieApart  = FrameCheck.Rule("parts lie apart")
+	handsOverFresh = MemoryCheck.Rule("hands over nothing that lapsed")
+)
+
+// Role is what a part of the stack is for.
+type Role string
+
+// The roles that parts of any frame have. A kind may add its own.
+const (
+	RoleReturnAddress Role = "return address"
+	RoleSavedFP       Role = "saved FP"
+	RoleIncoming      Role = "incoming argument"
+	RoleOutgoing      Role = "outgoing argument"
+)
+
+// Part is something that lies in the frame at the handover.
+type Part struct {
+	Role Role
+	Arg  int
+	Size int
+	// Text, if set, is the part's contents, and the part ends with the first zero byte of them.
+	Text term.Term
+	// MayOverlap is for a part whose contents are all that matters.
+	MayOverlap bool
+}
+
+type claim struct {
+	Part
+	offset int64
+	when   term.Term
+}
+
+// Claim is a part, and where a run on constants had it.
+type Claim struct {
+	address.Span
+	Role Role
+	Arg  int
+	Room uint64 // the most that it could have taken
+}
+
+// Claim notes a part at a place. Each has never lapsed, and CheckClaims holds that no two overlap.
+func (p *Path) Claim(at Place, part Part) {
+	if at.Region != p.Stack {
+		return
+	}
+	p.claims = append(p.claims, claim{part, at.Offset, p.All(p.givens...)})
+	p.RequireLive(at, part)
+}
+
+// RequireLive holds that a part of the stack has not lain below the usable stack since it was written.
+func (p *Path) RequireLive(at Place, part Part) {
+	if stale, found := p.stack.lapsed.first(at.Offset, at.Offset+int64(part.Size)); found {
+		p.requireOfMemory(p.Not(p.reaches(part, stale.start-at.Offset)), handsOverFresh, func(v *Violation) {
+			name := p.Contract.Legend.Part(part.Role, part.Arg)
+			if part.Role == RoleOutgoing || part.Role == RoleIncoming {
+				name = p.Contract.Legend.Params()[part.Arg].Name
+			}
+			v.Say("%s has lain below the usable stack, where a signal can destroy it", name).FoundAt(InMemory(p.Number(p.AddressOf(at))), 0)
+		})
+	}
+}
+
+// ClaimAt is Claim for an address.
+func (p *Path) ClaimAt(address term.Term, part Part) {
+	p.Each(address, part.Size, func(at Place, _ term.Term) { p.Claim(at, part) })
+}
+
+// reaches returns whether a part has a byte at an index below its Size.
+func (p *Path) reaches(part Part, index int64) term.Term {
+	if part.Text == term.None {
+		return term.True
+	}
+	return p.TextReaches(part.Text, int(index))
+}
+
+// CheckClaims holds that the parts claimed since the last call lie clear of each other and of the frame record.
+func (p *Path) CheckClaims() {
+	p.claimRecord()
+	slices.SortStableFunc(p.claims, func(a, b claim) int { return cmp.Compare(a.offset, b.offset) })
+	for i, lower := range p.claims {
+		for _, upper := range p.claims[i+1:] {
+			if upper.offset >= lower.offset+int64(lower.Size) {
+				break
+			}
+			if !lower.MayOverlap && !upper.MayOverlap && (lower.Role != upper.Role || lower.Arg != upper.Arg) {
+				p.requireApart(lower, upper)
+			}
+		}
+	}
+	if base := p.Number(p.Stack.Base); p.IsConcrete() {
+		for _, c := range p.claims {
+			p.Claims = append(p.Claims, Claim{address.Span{Start: base + uint64(c.offset), Size: p.sizeOf(c.Part)}, c.Role, c.Arg, uint64(c.Size)})
+		}
+	}
+	p.claims = p.claims[:0]
+}
+
+func (p *Path) sizeOf(part Part) uint64 {
+	if part.Text == term.None {
+		return uint64(part.Size)
+	}
+	return uint64(len(p.CString(part.Text)))
+}
+
+func (p *Path) requireApart(lower, upper claim) {
+	overlap := p.All(lower.when, upper.when, p.reaches(lower.Part, upper.offset-lower.offset))
+	p.Require(p.Not(overlap), partsLieApart.Key(), func(v *Violation) {
+		legend := p.Contract.Legend
+		v.Say("%s overlaps %s", legend.Part(lower.Role, lower.Arg), legend.Part(upper.Role, upper.Arg))
+		if lower.Arg != NoArg && upper.Arg != NoArg {
+			v.Unless(legend.ValueChecks()...) // the two agree here by chance, and differ in another frame
+		}
+	})
+}
+
+// claimRecord claims the saved FP and the return address, as far as they are on the stack.
+func (p *Path) claimRecord() {
+	word, entry := p.Contract.ISA.WordSize(), p.EntryOffset()
+	add := func(role Role, offset int64, when term.Term) {
+		if when != term.False {
+			p.claims = append(p.claims, claim{Part{Role: role, Arg: NoArg, Size: word}, offset, when})
+		}
+	}
+	hasRecord := term.False
+	if fp, known := p.OffsetIn(p.Stack, p.FP()); known && p.Owns(p.Stack.At(fp), 2*word) {
+		if hasRecord = p.holdsRecord(fp); entry != 0 && fp+int64(word) == entry && p.stack.sp <= fp {
+			hasRecord = term.True
+		}
+		add(RoleSavedFP, fp, hasRecord)
+		add(RoleReturnAddress, fp+int64(word), hasRecord)
+	}
+	if entry != 0 {
+		add(RoleReturnAddress, entry, p.Not(hasRecord))
+	}
+}

@@ -1,0 +1,186 @@
+// Package contract says what a right stub does, in terms, and knows no engine.
+//
+// A kind of stub builds a [Contract]: what the stub is given, the memory that it may touch, and its gates. An
+// [Engine] walks the code and tells a [Path] of each step, access and arrival; the rules here and in the kind
+// then [Path.Require] what must hold. The prover supplies variables, so a requirement becomes something to prove.
+// A run in Unicorn supplies constants, so the same requirement is true or false, and can be put into words.
+//
+// Code that builds a contract may branch on a [Path.Case], but never on a value. It uses [Path.Given] instead.
+package contract
+
+import (
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+)
+
+// The limits of one call of a stub. A real routine can take a thousand instructions, so the two are alike.
+const (
+	MostSteps = 1_000_000
+	MostCalls = 1_000
+)
+
+// Contract is one stub and all that is asked of it.
+type Contract struct {
+	ISA     cpu.ISA
+	Base    uint64
+	Code    []byte
+	Data    []address.Span // the parts of Code, by offset, that may be read but not run
+	Entries []int          // the offsets at which Enter may start
+
+	// Enter declares the inputs and the memory, and returns the address at which the stub starts.
+	Enter func(p *Path) term.Term
+	// End holds what must hold when a path ends. It is not called for one that cannot be judged.
+	End func(p *Path, outcome Outcome)
+	// FaultRule, if set, says which rule a fault at this point breaks, and what messages call the code.
+	FaultRule func(p *Path) (rule *Rule, subject string)
+	// Fence, if set, sees each barrier and locked instruction, after that instruction's accesses.
+	Fence func(p *Path, order lift.Order)
+
+	Gates []Gate
+	Marks []Mark
+	Trap  *Trap
+
+	Stack    StackRules
+	Keeps    Registers // what the stub's caller counts on, besides SP
+	Routines RoutineABI
+
+	Skip      []CheckID
+	Unchecked []Unchecked // checks that lack some of their data
+	Legend    Legend
+}
+
+// Outcome is how a path ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Returned Outcome = iota + 1 // to the caller
+	Left                        // at a gate that does not come back
+	Faulted
+	Unjudged // at an instruction or a gate whose effect is not known
+)
+
+// Gate is an address outside the code that the stub may reach.
+type Gate struct {
+	Symbol  string
+	Address uint64
+	Routine string // the ID of the routine that the symbol stands for
+	// Arrive holds what must hold there and does what happens there. It returns where the stub goes on,
+	// or None if the path ends. It is nil if nothing stands in for the symbol.
+	Arrive func(p *Path) term.Term
+	// Guess says that on variables Arrive only resembles what happens, so no path through here is proved.
+	Guess bool
+}
+
+// NoStandIn is the reason to give up at a gate without Arrive.
+func (g *Gate) NoStandIn() string { return "leads to " + text.Printable(g.Symbol) + ", for which there is no stand-in" }
+
+// NotModelled is the reason to give up at an instruction whose meaning is not known.
+const NotModelled = "is not modelled"
+
+// Routine describes a stand-in for something that the runtime provides.
+type Routine struct {
+	ID       string
+	Doc      string
+	Params   []Field
+	NoReturn bool
+}
+
+// Mark is an offset at which something must hold. Only SP, FP and memory can be looked at there.
+type Mark struct {
+	Offset int
+	Reach  func(p *Path)
+}
+
+// Trap is a nop over which a tracer may or may not have written a breakpoint.
+type Trap struct {
+	Offset     int
+	Nop, Bytes []byte
+	Straddled  *Rule // what an instruction that holds only some of those bytes breaks
+	// Arrive sees what the tracer does. It may look at anything, and changes nothing.
+	Arrive func(p *Path)
+}
+
+// StackRules say what a stub may do with its stack.
+type StackRules struct {
+	Incoming int // bytes from the caller's SP up that are the stub's own
+	RedZone  int // bytes that are usable below SP, between calls
+	Shadow   int // how far below SP a bang must land; 0 if none is owed
+
+	// Both are nil if the stub does not declare them.
+	FrameComplete *int // the offset from which, up to the handover, the frame can be walked
+	FrameWords    *int // from the caller's SP to SP at the handover
+}
+
+// RoutineABI is how the stub calls a C function that takes and returns words.
+type RoutineABI struct {
+	Place    func(words int) callconv.Assignment
+	Result   callconv.Location
+	HomeArea int
+	Keeps    Registers
+}
+
+// Registers is a set of registers. Of a vector register, Whole means 16 bytes and Low means 8.
+type Registers struct{ Whole, Low cpu.RegSet }
+
+// GateAt returns the gate at an address, or nil.
+func (c *Contract) GateAt(address uint64) *Gate {
+	for i := range c.Gates {
+		if c.Gates[i].Address == address {
+			return &c.Gates[i]
+		}
+	}
+	return nil
+}
+
+// Contains reports whether an address lies in the code.
+func (c *Contract) Contains(address uint64) bool { return address-c.Base < uint64(len(c.Code)) }
+
+// Offset returns the offset of an address that lies in the code.
+func (c *Contract) Offset(address uint64) int { return int(address - c.Base) }
+
+// IsCode reports whether an instruction may start at an address.
+func (c *Contract) IsCode(pc uint64) bool {
+	at := address.Span{Start: pc - c.Base, Size: 1}
+	return c.Contains(pc) && pc%uint64(c.ISA.InstructionAlignment()) == 0 && !slices.ContainsFunc(c.Data, at.Overlaps)
+}
+
+// Skips reports whether a check is left out.
+func (c *Contract) Skips(id CheckID) bool { return slices.Contains(c.Skip, id) }
+
+// CodePages returns, in order, the pages of the code and of the gates.
+func (c *Contract) CodePages() []address.Span {
+	spans := append(make([]address.Span, 0, 1+len(c.Gates)), address.Span{Start: c.Base, Size: uint64(len(c.Code))})
+	for i := range c.Gates {
+		spans = append(spans, address.Span{Start: c.Gates[i].Address, Size: 1})
+	}
+	return address.Pages(spans)
+}
+
+// Engine is what walks a stub. Its methods speak of the path in hand, under that path's [Path.Givens].
+type Engine interface {
+	// Input returns a variable, or the constant that this run gives it. It does not keep in.Bytes.
+	Input(in Input) term.Term
+	// Case returns one of count alternatives. A prover tries each.
+	Case(name string, count, sample int) int
+	// Locate appends the places at which an address may lie, if it is not plainly in one region.
+	// Their conditions exclude one another, and one of them holds.
+	Locate(choices []Choice, address term.Term, size int) []Choice
+	Read(at Place, size int) term.Term
+	Write(at Place, value term.Term)
+	// Forget says that bytes of the stack may be overwritten from now on, as by a signal.
+	Forget(at Place, size int)
+	// Simplify returns a term that equals t on this path, where the facts also hold.
+	Simplify(t term.Term, facts ...term.Term) term.Term
+	// Owe is told of a requirement that is not plainly true. It reports whether it is plainly false in a
+	// run on constants, and so can be put into words.
+	Owe(ok term.Term, key Key) (broken bool)
+	// GiveUp says that the path cannot be judged from here on, if a condition holds.
+	GiveUp(when term.Term, reason string)
+}

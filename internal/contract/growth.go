@@ -1,0 +1,113 @@
+package contract
+
+import (
+	"math/bits"
+
+	"github.com/stubcheck/stubcheck/internal/address"
+)
+
+var (
+	bangsShadow   = BangCheck.Rule("bangs")
+	bangsFarOff   = BangCheck.Rule("bangs far enough")
+	touchesPages  = BangCheck.Rule("touches each page")
+	bangsNotLower = MemoryCheck.Rule("bangs no deeper than it needs")
+)
+
+// depth is the lowest that something has been. After a merge it lies between two bounds.
+type depth struct{ low, high int64 }
+
+func (d *depth) lower(offset int64) { d.low, d.high = min(d.low, offset), min(d.high, offset) }
+
+func (d *depth) merge(other depth) { d.low, d.high = min(d.low, other.low), max(d.high, other.high) }
+
+// growth is how a path has made its way down the stack.
+type growth struct {
+	deepest   depth // of SP
+	firstBang int64 // the deepest touch before SP moved
+	lastBang  int64 // the deepest one below the usable stack
+	touched   int64 // down to here, no stride was longer than a page
+	leapt     int64 // the first stride that was, beyond the shadow; 0 if none
+
+	// To blame, in a run on constants.
+	moveStep, firstBangStep, lastBangStep, leapStep int
+}
+
+func growthFrom(entry int64) growth {
+	return growth{deepest: depth{entry, entry}, firstBang: entry, lastBang: entry, touched: entry}
+}
+
+func (g *growth) merge(other *growth) {
+	g.deepest.merge(other.deepest)
+	g.firstBang, g.lastBang = max(g.firstBang, other.firstBang), min(g.lastBang, other.lastBang)
+	g.touched, g.leapt = max(g.touched, other.touched), min(g.leapt, other.leapt)
+}
+
+// OweBang says that the stub is at the entry from which SP may not move without a bang.
+func (p *Path) OweBang() { p.stack.moved = p.stack.sp != p.EntryOffset() }
+
+func (p *Path) noteTouch(offset int64, beforeMove bool) {
+	g, step, certain := &p.stack.growth, p.Steps-1, len(p.givens) == 0
+	if beforeMove && certain && offset < g.firstBang {
+		g.firstBang, g.firstBangStep = offset, step
+	}
+	switch {
+	case g.leapt != 0 || offset >= g.touched:
+	case g.touched-offset <= address.PageSize:
+		if certain {
+			g.touched = offset
+		}
+	// A leap within the shadow is the bang that any frame may make, but it touches nothing on the way.
+	case p.EntryOffset()-offset > int64(p.Contract.Stack.Shadow):
+		g.leapt, g.leapStep = offset, step
+	}
+}
+
+func (g *growth) noteBang(offset int64, step int) {
+	if offset < g.lastBang {
+		g.lastBang, g.lastBangStep = offset, step
+	}
+}
+
+// checkGrowth holds that a frame within the shadow had its bang, and that a larger one touched its pages.
+func (p *Path) checkGrowth() {
+	s, shadow := &p.stack, int64(p.Contract.Stack.Shadow)
+	if shadow == 0 {
+		return
+	}
+	// What a call pushes does not make a frame large, but a frame that shrinks again before the handover still is.
+	bottom := func(deepest int64) int64 { return min(s.handoverSP, deepest+address.PageSize) }
+	if low := bottom(s.deepest.low); -low > shadow && s.touched > low+address.PageSize {
+		p.Forbid(touchesPages.Key(), func(v *Violation) {
+			bottomOfStride := low
+			if v.Step = s.moveStep; s.leapt != 0 {
+				v.Step, bottomOfStride = s.leapStep, max(low, s.leapt)
+			}
+			v.Say("the frame of %d bytes is larger than the shadow, so each page must be touched, top down; here the stack grows by %d bytes at once",
+				-low, s.touched-bottomOfStride)
+		})
+	}
+	switch reach := p.EntryOffset() - s.firstBang; {
+	case -bottom(s.deepest.high) > shadow:
+	case reach == 0:
+		p.Forbid(bangsShadow.Key(), func(v *Violation) {
+			if v.Say("SP moves before anything %d bytes or more below it is touched", shadow); s.moved {
+				v.Step = s.moveStep
+			}
+		})
+	case reach < shadow:
+		p.Forbid(bangsFarOff.Key(), func(v *Violation) {
+			v.Say("the bang lands %d bytes below SP, short of the shadow's %d", reach, shadow).Step = s.firstBangStep
+		})
+	}
+}
+
+func (p *Path) checkBangDepth() {
+	s := &p.stack
+	if s.lastBang < s.deepest.high+p.EntryOffset()-int64(p.Contract.Stack.Shadow)-address.PageSize {
+		p.forbidAccess(bangsNotLower, func(v *Violation) {
+			v.Say("the bang at [sp%+d] is deeper than the frame, the shadow and one page", s.lastBang-p.EntryOffset()).Step = s.lastBangStep
+		})
+	}
+}
+
+func log2(n int) int { return bits.TrailingZeros(uint(n)) }

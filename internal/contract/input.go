@@ -1,0 +1,161 @@
+package contract
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// Input is a value that the stub's caller or a callee chooses. A proof covers every value of it.
+// A run takes the sample, unless a Setting of its name says otherwise.
+type Input struct {
+	Name   string
+	Width  int
+	Range  term.Range // the zero value allows all
+	Sample uint64
+	Bytes  []byte // in place of Sample, for one of any size
+}
+
+// Setting gives a value to an input, or to 8 bytes of a long input or of a region's junk.
+type Setting struct {
+	Name  string
+	Value uint64
+}
+
+// TrapInput names the input that says whether the breakpoint is written over a contract's Trap.
+const TrapInput = "trap"
+
+// InputName is the name in a Setting of what is declared at the entry, for call 0, or in the call of that number.
+func InputName(call int, name string) string {
+	if call == 0 {
+		return name
+	}
+	return fmt.Sprintf("call%d.%s", call, name)
+}
+
+// WordName is the name in a Setting of the 8 bytes at an offset into a long input or a region.
+func WordName(name string, offset int64) string { return fmt.Sprintf("%s[%d]", name, offset) }
+
+// Input declares a number of up to 64 bits.
+func (p *Path) Input(name string, width int, sample uint64) term.Term {
+	return p.engine.Input(Input{Name: name, Width: width, Sample: sample})
+}
+
+// Flag declares a condition.
+func (p *Path) Flag(name string, sample bool) term.Term {
+	if sample {
+		return p.Input(name, 1, 1)
+	}
+	return p.Input(name, 1, 0)
+}
+
+// Bounded declares a number within a range. The range is a premise of every proof, so it needs a reason.
+func (p *Path) Bounded(name string, width int, within term.Range, sample uint64) term.Term {
+	return p.engine.Input(Input{Name: name, Width: width, Range: within, Sample: sample})
+}
+
+// Address declares where size bytes lie: anywhere from the second page up to a limit, with an alignment.
+func (p *Path) Address(name string, size, alignment int, limit, sample uint64) term.Term {
+	within := term.Range{Min: address.PageSize, Max: (limit - uint64(size)) &^ uint64(alignment-1), AlignBits: log2(alignment)}
+	return p.Bounded(name, p.WordBits(), within, sample)
+}
+
+// AddressLimit returns the end of a process's addresses.
+func (w *World) AddressLimit() uint64 {
+	return [...]uint64{cpu.I386: 1 << 32, cpu.AMD64: 1 << 47, cpu.ARM64: 1 << 48}[w.Contract.ISA]
+}
+
+// Blob declares as many bytes as the sample has.
+func (p *Path) Blob(name string, sample []byte) term.Term {
+	return p.engine.Input(Input{Name: name, Width: 8 * len(sample), Bytes: sample})
+}
+
+// Junk declares bytes whose sample comes from the dice.
+func (p *Path) Junk(name string, size int, d *Dice) term.Term {
+	p.scratch = slices.Grow(p.scratch[:0], size+8)
+	for len(p.scratch) < size {
+		p.scratch = binary.LittleEndian.AppendUint64(p.scratch, d.Roll())
+	}
+	return p.Blob(name, p.scratch[:size])
+}
+
+// Case declares, during Enter, a choice among count states of the environment. Each gets a proof of its own.
+func (p *Path) Case(name string, count, sample int) int { return p.engine.Case(name, count, sample) }
+
+// Scramble fills with junk the status flags and bits, and all the registers for data that are not kept.
+func (p *Path) Scramble(keep Registers) {
+	isa, d := p.Contract.ISA, &p.Dice
+	names, aside := slotNames[isa], d.Aside()
+	junk := func(slot lift.Slot, width int, sample uint64) {
+		p.CPU.Set(p.Arena, slot, p.Input(names[slot], width, sample))
+	}
+	for reg := range ((isa.General() | isa.Vectors()) &^ keep.Whole &^ keep.Low).All() {
+		if reg.IsVector() {
+			junk(lift.Lane(reg, 0), 64, d.Junk())
+			junk(lift.Lane(reg, 1), 64, d.Junk())
+		} else {
+			junk(lift.General(reg), p.WordBits(), d.Junk())
+		}
+	}
+	p.CPU.SetStatusFlags(p.Arena, p.Input(names[lift.Flags], 32, d.Roll()))
+	for reg := range keep.Low.All() {
+		junk(lift.Lane(reg, 1), 64, d.Roll())
+	}
+	for reg := range isa.Vectors().All() {
+		for lane := 2; lane < lift.Lanes(isa); lane++ {
+			junk(lift.Lane(reg, lane), 64, aside.Roll())
+		}
+	}
+	p.scrambleStatus()
+}
+
+// scrambleStatus is for the state that arithmetic leaves behind. Every sample has it clear.
+func (p *Path) scrambleStatus() {
+	junk := func(slot lift.Slot, mask uint64) {
+		old := p.CPU.Get(p.Arena, slot)
+		width := p.Width(old)
+		fresh := p.And(p.Input(slotNames[p.Contract.ISA][slot], width, 0), p.Const(width, mask))
+		p.CPU.Set(p.Arena, slot, p.Or(p.And(old, p.Const(width, ^mask)), fresh))
+	}
+	if p.Contract.ISA == cpu.ARM64 {
+		junk(lift.FPStatus, lift.ARM64FPStatusMask)
+		p.CPU.Set(p.Arena, lift.MonitorArmed, term.False)
+	} else {
+		junk(lift.FPControl, mxcsrStatus)
+	}
+}
+
+// ScrambleSystem declares, during Enter, the state that the system and earlier code leave, and that no convention names.
+func (p *Path) ScrambleSystem(threadPointer uint64) {
+	isa := p.Contract.ISA
+	junk := func(slot lift.Slot, sample uint64) {
+		p.CPU.Set(p.Arena, slot, p.Input(slotNames[isa][slot], p.Width(p.CPU.Get(p.Arena, slot)), sample))
+	}
+	junk(lift.ThreadPointer, threadPointer)
+	if isa == cpu.ARM64 {
+		junk(lift.PACKey, 0)
+		junk(lift.SpuriousFailures, 0)
+		return
+	}
+	junk(lift.GSBase, threadPointer)
+	for i := range 8 { // the x87 stack is empty, but fxsave shows what its registers last held
+		junk(lift.X87Significand(i), 0)
+		junk(lift.X87Exponent(i), 0)
+	}
+}
+
+// slotNames holds the name of each slot, by instruction set.
+var slotNames = func() (names [cpu.ARM64 + 1]*[256]string) {
+	for _, isa := range []cpu.ISA{cpu.I386, cpu.AMD64, cpu.ARM64} {
+		names[isa] = new([256]string)
+		for _, info := range lift.Slots(isa) {
+			names[isa][info.Slot] = info.Name
+		}
+	}
+	return names
+}()

@@ -1,0 +1,281 @@
+package contract
+
+import (
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// World is what all paths from one Enter share. Its buffers serve call after call.
+type World struct {
+	*term.Arena
+	Contract *Contract
+	Dice     Dice
+
+	Regions       []*Region
+	Stack         *Region // its base is the caller's SP, just before the call
+	Code          *Region
+	ReturnAddress term.Term
+	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
+	Mapped        []address.Span // what the sample maps around its regions, so that a stray access need not fault
+
+	// Only a run on constants has these.
+	Violations []Violation
+	Claims     []Claim // as of the first handover
+	Callees    []Callee
+	Handover   int // the step of the first one, or -1
+
+	engine   Engine
+	entry    lift.State
+	start    term.Term
+	scene    *Scene
+	pushed   int64 // by the call that is being served
+	premises []premise
+	givens   []term.Term
+	choices  []Choice
+	claims   []claim
+	scratch  []byte
+}
+
+// Path is the state of one way through a stub, or of several that have met. Memory's contents are the engine's.
+type Path struct {
+	*World
+	CPU   lift.State
+	Steps int // instructions and arrivals so far, the one in hand included
+	Calls int
+	// Offset is that of the instruction in hand or, at a gate, of the one that led there.
+	Offset  int
+	LeftFor *Gate // where a path that is Left went
+
+	ghosts []term.Term
+	stack  stackState
+}
+
+// Enter starts p afresh, and returns the address of the first instruction.
+func (p *Path) Enter(c *Contract, a *term.Arena, engine Engine) term.Term {
+	w := p.World
+	*w = World{
+		Arena: a, Contract: c, engine: engine, Trapped: term.False, Handover: -1, Callees: w.Callees[:0],
+		Regions: w.Regions[:0], Violations: w.Violations[:0], Claims: w.Claims[:0],
+		premises: w.premises[:0], givens: w.givens[:0], choices: w.choices[:0], claims: w.claims[:0], scratch: w.scratch,
+	}
+	p.Steps, p.Calls, p.Offset, p.LeftFor, p.ghosts = 0, 0, 0, nil, p.ghosts[:0]
+	p.CPU.Start(a, c.ISA)
+	w.Stack = p.Declare(Region{}) // the first, since most addresses lie there
+	w.Code = p.Declare(Region{Name: "code", Base: p.Word(c.Base), End: int64(len(c.Code)), Bytes: c.Code, Rights: Readable, Executable: true})
+	if trap := c.Trap; trap != nil {
+		w.Trapped = p.Flag(TrapInput, true)
+		p.Write(w.Code.At(int64(trap.Offset)), p.Ite(w.Trapped, p.Bytes(trap.Bytes), p.Bytes(trap.Nop)))
+	}
+	w.start = c.Enter(p)
+	w.entry = p.CPU
+	return w.start
+}
+
+// Step is told of each instruction before it runs. It returns false if the rest of the path means nothing.
+func (p *Path) Step(offset, length int) bool {
+	p.advance()
+	c := p.Contract
+	p.Offset = offset
+	if t := c.Trap; t != nil && offset != t.Offset && offset < t.Offset+len(t.Nop) && t.Offset < offset+length {
+		p.Forbid(t.Straddled.Key(), func(v *Violation) { v.Say("patch_offset %d lies inside an instruction", t.Offset) })
+		return false
+	}
+	p.checkSP()
+	if from := c.Stack.FrameComplete; from != nil && offset == *from {
+		p.startWalk()
+	}
+	for i := range c.Marks {
+		if c.Marks[i].Offset == offset {
+			c.Marks[i].Reach(p)
+		}
+	}
+	return true
+}
+
+func (p *Path) advance() {
+	p.Steps++
+	p.checkWalk()
+}
+
+// Arrive serves a gate. It returns where the stub goes on, or None after ending the path.
+func (p *Path) Arrive(g *Gate) term.Term {
+	p.advance()
+	next := g.Arrive(p)
+	p.pushed = 0
+	if next == term.None {
+		p.LeftFor = g
+		p.Finish(Left)
+	}
+	return next
+}
+
+// Return ends the path at the caller.
+func (p *Path) Return() {
+	p.Steps++
+	p.Finish(Returned)
+}
+
+// Finish holds what must hold at the end of a path.
+func (p *Path) Finish(outcome Outcome) {
+	if p.stack.handovers > 0 {
+		p.checkGrowth()
+		p.checkBangDepth()
+	}
+	if outcome != Unjudged {
+		p.Contract.End(p, outcome)
+	}
+}
+
+// CopyFrom makes p a second path with the state of from.
+func (p *Path) CopyFrom(from *Path) {
+	ghosts, data, lapsed := p.ghosts, p.stack.data, p.stack.lapsed
+	*p = *from
+	p.ghosts = append(ghosts[:0], from.ghosts...)
+	p.stack.data, p.stack.lapsed = append(data[:0], from.stack.data...), append(lapsed[:0], from.stack.lapsed...)
+}
+
+// CanMerge reports whether two paths at one instruction are alike enough to go on as one.
+func (p *Path) CanMerge(other *Path) bool { return p.stack.phase == other.stack.phase }
+
+// Merge makes p stand for itself where a condition holds, and for other elsewhere.
+// Of what is counted in plain numbers it keeps the worse, so it can owe more than the two did, but never less.
+func (p *Path) Merge(cond term.Term, other *Path) {
+	p.CPU.Merge(p.Arena, cond, &other.CPU)
+	p.Steps, p.Calls = max(p.Steps, other.Steps), max(p.Calls, other.Calls)
+	for i, value := range other.ghosts {
+		if p.ghosts[i] != value {
+			p.ghosts[i] = p.Ite(cond, p.ghosts[i], value)
+		}
+	}
+	p.stack.merge(&other.stack)
+}
+
+// Given runs body for those values, if any, for which a condition holds.
+// What it requires, stores and records counts only for them. It must not set registers.
+func (p *Path) Given(cond term.Term, body func()) {
+	if cond != term.True && cond != term.False {
+		cond = p.Simplify(cond)
+	}
+	switch cond {
+	case term.False:
+	case term.True:
+		body()
+	default:
+		p.givens = append(p.givens, cond)
+		body()
+		p.givens = p.givens[:len(p.givens)-1]
+	}
+}
+
+// Givens returns the conditions of the calls of Given that are under way.
+func (w *World) Givens() []term.Term { return w.givens }
+
+// Simplify returns a term that equals t on this path.
+func (p *Path) Simplify(t term.Term) term.Term { return p.engine.Simplify(t) }
+
+// All returns the condition that all the others hold.
+func (w *World) All(conds ...term.Term) term.Term {
+	all := term.True
+	for _, cond := range conds {
+		all = w.And(all, cond)
+	}
+	return all
+}
+
+// Ghost is something that a contract remembers along a path, such as whether a routine was called.
+type Ghost int
+
+// NewGhost adds one, during Enter.
+func (p *Path) NewGhost(initial term.Term) Ghost {
+	p.ghosts = append(p.ghosts, initial)
+	return Ghost(len(p.ghosts) - 1)
+}
+
+// Recall returns a ghost's value.
+func (p *Path) Recall(g Ghost) term.Term { return p.ghosts[g] }
+
+// Record sets it.
+func (p *Path) Record(g Ghost, value term.Term) {
+	p.ghosts[g] = p.Ite(p.All(p.givens...), value, p.ghosts[g])
+}
+
+// WordBits returns the width of an address.
+func (w *World) WordBits() int { return 8 * w.Contract.ISA.WordSize() }
+
+// Word returns a constant that is as wide as an address.
+func (w *World) Word(value uint64) term.Term { return w.Const(w.WordBits(), value) }
+
+// Number returns the value of a term in a run on constants.
+func (w *World) Number(t term.Term) uint64 {
+	value, _ := w.Value(t)
+	return value
+}
+
+func slotOf(reg cpu.Reg) lift.Slot {
+	if reg.IsVector() {
+		return lift.Lane(reg, 0)
+	}
+	return lift.General(reg)
+}
+
+// Reg returns a general register, or the low 8 bytes of a vector one.
+func (p *Path) Reg(reg cpu.Reg) term.Term { return p.CPU.Get(p.Arena, slotOf(reg)) }
+
+// SetReg replaces the low bytes of a register, as many as the value has, up to 8.
+func (p *Path) SetReg(reg cpu.Reg, value term.Term) {
+	old, width := p.Reg(reg), p.Width(value)
+	if rest := p.Width(old) - width; rest > 0 {
+		value = p.Concat(p.Extract(old, width, rest), value)
+	}
+	p.CPU.Set(p.Arena, slotOf(reg), value)
+}
+
+// SP returns the stack pointer.
+func (p *Path) SP() term.Term { return p.Reg(p.Contract.ISA.SP()) }
+
+// EntryReg is Reg as it was at the entry.
+func (w *World) EntryReg(reg cpu.Reg) term.Term { return w.entry.Get(w.Arena, slotOf(reg)) }
+
+// Get returns the first bytes, up to 8, at a location whose offset counts from sp.
+func (p *Path) Get(at callconv.Location, sp term.Term, size int) term.Term {
+	if at.OnStack() {
+		return p.Load(p.AddConst(sp, uint64(at.Offset)), size)
+	}
+	return p.Extract(p.Reg(at.Reg), 0, 8*size)
+}
+
+// Put puts a value at such a location, and leaves what lies above it.
+func (p *Path) Put(at callconv.Location, sp, value term.Term) {
+	if at.OnStack() {
+		p.Store(p.AddConst(sp, uint64(at.Offset)), value)
+	} else {
+		p.SetReg(at.Reg, value)
+	}
+}
+
+// SpotOf returns where such a location lies in a run on constants.
+func (w *World) SpotOf(at callconv.Location, sp term.Term) Spot { return SpotOf(at, w.Number(sp)) }
+
+// SpotOf resolves a location against the SP from which its offset counts.
+func SpotOf(at callconv.Location, sp uint64) Spot {
+	if at.OnStack() {
+		return InMemory(sp + uint64(at.Offset))
+	}
+	return Spot{Reg: at.Reg}
+}
+
+// GiveUp says that the path cannot be judged from here on, if a condition holds. The reason follows "the instruction at offset N".
+func (p *Path) GiveUp(when term.Term, reason string) {
+	if when != term.False {
+		p.engine.GiveUp(when, reason)
+	}
+}
+
+// IsConcrete reports whether this is a run on constants. Only the stand-ins that users write need to know.
+func (w *World) IsConcrete() bool {
+	_, constant := w.Value(w.Stack.Base)
+	return constant
+}

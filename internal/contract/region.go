@@ -1,0 +1,177 @@
+package contract
+
+import (
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// Rights say what a stub may do with a region.
+type Rights uint8
+
+// The rights.
+const (
+	Readable Rights = 1 << iota
+	Writable
+)
+
+// Region is a piece of memory. That no two overlap is a premise.
+type Region struct {
+	Name       string // in a Setting
+	Base       term.Term
+	Start, End int64     // its extent, from Base
+	Present    term.Term // whether it exists; None for always
+	Bytes      []byte    // what it holds at first, from Start on; nil for junk
+	Executable bool
+	Sink       bool // nothing ever reads it, so one byte of it is as good as another
+
+	Rights Rights
+	// Permit, if set, sees each access that the rights allow, and returns whether it is right at this point.
+	Permit func(p *Path, a Access) term.Term
+	// Share, if two regions both have it, returns the condition under which they may be one and the same.
+	Share func(p *Path, one, other *Region) term.Term
+
+	Role  int  // for the kind's own use
+	OfArg bool // whether it is what the parameter Arg refers to
+	Arg   int
+
+	Index      int
+	root       term.Term // Base is root + rootOffset
+	rootOffset uint64
+}
+
+// Place is a byte of a region. With no Region it is nowhere, and in a run on constants Offset is then its address.
+type Place struct {
+	Region *Region
+	Offset int64
+}
+
+// At returns the place at an offset from the region's base.
+func (r *Region) At(offset int64) Place { return Place{r, offset} }
+
+// Holds reports whether size bytes at an offset lie in the region.
+func (r *Region) Holds(offset int64, size int) bool {
+	return r.Start <= offset && offset <= r.End-int64(size)
+}
+
+// Choice is where an address lies when a condition holds.
+type Choice struct {
+	When term.Term
+	Place
+}
+
+// Access is a read or write by the stub.
+type Access struct {
+	Place
+	Size  int
+	Write bool
+	Value term.Term // what is written
+	Order lift.Order
+}
+
+// Declare adds a region, during Enter.
+func (w *World) Declare(r Region) *Region {
+	count := len(w.Regions)
+	if count < cap(w.Regions) && w.Regions[:count+1][count] != nil {
+		w.Regions = w.Regions[:count+1]
+	} else {
+		w.Regions = append(w.Regions, new(Region))
+	}
+	w.define(w.Regions[count], r, count)
+	return w.Regions[count]
+}
+
+func (w *World) define(into *Region, r Region, index int) {
+	if r.Present == term.None {
+		r.Present = term.True
+	}
+	if r.Index = index; r.Base != term.None {
+		r.root, r.rootOffset = w.Split(r.Base)
+	}
+	*into = r
+}
+
+// AddressOf returns the address of a place.
+func (w *World) AddressOf(at Place) term.Term {
+	if at.Region == nil {
+		return w.Word(uint64(at.Offset))
+	}
+	return w.AddConst(at.Region.Base, uint64(at.Offset))
+}
+
+// Signed reads a word as a signed number.
+func (w *World) Signed(word uint64) int64 {
+	spare := 64 - w.WordBits()
+	return int64(word<<spare) >> spare
+}
+
+// OffsetIn returns how far an address lies from a region's base, if that is a constant.
+func (w *World) OffsetIn(r *Region, address term.Term) (offset int64, constant bool) {
+	root, from := w.Split(address)
+	return w.Signed(from - r.rootOffset), root == r.root
+}
+
+// PlaceOf returns the place of size bytes at root + offset, where root is None for a constant address.
+// It is known if the root is that of some region, even when the bytes lie outside it, and so nowhere.
+func (w *World) PlaceOf(root term.Term, offset uint64, size int) (at Place, known bool) {
+	for _, r := range w.Regions {
+		if r.root == root && r.Present != term.False {
+			if from := w.Signed(offset - r.rootOffset); r.Holds(from, size) {
+				return Place{r, from}, true
+			}
+			known = true
+		}
+	}
+	return Place{nil, int64(offset)}, known || root == term.None
+}
+
+// Each visits the places at which size bytes at an address may lie, each under its condition, as Given does.
+func (p *Path) Each(address term.Term, size int, visit func(at Place, when term.Term)) {
+	root, offset := p.Split(address)
+	if at, known := p.PlaceOf(root, offset, size); known {
+		visit(at, term.True)
+		return
+	}
+	first := len(p.choices)
+	p.choices = p.engine.Locate(p.choices, address, size)
+	for _, choice := range p.choices[first:] {
+		p.Given(choice.When, func() { visit(choice.Place, choice.When) })
+	}
+	p.choices = p.choices[:first]
+}
+
+// Load returns the bytes at an address. Unlike the stub's own loads, it breaks no rule.
+func (p *Path) Load(address term.Term, size int) term.Term {
+	return p.Gather(address, size, func(at Place) term.Term { return p.Read(at, size) })
+}
+
+// Gather is Each for a function with a result, and returns the result for the place where the address does lie.
+func (p *Path) Gather(address term.Term, size int, value func(at Place) term.Term) term.Term {
+	result := term.None
+	p.Each(address, size, func(at Place, when term.Term) {
+		if v := value(at); result == term.None {
+			result = v
+		} else {
+			result = p.Ite(when, v, result)
+		}
+	})
+	if result == term.None { // no values lead here, so any result serves
+		return value(Place{})
+	}
+	return result
+}
+
+// Store writes a value at an address, as the caller or a callee does.
+func (p *Path) Store(address, value term.Term) {
+	p.Each(address, p.Width(value)/8, func(at Place, _ term.Term) { p.Write(at, value) })
+}
+
+// Read is Load for a place.
+func (p *Path) Read(at Place, size int) term.Term { return p.engine.Read(at, size) }
+
+// Write is Store for a place.
+func (p *Path) Write(at Place, value term.Term) {
+	if at.Region == p.Stack {
+		p.noteStackWrite(at.Offset, p.Width(value)/8)
+	}
+	p.engine.Write(at, value)
+}

@@ -1,0 +1,166 @@
+package contract
+
+import (
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/text"
+)
+
+// Legend puts a contract's places into words. No verdict depends on it, and it does not change from run to run.
+type Legend interface {
+	// Handover is what messages call the point that the stub exists for, such as "the probe".
+	Handover() string
+	Params() []Param
+	// ValueChecks lists the checks that judge the arguments' values.
+	ValueChecks() []CheckID
+	// Part names a part of the frame.
+	Part(role Role, arg int) string
+	// Address spells an offset from the base of one of the kind's regions, or returns "" if that is too far from it to matter.
+	Address(r *Region, offset int64) string
+	// Initial says what a spot held at the entry, if it is anything of the kind's.
+	Initial(s *Scene, at Spot) (m Meaning, known bool)
+}
+
+// Param is a declared parameter's way through a stub.
+type Param struct {
+	Name     string // for a message, such as "argument 0 `url`"
+	Type     string // equal for parameters whose faults look alike
+	From, To []callconv.Location
+}
+
+// Meaning is what a byte is.
+type Meaning struct {
+	Text string // such as "argument 3's low half" or "a slot never written"
+	Arg  int    // the parameter of which it is part; NoArg for none
+	Junk bool   // whether it is what a callee left, or what nothing ever wrote
+}
+
+// Scene is where things lay in a run on constants. It outlives the run.
+type Scene struct {
+	Contract                *Contract
+	CallerSP, EntrySP       uint64
+	CallerFP, ReturnAddress uint64
+	Start                   uint64 // the first instruction's address
+	Regions                 []Sited
+}
+
+// Sited is a region that is present, and the address of its base.
+type Sited struct {
+	Region
+	Address uint64
+}
+
+// Span returns the region's addresses.
+func (s *Sited) Span() address.Span {
+	return address.Span{Start: s.Address + uint64(s.Start), Size: uint64(s.End - s.Start)}
+}
+
+// Scene returns the scene of a run on constants, once it has been entered.
+func (w *World) Scene() *Scene {
+	if w.scene != nil {
+		return w.scene
+	}
+	sp := w.Number(w.Stack.Base)
+	w.scene = &Scene{
+		Contract: w.Contract, CallerSP: sp, EntrySP: sp + uint64(w.EntryOffset()), Start: w.Number(w.start),
+		CallerFP: w.Number(w.EntryReg(w.Contract.ISA.FP())), ReturnAddress: w.Number(w.ReturnAddress),
+	}
+	for _, r := range w.Regions {
+		if w.Number(r.Present) != 0 {
+			w.scene.Regions = append(w.scene.Regions, Sited{*r, w.Number(r.Base)})
+		}
+	}
+	return w.scene
+}
+
+// Stack returns the thread's stack.
+func (s *Scene) Stack() address.Span { return s.Regions[0].Span() }
+
+// Own returns what a stub with the given SP may use: its frame, through its incoming arguments.
+func (s *Scene) Own(sp uint64) address.Span {
+	rules := &s.Contract.Stack
+	low, high := sp-uint64(rules.RedZone), s.CallerSP+uint64(rules.Incoming)
+	if low < s.Stack().Start || low > high {
+		return address.Span{}
+	}
+	return address.Span{Start: low, Size: high - low}
+}
+
+// RegionAt returns the region that holds an address, or nil.
+func (s *Scene) RegionAt(at uint64) *Sited {
+	for i := range s.Regions {
+		if r := &s.Regions[i]; r.Span().Holds(address.Span{Start: at, Size: 1}) {
+			return r
+		}
+	}
+	return nil
+}
+
+// Describe spells an address by what lies there.
+func (s *Scene) Describe(at, sp uint64) string {
+	c, holder := s.Contract, s.RegionAt(at)
+	switch gate := c.GateAt(at); {
+	case c.Contains(at):
+		return fmt.Sprint("its own code, @", c.Offset(at))
+	case gate != nil:
+		return text.Printable(gate.Symbol)
+	case at == s.ReturnAddress:
+		return "the return address"
+	case at < address.PageSize:
+		return fmt.Sprintf("%#x (null)", at)
+	case at == s.CallerFP:
+		return "the caller's FP"
+	case holder == &s.Regions[0] && at >= s.CallerSP+uint64(c.Stack.Incoming):
+		return fmt.Sprintf("[caller's sp+%d], in the caller's frame", at-s.CallerSP)
+	case holder == &s.Regions[0]:
+		return fmt.Sprintf("[sp%+d]", int64(at-sp))
+	}
+	for i := range s.Regions {
+		if r := &s.Regions[i]; i > 0 && !r.Executable && (holder == nil || holder == r) {
+			if name := c.Legend.Address(&r.Region, int64(at-r.Address)); name != "" {
+				return name
+			}
+		}
+	}
+	return fmt.Sprintf("%#x", at)
+}
+
+// CutBits returns the bits that a pointer lacks, if only its low half is that of an address in some data.
+func (s *Scene) CutBits(pointer uint64) uint64 {
+	for i := range s.Regions {
+		span := s.Regions[i].Span()
+		if offset := uint64(uint32(pointer - span.Start)); offset < span.Size && !s.Regions[i].Executable {
+			return pointer ^ (span.Start + offset)
+		}
+	}
+	return 0
+}
+
+// Describe spells an address by what lies there now, in a run on constants.
+func (p *Path) Describe(at uint64) string { return p.Scene().Describe(at, p.stubSP()) }
+
+// stubSP returns SP as it was before the instruction in hand or, at a routine, before the call.
+func (p *Path) stubSP() uint64 {
+	if p.stack.astray {
+		return p.Number(p.SP())
+	}
+	return p.Number(p.AddressOf(p.Stack.At(p.stack.sp + p.pushed)))
+}
+
+// DescribeSpan is Describe for memory that the stub may not touch.
+func (p *Path) DescribeSpan(at uint64, size int) string {
+	scene, span := p.Scene(), address.Span{Start: at, Size: uint64(size)}
+	where := p.Describe(at)
+	switch own := scene.Own(p.stubSP()); {
+	case p.Contract.Contains(at) && !p.Contract.Contains(span.End()-1):
+		return where + ", reaching past its end"
+	case !scene.Stack().Holds(span):
+	case span.Start < own.Start:
+		return where + ", below the usable stack"
+	case span.Start < own.End() && span.End() > own.End():
+		return where + ", reaching into the caller's frame"
+	}
+	return where
+}

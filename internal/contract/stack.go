@@ -1,0 +1,240 @@
+package contract
+
+import (
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+)
+
+// A thread's stack reaches this far below the caller's SP, and at least this far above the stub's arguments.
+const (
+	StackBelow = 4<<20 - 16<<10
+	StackAbove = 8 << 10
+)
+
+var (
+	spOnStack    = MemoryCheck.Rule("SP stays on the stack")
+	readsOwn     = MemoryCheck.Rule("reads only its own")
+	writesOwn    = MemoryCheck.Rule("writes only its own")
+	readsNoStale = MemoryCheck.Rule("reads nothing that lapsed")
+)
+
+// stackState is what a path has done with its stack. SP is always a known distance from the caller's,
+// so these are plain numbers: offsets from the caller's SP.
+type stackState struct {
+	phase
+	growth
+	data   intervals // bytes that someone wrote, and that are still safe
+	lapsed intervals // bytes that someone wrote, and that have since lain below the usable stack
+	peeked interval // holds all junk that the stub has read
+	walk   walk
+}
+
+// phase is the part of the state in which paths must agree to be merged.
+type phase struct {
+	sp         int64
+	astray     bool // SP is not on the stack, and sp is where it last was
+	moved      bool // since the entry at which a bang is owed
+	walking    bool
+	handovers  int
+	handoverSP int64
+	// One wrong access leads to more, so a run on constants reports only its first.
+	memoryBroken bool
+}
+
+func (s *stackState) merge(other *stackState) {
+	s.growth.merge(&other.growth)
+	s.peeked = s.peeked.hull(other.peeked)
+	s.data.addAll(other.data)
+	s.lapsed.addAll(other.lapsed)
+	if s.walk != other.walk {
+		s.walk.changed = true
+	}
+}
+
+// BeCalled declares, during Enter, the stack and the return address, and leaves them as a call does.
+func (p *Path) BeCalled(alignment int, sampleSP, sampleReturn uint64) {
+	isa, top := p.Contract.ISA, int64(p.Contract.Stack.Incoming)
+	callerSP := p.Bounded("sp", p.WordBits(), term.Range{
+		Min: address.PageSize + StackBelow, Max: (p.AddressLimit() - uint64(top+StackAbove)) &^ uint64(alignment-1), AlignBits: log2(alignment),
+	}, sampleSP)
+	p.define(p.Stack, Region{Name: "stack", Base: callerSP, Start: -StackBelow, End: top + StackAbove}, 0)
+	p.ReturnAddress = p.Address("return", 1, isa.InstructionAlignment(), p.AddressLimit(), sampleReturn)
+	p.Declare(Region{Name: "return", Base: p.ReturnAddress, End: 1, Executable: true})
+
+	entry := p.EntryOffset()
+	p.stack = stackState{phase: phase{sp: entry}, growth: growthFrom(entry), data: p.stack.data[:0], lapsed: p.stack.lapsed[:0]}
+	if entry < top {
+		p.stack.data.add(entry, top)
+	}
+	p.SetReg(isa.SP(), p.AddressOf(p.Stack.At(entry)))
+	p.Put(p.ReturnLocation(), callerSP, p.ReturnAddress)
+}
+
+// EntryOffset returns where SP lies at the entry, from the caller's.
+func (w *World) EntryOffset() int64 { return -int64(w.Contract.ISA.PushedByCall()) }
+
+// ReturnLocation returns where a call leaves its return address, from SP just before the call.
+func (w *World) ReturnLocation() callconv.Location {
+	isa := w.Contract.ISA
+	return callconv.Location{Reg: isa.Link(), Offset: -isa.PushedByCall(), Size: isa.WordSize()}
+}
+
+// SPRange returns the lowest and the highest offset that SP may have. Any higher would expose the caller's frame.
+func (w *World) SPRange() (low, high int64) {
+	return w.Stack.Start + address.PageSize, int64(w.Contract.Stack.Incoming + w.Contract.Stack.RedZone)
+}
+
+// SettleSP is called once an instruction has changed SP to a known distance from the caller's, or to nowhere.
+// It reports whether SP is still on the stack.
+func (p *Path) SettleSP() bool {
+	s, redZone := &p.stack, int64(p.Contract.Stack.RedZone)
+	sp, known := p.OffsetIn(p.Stack, p.SP())
+	low, high := p.SPRange()
+	if s.astray = !known || sp < low || sp > high; !s.moved && (s.astray || sp != s.sp) {
+		s.moved, s.moveStep = true, p.Steps-1
+	}
+	if s.astray {
+		return false
+	}
+	if sp > s.sp {
+		s.lapse(s.sp-redZone, sp-redZone)
+		if start, end := max(s.sp-redZone, s.peeked.start), min(sp-redZone, s.peeked.end); start < end {
+			p.engine.Forget(p.Stack.At(start), int(end-start))
+		}
+	}
+	s.sp = sp
+	s.deepest.lower(sp)
+	return true
+}
+
+func (s *stackState) lapse(start, end int64) {
+	for {
+		part, found := s.data.first(start, end)
+		if !found {
+			return
+		}
+		s.data.remove(part.start, part.end)
+		s.lapsed.add(part.start, part.end)
+	}
+}
+
+func (p *Path) checkSP() {
+	if p.stack.astray {
+		p.forbidAccess(spOnStack, func(v *Violation) {
+			v.Say("SP goes to %s, where a signal would destroy what is not the stub's", p.Describe(p.Number(p.SP()))).Step--
+			v.Unless(CompletionCheck.ID, PreservedCheck.ID)
+		})
+	}
+}
+
+func (p *Path) forbidAccess(rule *Rule, say func(v *Violation)) {
+	p.requireOfMemory(term.False, rule, say)
+}
+
+func (p *Path) requireOfMemory(ok term.Term, rule *Rule, say func(v *Violation)) {
+	if !p.stack.memoryBroken {
+		p.Require(ok, rule.Key(), func(v *Violation) {
+			p.stack.memoryBroken = true
+			say(v)
+		})
+	}
+}
+
+// Usable returns the part of a region in which an access by the stub could be right at this point.
+func (p *Path) Usable(r *Region) (start, end int64) {
+	switch {
+	case r != p.Stack:
+		return r.Start, r.End
+	case p.stack.moved:
+		return p.stack.sp - int64(p.Contract.Stack.RedZone), int64(p.Contract.Stack.Incoming)
+	}
+	return r.Start, int64(p.Contract.Stack.Incoming)
+}
+
+// Owns reports whether size bytes at a place lie in the stub's frame, its red zone or its stack arguments.
+func (p *Path) Owns(at Place, size int) bool {
+	return at.Region == p.Stack && !p.stack.astray && p.owns(p.stack.sp, at.Offset, size)
+}
+
+func (p *Path) owns(sp, offset int64, size int) bool {
+	rules := &p.Contract.Stack
+	return sp-int64(rules.RedZone) <= offset && offset+int64(size) <= int64(rules.Incoming)
+}
+
+// Touch judges an access by the stub, after a read or before a write. For a write, SP already has the value that the instruction gives it.
+func (p *Path) Touch(a Access) {
+	needs, rule, verb := Readable, readsOwn, "reads"
+	if a.Write {
+		needs, rule, verb = Writable, writesOwn, "writes"
+	}
+	ok := term.False
+	switch r := a.Region; {
+	case r == p.Stack:
+		ok = term.Bool(p.touchStack(a))
+	case r == nil || r.Rights&needs == 0:
+	case r.Permit != nil:
+		ok = p.And(r.Present, r.Permit(p, a))
+	default:
+		ok = r.Present
+	}
+	if ok != term.True {
+		p.requireOfMemory(ok, rule, func(v *Violation) {
+			v.Say("the stub %s %s at %s", verb, text.Count(a.Size, "byte"), p.DescribeSpan(p.Number(p.AddressOf(a.Place)), a.Size))
+		})
+	}
+}
+
+// touchStack reports whether an access is to the stub's own stack, or is a bang.
+func (p *Path) touchStack(a Access) bool {
+	s, end := &p.stack, a.Offset+int64(a.Size)
+	after, known := p.OffsetIn(p.Stack, p.SP())
+	sp := s.sp
+	if a.Write && known {
+		sp = min(sp, after) // a push owns what it writes
+	}
+	mayBang := !s.moved && known && after == s.sp
+	p.noteTouch(a.Offset, mayBang)
+	isOwn, isBang := p.owns(sp, a.Offset, a.Size), mayBang && end <= sp
+	if a.Write {
+		p.noteStackWrite(a.Offset, a.Size)
+	} else if _, stale := s.lapsed.first(a.Offset, end); stale && (isOwn || isBang) {
+		p.forbidAccess(readsNoStale, func(v *Violation) {
+			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
+		})
+	}
+	if isBang && !isOwn {
+		s.noteBang(a.Offset, p.Steps-1)
+		s.lapse(a.Offset, min(end, sp-int64(p.Contract.Stack.RedZone)))
+	}
+	// Junk need not stay the same once it lies below the usable stack. That can matter only to a stub that has seen it.
+	if part, _ := s.data.first(a.Offset, end); !a.Write && isOwn && part != (interval{a.Offset, end}) {
+		s.peeked = s.peeked.hull(interval{a.Offset, end})
+	} else if !a.Write && isBang && !isOwn {
+		p.engine.Forget(a.Place, a.Size)
+	}
+	return isOwn || isBang
+}
+
+func (p *Path) noteStackWrite(offset int64, size int) {
+	s, end := &p.stack, offset+int64(size)
+	s.data.add(offset, end)
+	if len(p.givens) == 0 {
+		s.lapsed.remove(offset, end)
+	}
+	s.walk.noteWrite(offset, end)
+}
+
+// destroy fills bytes of the stack with a callee's junk, which is no one's data.
+func (p *Path) destroy(sp term.Term, offset int64, junk term.Term) {
+	size := p.Width(junk) / 8
+	p.Each(p.AddConst(sp, uint64(offset)), size, func(at Place, _ term.Term) {
+		if p.Write(at, junk); at.Region == p.Stack {
+			p.stack.data.remove(at.Offset, at.Offset+int64(size))
+		}
+	})
+}
+
+// FP returns the frame pointer.
+func (p *Path) FP() term.Term { return p.Reg(p.Contract.ISA.FP()) }

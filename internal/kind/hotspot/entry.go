@@ -1,0 +1,188 @@
+package hotspot
+
+import (
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// The checks of a method's two entries.
+var (
+	EntryCheck = contract.Check{ID: "entry", Doc: "The VM can write a jump over the verified entry while other threads run the code."}
+	ClassCheck = contract.Check{
+		ID: "class-check", Fields: contract.ArgumentFields,
+		Doc: "At the unverified entry the expected class runs the wrapper; any other reaches ic_miss with the call intact.",
+	}
+)
+
+// ICMiss is where a receiver of another class is sent. Its stand-in is AtICMiss.
+var ICMiss = contract.Routine{
+	ID: string(stub.ICMiss), NoReturn: true,
+	Doc: "Takes over a call whose receiver is not of the class that the inline cache expects.",
+}
+
+var (
+	entryTakesJump   = EntryCheck.Rule("takes a jump")
+	classCheckRuns   = ClassCheck.Rule("completes")
+	hitDoesNotMiss   = ClassCheck.Rule("a hit is not sent to ic_miss")
+	hitRunsWrapper   = ClassCheck.Rule("a hit runs the wrapper")
+	hitPassesEntry   = ClassCheck.Rule("a hit passes the verified entry")
+	missReachesIC    = ClassCheck.Rule("a miss reaches ic_miss")
+	missKeepsCall    = ClassCheck.Rule("a miss leaves the call intact")
+	returnsNotMisses = contract.PreservedCheck.Rule("returns")
+)
+
+func (m *Method) checksClass() bool {
+	return !m.Stub.Signature.Static && !m.contract.Skips(ClassCheck.ID)
+}
+
+// classLimit returns the end of the addresses that classes can have.
+func classLimit(t *callconv.Target) uint64 {
+	layout := t.Objects()
+	return 1 << min(8*layout.ClassSize+layout.ClassShift, 47)
+}
+
+func (m *Method) declareClasses(p *contract.Path) {
+	// The samples alternate between the top half of their range and the low 2 GiB.
+	limit := classLimit(m.Target)
+	expected := p.Dice.Below(limit) | limit>>1
+	if m.Recipe.ID.Index%2 == 1 {
+		expected = p.Dice.Below(1<<31) | 1<<24
+	}
+	expected &^= 7
+	actual, flip := expected, m.Recipe.classFlip
+	if m.Recipe.classUp {
+		expected, actual = expected&^flip, actual|flip
+	} else {
+		expected, actual = expected|flip, actual&^flip
+	}
+	if m.checksClass() {
+		m.Unverified = p.Flag("unverified", m.Recipe.Entry != Verified)
+	}
+	classes := m.Classes
+	if classes == nil {
+		classes = m.plainClasses
+	}
+	register, match := classes(p, expected, actual)
+	m.Miss = p.And(m.Unverified, p.Not(match))
+	p.SetReg(m.Target.ExpectedClass, p.Ite(m.Unverified, register, p.Reg(m.Target.ExpectedClass)))
+}
+
+func (m *Method) plainClasses(p *contract.Path, expected, actual uint64) (register, match term.Term) {
+	within := term.Range{Min: 8, Max: min(classLimit(m.Target)<<1, p.AddressLimit()) - 8, AlignBits: 3}
+	if m.Target.CompressedOops {
+		within.Max = classLimit(m.Target) - 8
+	}
+	register = p.Bounded("expected", p.WordBits(), within, expected)
+	class := p.Bounded("class", p.WordBits(), within, actual)
+	p.Write(m.Receiver.At(int64(m.Objects.ClassOffset)), p.Extract(class, m.Objects.ClassShift, 8*m.Objects.ClassSize))
+	return register, p.Eq(register, class)
+}
+
+func (m *Method) atVerifiedEntry(p *contract.Path) {
+	if p.Recall(m.passed) == term.False {
+		p.OweBang()
+	}
+	p.Record(m.passed, term.True)
+}
+
+// PassedEntry returns whether the verified entry has run.
+func (m *Method) PassedEntry(p *contract.Path) term.Term { return p.Recall(m.passed) }
+
+func (m *Method) faultRule(p *contract.Path) (rule *contract.Rule, subject string) {
+	if m.Unverified == term.True && p.Recall(m.passed) == term.False && p.Handovers() == 0 {
+		return classCheckRuns, "the class check"
+	}
+	return contract.Completes, "the stub"
+}
+
+// entryProblem says why a jump cannot be written over the verified entry, or returns "".
+func (m *Method) entryProblem() string {
+	const jumpSize = 5
+	set, code := disasm.For(m.Target.ISA), m.Stub.Code[m.Stub.VerifiedEntry:]
+	switch at := m.Stub.Base + uint64(m.Stub.VerifiedEntry); {
+	case m.Target.ISA == cpu.ARM64 && (at%4 != 0 || !set.IsNop(code)):
+		return "is not a nop, the one instruction that a branch may replace in live code"
+	case m.Target.ISA == cpu.ARM64:
+	case at%8 != 0:
+		return "is not 8-aligned, so a jump cannot be written over it atomically"
+	default:
+		if inst := set.Decode(code); inst.Len < jumpSize && inst.Class != disasm.Undefined {
+			return fmt.Sprintf("starts with a %d-byte instruction, and the jump that replaces it takes %d", inst.Len, jumpSize)
+		}
+	}
+	return ""
+}
+
+// AtICMiss holds that the receiver is of another class, and that ic_miss can make the call again as if the stub had never run.
+func (m *Method) AtICMiss(p *contract.Path) term.Term {
+	const when = "at ic_miss"
+	p.Require(p.Implies(m.Unverified, m.Miss), hitDoesNotMiss.Key(), func(v *contract.Violation) {
+		v.Say("a receiver of the expected class is sent to ic_miss").Blame = contract.FirstBranch
+	})
+	p.Require(p.And(m.Unverified, term.Bool(p.Handovers() == 0)), returnsNotMisses.Key(), func(v *contract.Violation) {
+		v.Say("the stub goes to ic_miss instead of returning").Unless(m.Reaches, ClassCheck.ID)
+	})
+	p.Given(m.Miss, func() {
+		intact := func(arg int, at callconv.Location, want term.Term, name func() string) {
+			key, size := missKeepsCall.Of(arg), p.Width(want)/8
+			key.Arg = max(arg, contract.NoArg)
+			p.RequireSame(want, p.Get(at, p.Stack.Base, size), p.SpotOf(at, p.Stack.Base), key, func(v *contract.Violation) {
+				v.Say("%s is not intact %s", name(), when)
+			})
+			if at.OnStack() && arg >= 0 {
+				p.RequireLive(p.Stack.At(int64(at.Offset)), contract.Part{Role: contract.RoleIncoming, Arg: arg, Size: size})
+			}
+		}
+		p.RequireReturnAddress(missKeepsCall, when)
+		class := m.Target.ExpectedClass
+		intact(contract.NoArg, callconv.Location{Reg: class}, p.EntryReg(class), func() string { return "the expected class" })
+		intact(Receiver, m.Plan.Receiver, m.Receiver.Base, func() string { return m.ArgName(Receiver) })
+		for i := range m.Args {
+			intact(i, m.Plan.Java.Args[i], m.Args[i].Passed, func() string { return m.ArgName(i) })
+		}
+		p.RequireCallerState(missKeepsCall, p.EntryOffset(), when)
+	})
+	return term.None
+}
+
+// LeftFor reports whether a path has ended at a routine.
+func LeftFor(p *contract.Path, routine string) bool {
+	return p.LeftFor != nil && p.LeftFor.Routine == routine
+}
+
+// End is the start of a kind's End. It holds what the entries and the caller ask of any path.
+func (m *Method) End(p *contract.Path, outcome contract.Outcome) {
+	if outcome == contract.Returned {
+		p.RequireCallerState(contract.Preserves, 0, "on return")
+	}
+	if rule, _ := m.faultRule(p); LeftFor(p, ICMiss.ID) || outcome == contract.Faulted && rule == classCheckRuns {
+		return
+	}
+	p.Require(p.Not(m.Miss), missReachesIC.Key(), func(v *contract.Violation) {
+		v.Say("a receiver of another class does not reach ic_miss").Blame = contract.FirstBranch
+		if flip := m.Recipe.classFlip; flip != 0 {
+			v.Text += fmt.Sprintf("; the classes differ in the bits %#x", flip)
+		}
+	})
+	entered := p.Or(p.Recall(m.passed), p.Implies(m.Unverified, m.Miss))
+	if p.Handovers() == 0 {
+		p.Require(entered, hitRunsWrapper.Key(), func(v *contract.Violation) {
+			v.Say("a receiver of the expected class does not get to run the wrapper").Blame = contract.FirstBranch
+		})
+	}
+}
+
+// HandOver is contract.Path.HandOver for a method, which may get there only by way of its verified entry.
+func (m *Method) HandOver(p *contract.Path, sp term.Term) bool {
+	p.Require(p.Or(p.Recall(m.passed), m.Miss), hitPassesEntry.Key(), func(v *contract.Violation) {
+		v.Say("a receiver of the expected class bypasses the verified entry, so a jump written there would not stop it").
+			Unless(contract.BangCheck.ID).Blame = contract.FirstBranch
+	})
+	return p.HandOver(sp)
+}

@@ -1,0 +1,42 @@
+// Package kind is the table of the kinds of stub. Each kind is a package that builds a contract, and a row here.
+package kind
+
+import (
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// All lists the kinds.
+var All = []Kind{
+	{stub.DTrace, dtrace.Checks, dtrace.Routines, opener(dtrace.New)},
+}
+
+// Kind is a kind of stub.
+type Kind struct {
+	ID       stub.Kind
+	Checks   []contract.Check
+	Routines []contract.Routine
+	Open     func(s *stub.Stub, skip []contract.CheckID) (Instance, error)
+}
+
+// Instance is one stub under its contract, and the frames that give that contract's inputs their samples.
+type Instance interface {
+	Contract() *contract.Contract
+	// FixedFrames returns how many frames, from 0, are made to meet the usual faults. All later ones are random.
+	FixedFrames() int
+	// Choose picks the frame for the next Enter. Any values replace the frame's own.
+	Choose(id signature.FrameID, values []signature.Value)
+}
+
+// Of returns the kind of a stub that is valid.
+func Of(s *stub.Stub) *Kind {
+	return &All[slices.IndexFunc(All, func(k Kind) bool { return k.ID == s.Kind })]
+}
+
+func opener[I Instance](open func(*stub.Stub, []contract.CheckID) (I, error)) func(*stub.Stub, []contract.CheckID) (Instance, error) {
+	return func(s *stub.Stub, skip []contract.CheckID) (Instance, error) { return open(s, skip) }
+}

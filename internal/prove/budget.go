@@ -1,0 +1,34 @@
+package prove
+
+// Work is counted in ticks, of some tens of nanoseconds each.
+const (
+	ticksPerUnit = 16
+	ticksPerStep = 2
+)
+
+// These bound memory.
+const (
+	mostTerms   = 3 << 20
+	mostWaiting = 1 << 12 // paths
+	mostCells   = 8 << 20 // in the memories of all paths
+)
+
+const overBudget = "is as far as the prover's budget goes"
+
+type budget struct {
+	limit int64
+	ticks int64 // besides the arena's own count
+}
+
+func (pv *Prover) ticksLeft() int64 { return pv.budget.limit - pv.budget.ticks - pv.Steps() }
+
+// exhausted is what a walk panics with when it cannot go on. explore recovers it.
+type exhausted struct{}
+
+// spend counts work while walking, which may use three quarters of the budget. The rest is for the obligations.
+func (pv *Prover) spend(ticks int) {
+	pv.budget.ticks += int64(ticks)
+	if pv.ticksLeft() < pv.budget.limit/4 || pv.Len() > mostTerms {
+		panic(exhausted{})
+	}
+}

@@ -86,6 +86,8 @@ type Image struct {
 	Entries []int    // offsets at which runs will start
 	Gates   []uint64 // addresses outside the code that it may reach; Run stops there
 	Data    []Region // must keep clear of the Footprint of the code and gates
+	// Pauses makes Run stop before each atomic instruction, so that another thread can be played. The lifter runs those then.
+	Pauses bool
 }
 
 // Load replaces what the machine holds. Nothing of the old image affects later runs.
@@ -104,6 +106,7 @@ func (m *Machine) Load(image Image) error {
 	copy(m.engine.Gates.Resize(len(image.Gates)), image.Gates)
 	m.engine.SetBase(image.Base)
 	p.base, p.entries = image.Base, append(p.entries[:0], image.Entries...)
+	p.pauses = image.Pauses
 	p.code, _ = m.engine.Bytes(image.Base, len(image.Code))
 	copy(p.code, image.Code)
 	m.survey()
@@ -127,7 +130,7 @@ func (m *Machine) Patch(offset int, code []byte) error {
 // It leaves the Registers, and puts the other slots back as a process starts with them.
 func (m *Machine) Reset() error {
 	m.undo(0)
-	m.setup = 0
+	m.setup, m.program.paused = 0, false
 	m.engine.Steps.Resize(0)
 	m.engine.Changes.Resize(0)
 	m.slots.reset()

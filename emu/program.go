@@ -28,6 +28,8 @@ type program struct {
 	stale       bool // whether the engine's copy may be out of date, from the first address to the last
 	first, last uint64
 
+	pauses, paused bool // before atomic instructions; whether the last stop was one
+
 	computed    int  // how many entries were found by running
 	demandsSP   bool // whether any instruction needs an aligned SP
 	clearsUpper bool // whether any zeroes lanes that the engine lacks
@@ -84,7 +86,7 @@ func (m *Machine) explore(start uint64) {
 		offset := int(address - p.base)
 		inst := p.decoder.Decode(p.code[offset:])
 		p.insts[offset], p.offsets = inst, append(p.offsets, offset)
-		if inst.Class.Runs() && m.canPermit(offset, inst) {
+		if inst.Class.Runs() && !p.pausesAt(inst) && m.canPermit(offset, inst) {
 			permits[offset] = permitFor(inst)
 		} else {
 			m.mask(offset)
@@ -103,6 +105,8 @@ func (m *Machine) explore(start uint64) {
 		}
 	}
 }
+
+func (p *program) pausesAt(inst *Inst) bool { return p.pauses && inst.Order&lift.Atomic != 0 }
 
 // runs reports whether the engine or the lifter can run an instruction.
 func runs(inst *Inst) bool { return inst.Class.Runs() || inst.Modelled() }

@@ -13,12 +13,13 @@ import (
 // MostComputedTargets is how many places in an image may be found only by running it. Each costs more than the last.
 const MostComputedTargets = 1000
 
-// Cause says why a run stopped. After Gate and Trap it may go on; the rest end it.
+// Cause says why a run stopped. After Gate, Pause and Trap it may go on; the rest end it.
 type Cause uint8
 
 // The causes. Each speaks of the last step.
 const (
 	Gate       Cause = iota + 1 // it is the arrival at the gate at Address
+	Pause                       // the next instruction, at Address, is atomic
 	Trap                        // it ran a breakpoint; Address is that of the next instruction
 	Forbidden                   // it is a privileged, system-call or undefined instruction, and did not run
 	Untrusted                   // neither the engine nor the lifter is sure to get it right, and it did not run
@@ -71,7 +72,11 @@ func (m *Machine) advance(pc uint64) (Stop, error) {
 		return m.discover(pc), nil
 	case !isMasked(m.engine.Permits.Items()[pc-m.program.base]):
 		return m.runEngine(pc)
+	case m.program.pausesAt(inst) && !m.program.paused && len(m.Steps()) > 0:
+		m.program.paused = true
+		return Stop{Pause, pc}, nil
 	}
+	m.program.paused = false
 	m.logStep(pc)
 	switch {
 	case inst.Modelled() && len(m.Steps()) > Budget:

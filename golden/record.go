@@ -44,12 +44,18 @@ func settings(c Case) []string {
 	if c.Emitter != "" && c.Emitter != emitter.Fixed {
 		vm += fmt.Sprint(", emitter ", c.Emitter)
 	}
+	if movesBetweenRuns(c.Stub) {
+		return []string{vm}
+	}
 	addresses := fmt.Sprintf("addresses base %#x", c.Stub.Base)
 	for _, name := range slices.Sorted(maps.Keys(c.Stub.Symbols)) {
 		addresses += fmt.Sprintf(", %s %#x", text.Printable(string(name)), c.Stub.Symbols[name])
 	}
 	return []string{vm, addresses}
 }
+
+// movesBetweenRuns reports whether a stub's addresses are left out. They are kept for wrappers of version 1, as they always were.
+func movesBetweenRuns(st *stub.Stub) bool { return st.JNI != nil && st.JNI.Snapshot == nil }
 
 func record(c Case, head *section) *section {
 	s := &section{title: c.Stub.Signature.Line(c.Pin)}
@@ -80,10 +86,21 @@ func (s *section) addLayout(st *stub.Stub) {
 		s.addf("  frame_words %d", *st.FrameWords)
 	}
 	s.addf("  %s", offsets)
+	for _, line := range listing.OopMaps(st) {
+		s.addf("  %s", line)
+	}
 }
 
 func (s *section) addCode(st *stub.Stub) {
-	for _, line := range listing.All(st) {
+	code, references := st.Code, []listing.Reference(nil)
+	if movesBetweenRuns(st) {
+		code, references = listing.WithoutAddresses(st)
+	}
+	for _, r := range references {
+		s.addf("  at %d %s", r.Offset, r.Name)
+	}
+	for _, line := range listing.All(listing.Commented(st)) {
+		line.Bytes = code[line.Offset:][:len(line.Bytes)]
 		comment := ""
 		if line.Note.Offset == line.Offset {
 			comment = line.Comment()

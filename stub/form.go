@@ -40,20 +40,49 @@ func (s *Stub) decodeJNI(m member) error {
 	if err != nil {
 		return err
 	}
-	if err := decodeFields([]field{{"version", required, version(JNIVersion)}}, members); err != nil {
+	var found int
+	if err := decodeFields([]field{{"version", required, integer(&found)}}, members); err != nil {
 		return fmt.Errorf("in %q: %w", m.key, err)
 	}
+	switch found {
+	case JNIVersion:
+		s.JNI, err = decodeWhole[JNIData](m)
+	case 1:
+		s.JNI, err = s.decodeJNIVersion1(m)
+	default:
+		err = m.errorf("has version %d, but this release reads only versions 1 to %d", found, JNIVersion)
+	}
+	if err == nil {
+		s.Signature.Native, s.Signature.Synchronized = true, s.JNI.Synchronized
+	}
+	return err
+}
+
+func (s *Stub) decodeJNIVersion1(m member) (*JNIData, error) {
+	old, err := decodeWhole[jniVersion1](m)
+	if err != nil {
+		return nil, err
+	}
+	data, err := old.migrate(s.Code)
+	if err != nil {
+		return nil, m.errorf("is bad: %w", err)
+	}
+	return data, nil
+}
+
+// decodeWhole takes an object that has just the fields of a struct.
+func decodeWhole[T any](m member) (*T, error) {
+	value := new(T)
 	dec := json.NewDecoder(bytes.NewReader(m.value))
 	dec.DisallowUnknownFields()
-	if err := dec.Decode(&s.JNI); err != nil {
-		return m.errorf("is bad: %w", err)
+	if err := dec.Decode(value); err != nil {
+		return nil, m.errorf("is bad: %w", err)
 	}
-	written, err := json.Marshal(s.JNI)
+	written, err := json.Marshal(value)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.Signature.Native, s.Signature.Synchronized = true, s.JNI.Synchronized
-	return m.requireFieldsOf(member{value: written})
+	return value, m.requireFieldsOf(member{value: written})
 }
 
 // requireFieldsOf checks that m has every field of model, at any depth, and has it once.

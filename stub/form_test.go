@@ -13,13 +13,13 @@ func TestReadIsStrictInsideTheJNIObject(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ old, new, want string }{
-		{`"jni":{"version":1`, `"jni":{"version":9,"novel":0`, `in "jni": "version" is 9`},
+		{`"jni":{"version":2`, `"jni":{"version":9,"novel":0`, `"jni" has version 9`},
 		{`"jni":{`, `"jni":{"novel":0,`, `unknown field "novel"`},
-		{`"jni":{`, `"jni":{"version":1,`, `"version" is repeated`},
+		{`"jni":{`, `"jni":{"version":2,`, `"version" is repeated`},
 		{`"jni":{`, `"patch_offset":0,"jni":{`, `"patch_offset" is an unknown field`},
 		{`,"synchronized":true`, ``, `"jni" lacks its field "synchronized"`},
 		{`"env":48,`, ``, `"thread" lacks its field "env"`},
-		{`"fast":"0x0",`, ``, `"switches" lacks its field "fast"`},
+		{`"pc":0,`, ``, `"oop_maps" lacks its field "pc"`},
 	} {
 		_, problems := readAll(strings.NewReader(strings.Replace(line.String(), c.old, c.new, 1)))
 		if len(problems) != 1 || !strings.Contains(problems[0], c.want) {

@@ -1,38 +1,53 @@
 package stub
 
-// JNIVersion is the version of JNIData that this release reads and writes.
-const JNIVersion = 1
+// JNIVersion is the version of JNIData that this release writes. It also reads version 1.
+const JNIVersion = 2
 
 // NativeFunction is the symbol of the C function that a JNI wrapper exists to call.
 const NativeFunction Symbol = "native_function"
 
-// JNIData is what a JNI wrapper needs of its JVM to run without it.
-// Stubs from one JVM share their slices: treat them as read-only.
+// JNIData is what a JNI wrapper's contract needs to know of its JVM. All but Globals comes from the JVM and not from
+// the wrapper. An offset or an address that may be absent is 0 then.
+// Stubs from one JVM share what their pointers and slices hold: treat that as read-only.
 type JNIData struct {
 	Version int    `json:"version"`
-	JVM     string `json:"jvm"` // its name, version and flags, for people to read
+	JVM     string `json:"jvm"`               // its name, version and flags, for people to read
+	Release int    `json:"release,omitempty"` // such as 8 or 17
 
 	// Synchronized repeats the signature's modifier, which a descriptor cannot hold.
-	Synchronized bool `json:"synchronized"`
+	Synchronized bool        `json:"synchronized"`
+	Method       HexWord     `json:"method,omitempty"`
+	OopMaps      []JNIOopMap `json:"oop_maps"`
 
 	// HeapBase is what the heap-base register holds under compressed oops.
 	HeapBase HexWord `json:"heap_base"`
+	// RestoredFPControl is what the wrapper must put back after a native function that changed it.
+	RestoredFPControl HexWord `json:"restored_fp_control,omitempty"`
 
-	Thread  JNIThread  `json:"thread"`
-	States  JNIStates  `json:"states"`
-	Handles JNIHandles `json:"handles"`
-	Class   JNIClass   `json:"class"`
-	Marks   JNIMarks   `json:"marks"`
+	Thread    JNIThread     `json:"thread"`
+	States    JNIStates     `json:"states"`
+	Handles   JNIHandles    `json:"handles"`
+	Class     JNIClass      `json:"class"`
+	Locks     JNILocks      `json:"locks"`
+	SlowPaths JNISlowPaths  `json:"slow_paths"`
+	Ordering  *JNIOrdering  `json:"ordering,omitempty"`
+	Collector *JNICollector `json:"collector,omitempty"`
 
-	Globals  []JNIGlobal `json:"globals,omitempty"`
-	Switches []JNISwitch `json:"switches,omitempty"`
+	Globals []JNIGlobal `json:"globals,omitempty"`
+
+	// Snapshot is set only if the data was first saved in version 1.
+	Snapshot *JNISnapshot `json:"snapshot,omitempty"`
 }
 
-// JNIThread is a copy of a thread, taken during a native call, and the offsets of its fields.
-// A field is a word unless its comment gives a size.
+// JNIOopMap says where a frame holds objects while it stands at one PC.
+type JNIOopMap struct {
+	PC    int   `json:"pc"`    // an offset in the code
+	Slots []int `json:"slots"` // the offsets of words from SP
+}
+
+// JNIThread holds the offsets of a thread's fields. A field is a word unless its comment gives a size.
 type JNIThread struct {
-	Address HexWord  `json:"address"`
-	Bytes   HexBytes `json:"bytes"`
+	Size int `json:"size"`
 
 	Env              int `json:"env"`   // the JNIEnv lies inside the thread
 	State            int `json:"state"` // 4 bytes
@@ -43,32 +58,26 @@ type JNIThread struct {
 	ActiveHandles    int `json:"active_handles"` // points at a block of local handles
 	SuspendFlags     int `json:"suspend_flags"`  // 4 bytes
 
-	// The 4 bytes at LockStackTop hold the offset of the first free word from LockStackBase on.
-	// Both are 0 if the JVM has no lock stack.
-	LockStackTop  int `json:"lock_stack_top,omitempty"`
-	LockStackBase int `json:"lock_stack_base,omitempty"`
+	SavedPC         int `json:"saved_pc,omitempty"`          // where a poll on return leaves its address
+	PendingJNICheck int `json:"pending_jni_check,omitempty"` // present if a wrapper must clear it
+	// NativeFrameMark is 0, or the SP of the oldest frame that keeps a continuation from being frozen the fast way.
+	NativeFrameMark int `json:"native_frame_mark,omitempty"`
 }
 
 // JNIStates are the values of a thread's state.
 type JNIStates struct {
 	InJava        uint32 `json:"in_java"`
 	InNative      uint32 `json:"in_native"`
-	InNativeTrans uint32 `json:"in_native_trans"` // on the way back to Java
+	InNativeTrans uint32 `json:"in_native_trans"` // in which it polls on the way back to Java; it may be InJava
 }
 
 // JNIHandles describes the handles that a native function may return.
-// A local one is the address of a word that holds the object's address.
+// A local one is the address of a word that holds the object's address. The others have a tag added.
 type JNIHandles struct {
-	BlockSize int       `json:"block_size"` // of a block of local handles
-	BlockTop  int       `json:"block_top"`  // the offset of its 4-byte count of handles in use
-	Global    JNIHandle `json:"global"`
-	Weak      JNIHandle `json:"weak"`
-}
-
-// JNIHandle is a handle to the class's mirror, as the JVM made it.
-type JNIHandle struct {
-	Tag  int     `json:"tag"`  // added to the word's address
-	Word HexWord `json:"word"` // the mirror's address, which ZGC colours
+	BlockSize int `json:"block_size"` // of a block of local handles
+	BlockTop  int `json:"block_top"`  // the offset of its 4-byte count of handles in use
+	GlobalTag int `json:"global_tag"`
+	WeakTag   int `json:"weak_tag"`
 }
 
 // JNIClass describes the method's class, and how an object refers to a class.
@@ -86,52 +95,53 @@ type JNIClass struct {
 	Shift       int     `json:"shift"`
 
 	// InlineCache is nil if the expected-class register holds the class's address. Otherwise the
-	// register points at data that holds Compress(class) at this offset: 4 bytes if Compressed, else 8.
+	// register points at data that holds Compress(class) at this offset: 4 bytes if Compressed, else a word.
 	InlineCache *int `json:"inline_cache,omitempty"`
 }
 
 // Compress returns the number that stands for the class at address.
 func (c JNIClass) Compress(address uint64) uint64 { return (address - uint64(c.Base)) >> c.Shift }
 
-// JNIMarks are the low bits of an object's first word in each state of its lock.
-type JNIMarks struct {
+// JNILockMode says how a thread may take a lock without the runtime.
+type JNILockMode string
+
+// The modes.
+const (
+	OnlyMonitors  JNILockMode = "only monitors"  // it may not
+	DisplacedMark JNILockMode = "displaced mark" // the mark word moves to the frame, and points there
+	LockStack     JNILockMode = "lock stack"     // the mark word loses a bit, and the thread lists the object
+)
+
+// JNILocks describes locking.
+type JNILocks struct {
+	Mode JNILockMode `json:"mode"`
+
+	// The low bits of an object's first word, its mark.
 	Unlocked HexWord `json:"unlocked"`
 	Monitor  HexWord `json:"monitor"` // inflated, which sends locking to the runtime
+	Biased   HexWord `json:"biased,omitempty"`
 
-	// Both are 0 without biased locking.
-	Biased          HexWord `json:"biased,omitempty"`
-	PrototypeOffset int     `json:"prototype_offset,omitempty"` // in a class, of its objects' first mark
+	PrototypeOffset int  `json:"prototype_offset,omitempty"` // in a class, of its objects' first mark; only with Biased
+	MonitorTable    bool `json:"monitor_table,omitempty"`    // the frame's lock word is a cache, which the runtime reads
+
+	// In the thread. The 4 bytes at StackTop hold the offset of the first free word from StackBase to StackEnd.
+	StackTop  int `json:"stack_top,omitempty"`
+	StackBase int `json:"stack_base,omitempty"`
+	StackEnd  int `json:"stack_end,omitempty"`
+	HeldCount int `json:"held_count,omitempty"` // present if the wrapper must count the locks that it takes
 }
 
-// JNIGlobal is memory that the code reaches by a fixed address.
+// JNIGlobal is a copy of memory that the code reads at a fixed address.
 type JNIGlobal struct {
 	Name    string   `json:"name"`
 	Address HexWord  `json:"address"`
-	Size    int      `json:"size"`
-	Bytes   HexBytes `json:"bytes,omitempty"` // none for memory that is only written
+	Bytes   HexBytes `json:"bytes"`
 }
 
-// JNISwitch is a thread field or a global by which the code, as captured, decides to take a slow path.
-// A JVM does not export most of these, so they come from the wrapper's own comparisons.
-type JNISwitch struct {
-	Callee Symbol `json:"callee"` // where the slow path leads
-
-	Global HexWord `json:"global,omitempty"` // the address of a global, or 0 for a thread field
-	Offset int     `json:"offset,omitempty"` // of the thread field
-	Size   int     `json:"size"`
-
-	Fast HexWord `json:"fast"` // a value that avoids the path
-	Slow HexWord `json:"slow"` // a value that forces it
-}
-
-// Addresses names the JVM's data whose addresses a wrapper may hold.
-func (j *JNIData) Addresses() map[uint64]string {
-	names := map[uint64]string{
-		uint64(j.HeapBase): "heap base", uint64(j.Class.Base): "class base", uint64(j.Class.Mirror): "mirror",
+// SerializationPage returns the page to which old JVMs store in place of a fence, or 0.
+func (j *JNIData) SerializationPage() HexWord {
+	if j.Ordering == nil {
+		return 0
 	}
-	for _, g := range j.Globals {
-		names[uint64(g.Address)] = g.Name
-	}
-	delete(names, 0)
-	return names
+	return j.Ordering.SerializationPage
 }

@@ -1,6 +1,7 @@
 package stub_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -15,27 +16,28 @@ func minimalJNIData() *stub.JNIData {
 		Version:      stub.JNIVersion,
 		Synchronized: true,
 		Thread: stub.JNIThread{
-			Address: 0x7f00_0000_0000, Bytes: make([]byte, 128),
-			PendingException: 8, ActiveHandles: 16, AnchorSP: 24, AnchorPC: 32, AnchorFP: 40, Env: 48, State: 56, SuspendFlags: 60,
+			Size: 256, PendingException: 8, ActiveHandles: 16, AnchorSP: 24, AnchorPC: 32, AnchorFP: 40, Env: 48, State: 56, SuspendFlags: 60,
 		},
 		States:  stub.JNIStates{InJava: 8, InNative: 4, InNativeTrans: 5},
 		Handles: stub.JNIHandles{BlockSize: 264, BlockTop: 256},
 		Class:   stub.JNIClass{Address: 0x8_0000_0400, Mirror: 0x7_0000_0000, FieldOffset: 8, FieldSize: 4, Compressed: true, Base: 0x8_0000_0000, Shift: 3},
-		Marks:   stub.JNIMarks{Unlocked: 1, Monitor: 2},
+		Locks:   stub.JNILocks{Mode: stub.DisplacedMark, Unlocked: 1, Monitor: 2},
 	}
 }
 
 func fullJNIStub() *stub.Stub {
 	data := minimalJNIData()
 	data.Class.InlineCache = new(8)
-	data.Globals = []stub.JNIGlobal{
-		{Name: "flag", Address: 0x7e00_0000_0000, Size: 1, Bytes: []byte{0xab}},
-		{Name: "page", Address: 0x7e00_0000_1000, Size: 4096},
+	data.OopMaps = []stub.JNIOopMap{{PC: 0, Slots: []int{0, 8}}}
+	data.Globals = []stub.JNIGlobal{{Name: "flag", Address: 0x7e00_0000_0000, Bytes: []byte{0xab}}}
+	data.Ordering = &stub.JNIOrdering{SerializationPage: 0x7e00_0000_1000}
+	data.Locks.Mode, data.Locks.StackTop, data.Locks.StackBase, data.Locks.StackEnd = stub.LockStack, 176, 192, 256
+	data.SlowPaths = stub.JNISlowPaths{
+		Poll:         &stub.JNITrigger{Offset: 120, Size: 8, OneOf: []stub.HexWord{1}},
+		EntryBarrier: &stub.JNITrigger{Offset: 64, Size: 4, Unless: new(stub.HexWord(0))},
+		MethodProbes: &stub.JNITrigger{Global: 0x7e00_0000_0000, Size: 1, AnyOf: 1},
 	}
-	data.Switches = []stub.JNISwitch{
-		{Callee: "slow", Global: 0x7e00_0000_0000, Size: 1, Slow: 1},
-		{Callee: "slow", Offset: 120, Size: 8, Fast: ^stub.HexWord(1), Slow: 1},
-	}
+	data.Collector = &stub.JNICollector{Marking: &stub.JNIMarking{Active: stub.JNITrigger{Offset: 68, Size: 1, AnyOf: 1}, Index: 72, Buffer: 80}}
 	return &stub.Stub{
 		Kind: stub.JNI, Target: callconv.X64(), Signature: signature.MustParse("static synchronized native long f(int)"),
 		Base: 0x1000_0000, Code: []byte{0xc3}, Symbols: map[stub.Symbol]uint64{"slow": 0x2000_0000}, JNI: data,
@@ -48,34 +50,58 @@ func TestJNIDataSurvivesAFile(t *testing.T) {
 	}
 }
 
+func TestVersion1BecomesVersion2AndSurvivesAFile(t *testing.T) {
+	file, err := os.Open("../testdata/release1/jdk25.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	for entry, err := range stub.Read(file.Name(), file) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		j := entry.Stub.JNI
+		if p := j.SlowPaths; j.Version != 2 || len(j.Snapshot.Thread) != j.Thread.Size || p.Poll.Offset != 40 || p.Guard.OneOf[0] != 2 || !p.ReturnPoll {
+			t.Errorf("got %+v", j)
+		}
+		if diff := roundTrip(entry.Stub); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
 func TestValidateBoundsJNIData(t *testing.T) {
 	const huge = int(^uint(0) >> 1)
 	for want, spoil := range map[string]func(*stub.Stub, *stub.JNIData){
-		`needs the "jni" object`:   func(s *stub.Stub, _ *stub.JNIData) { s.JNI = nil },
-		`takes no "jni" object`:    func(s *stub.Stub, _ *stub.JNIData) { s.Kind = stub.DTrace },
-		"only known on x86-64":     func(s *stub.Stub, _ *stub.JNIData) { s.Target = callconv.X64Windows() },
-		"not among the symbols":    func(s *stub.Stub, _ *stub.JNIData) { s.Symbols = nil },
-		`"page" overlaps the code`: func(s *stub.Stub, _ *stub.JNIData) { s.Base = 0x7e00_0000_1fff },
-		"version is 2":             func(_ *stub.Stub, j *stub.JNIData) { j.Version = 2 },
-		"length of thread.bytes":   func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Bytes = make([]byte, 1<<20) },
-		"thread.env is 121":        func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Env = 121 },
-		"thread.state is -1":       func(_ *stub.Stub, j *stub.JNIData) { j.Thread.State = -1 },
-		"cannot map":               func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Address = ^stub.HexWord(7) },
-		"states must differ":       func(_ *stub.Stub, j *stub.JNIData) { j.States.InJava = 4 },
-		"handles.block_top":        func(_ *stub.Stub, j *stub.JNIData) { j.Handles.BlockTop = 261 },
-		"handles.weak.tag":         func(_ *stub.Stub, j *stub.JNIData) { j.Handles.Weak.Tag = 8 },
-		"class.shift is -1":        func(_ *stub.Stub, j *stub.JNIData) { j.Class.Shift = -1 },
-		"class.inline_cache":       func(_ *stub.Stub, j *stub.JNIData) { j.Class.InlineCache = new(huge) },
-		"cannot be compressed":     func(_ *stub.Stub, j *stub.JNIData) { j.Class.Base = 0 },
-		"fills a word":             func(_ *stub.Stub, j *stub.JNIData) { j.Class.Compressed = false },
-		"marks must differ":        func(_ *stub.Stub, j *stub.JNIData) { j.Marks.Monitor = 1 },
-		"number of globals":        func(_ *stub.Stub, j *stub.JNIData) { j.Globals = make([]stub.JNIGlobal, 1000) },
-		"a global's size":          func(_ *stub.Stub, j *stub.JNIData) { j.Globals[1].Size = huge },
-		"has size 2, but 1 bytes":  func(_ *stub.Stub, j *stub.JNIData) { j.Globals[0].Size = 2 },
-		`"page" overlaps "flag"`:   func(_ *stub.Stub, j *stub.JNIData) { j.Globals[1].Address -= 0x1001 },
-		"not one of the globals":   func(_ *stub.Stub, j *stub.JNIData) { j.Switches[0].Size = 2 },
-		"two different values":     func(_ *stub.Stub, j *stub.JNIData) { j.Switches[0].Slow = 0x100 },
-		"outside the thread":       func(_ *stub.Stub, j *stub.JNIData) { j.Switches[1].Offset = huge },
+		`needs the "jni" object`:    func(s *stub.Stub, _ *stub.JNIData) { s.JNI = nil },
+		`takes no "jni" object`:     func(s *stub.Stub, _ *stub.JNIData) { s.Kind = stub.DTrace },
+		"only known on x86-64":      func(s *stub.Stub, _ *stub.JNIData) { s.Target = callconv.X64Windows() },
+		`page" overlaps "the code"`: func(s *stub.Stub, _ *stub.JNIData) { s.Base = 0x7e00_0000_1fff },
+		"version is 1":              func(_ *stub.Stub, j *stub.JNIData) { j.Version = 1 },
+		"thread.size":               func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Size = 1 << 20 },
+		"thread.env is 249":         func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Env = 249 },
+		"thread.state is -1":        func(_ *stub.Stub, j *stub.JNIData) { j.Thread.State = -1 },
+		"cannot map":                func(_ *stub.Stub, j *stub.JNIData) { j.Class.Mirror = ^stub.HexWord(7) },
+		"states must differ":        func(_ *stub.Stub, j *stub.JNIData) { j.States.InJava = 4 },
+		"handles.block_top":         func(_ *stub.Stub, j *stub.JNIData) { j.Handles.BlockTop = 261 },
+		"handles.weak_tag":          func(_ *stub.Stub, j *stub.JNIData) { j.Handles.WeakTag = 8 },
+		"class.shift is -1":         func(_ *stub.Stub, j *stub.JNIData) { j.Class.Shift = -1 },
+		"class.inline_cache":        func(_ *stub.Stub, j *stub.JNIData) { j.Class.InlineCache = new(huge) },
+		"cannot be compressed":      func(_ *stub.Stub, j *stub.JNIData) { j.Class.Base = 0 },
+		"fills a word":              func(_ *stub.Stub, j *stub.JNIData) { j.Class.Compressed = false },
+		"marks must differ":         func(_ *stub.Stub, j *stub.JNIData) { j.Locks.Monitor = 1 },
+		"locks.mode":                func(_ *stub.Stub, j *stub.JNIData) { j.Locks.Mode = "" },
+		"locks.stack_end":           func(_ *stub.Stub, j *stub.JNIData) { j.Locks.StackEnd = huge },
+		"number of globals":         func(_ *stub.Stub, j *stub.JNIData) { j.Globals = make([]stub.JNIGlobal, 1000) },
+		"a global's size":           func(_ *stub.Stub, j *stub.JNIData) { j.Globals[0].Bytes = nil },
+		`"flag" overlaps`:           func(_ *stub.Stub, j *stub.JNIData) { j.Globals[0].Address += 0x1001 },
+		"just one of":               func(_ *stub.Stub, j *stub.JNIData) { j.SlowPaths.Poll.AnyOf = 1 },
+		"fit its size":              func(_ *stub.Stub, j *stub.JNIData) { j.SlowPaths.MethodProbes.AnyOf = 0x100 },
+		"lie in the thread":         func(_ *stub.Stub, j *stub.JNIData) { j.SlowPaths.Poll.Offset = huge },
+		"collector.marking.index":   func(_ *stub.Stub, j *stub.JNIData) { j.Collector.Marking.Index = -8 },
+		"an oop map's pc":           func(_ *stub.Stub, j *stub.JNIData) { j.OopMaps[0].PC = 2 },
+		"an oop map's slot is":      func(_ *stub.Stub, j *stub.JNIData) { j.OopMaps[0].Slots[1] = huge },
+		"snapshot.thread":           func(_ *stub.Stub, j *stub.JNIData) { j.Snapshot = new(stub.JNISnapshot) },
 	} {
 		s := fullJNIStub()
 		spoil(s, s.JNI)

@@ -9,16 +9,19 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 )
 
-// Limits on JNIData, far above what a JVM needs.
+// MaxOopMaps is the most oop maps that a JNI wrapper may have.
+const MaxOopMaps = 16
+
+// Other limits on JNIData, far above what a JVM needs.
 const (
 	maxJNIText   = 4096
 	maxJNIThread = 64 << 10
 	maxJNIRegion = callconv.PageSize // a global, a handle block, a class or an inline cache's data
 	maxJNIHeader = 16
-	maxJNIList   = 63 // with the suspend flags, a bit for each switch fills a word
+	maxJNIList   = 63
+	maxJNISlots  = 1024
+	maxJNIFrame  = 1 << 20
 	maxJNIMark   = 0xff
-
-	jniWord = 8
 )
 
 func (s *Stub) validateJNI() error {
@@ -32,143 +35,174 @@ func (s *Stub) validateJNI() error {
 	case s.Target.Name != callconv.X64().Name:
 		return fmt.Errorf("kind %s is only known on %s", JNI, callconv.X64().Name)
 	}
-	if err := cmp.Or(s.JNI.Validate(), s.validateJNIPlaces()); err != nil {
-		return fmt.Errorf("jni: %w", err)
+	v := jniValidator{JNIData: s.JNI, stub: s, word: s.Target.WordSize()}
+	if v.validate(); v.err != nil {
+		return fmt.Errorf("jni: %w", v.err)
 	}
 	return nil
 }
 
-// validateJNIPlaces checks that the JNI data fits the rest of the stub.
-func (s *Stub) validateJNIPlaces() error {
-	for _, r := range s.JNI.regions() {
-		if r.overlaps(jniRegion{"the code", HexWord(s.Base), len(s.Code)}) {
-			return fmt.Errorf("%.200q overlaps the code", r.name)
-		}
-	}
-	for _, sw := range s.JNI.Switches {
-		if _, known := s.Symbols[sw.Callee]; !known {
-			return fmt.Errorf("a switch leads to %.200q, which is not among the symbols", sw.Callee)
-		}
-	}
-	return nil
+// jniValidator keeps the first thing that makes a stub's JNIData bad input.
+type jniValidator struct {
+	*JNIData
+	stub *Stub
+	word int
+	err  error
 }
 
-// Validate reports what makes j bad input.
-func (j *JNIData) Validate() error {
-	if j.Version != JNIVersion {
-		return fmt.Errorf("version is %d, but this release reads only version %d", j.Version, JNIVersion)
+func (v *jniValidator) require(ok bool, message string) {
+	if !ok && v.err == nil {
+		v.err = errors.New(message)
+	}
+}
+
+func (v *jniValidator) failf(format string, args ...any) {
+	v.err = cmp.Or(v.err, fmt.Errorf(format, args...))
+}
+
+func (v *jniValidator) inRange(what string, value, low, high int) {
+	if value < low || value > high {
+		v.failf("%s is %d, but must be %d to %d", what, value, low, high)
+	}
+}
+
+// field checks the offset of a thread field.
+func (v *jniValidator) field(what string, offset, size int) {
+	v.inRange(what, offset, 0, v.Thread.Size-size)
+}
+
+func (v *jniValidator) validate() {
+	if v.Version != JNIVersion {
+		v.failf("version is %d, but must be %d", v.Version, JNIVersion)
 	}
 	// Counts come first, since the checks that follow compare pairs.
-	if err := cmp.Or(
-		inRange("the length of jvm", len(j.JVM), 0, maxJNIText),
-		inRange("the number of globals", len(j.Globals), 0, maxJNIList),
-		inRange("the number of switches", len(j.Switches), 0, maxJNIList),
-	); err != nil {
-		return err
+	v.inRange("the length of jvm", len(v.JVM), 0, maxJNIText)
+	v.inRange("the number of globals", len(v.Globals), 0, maxJNIList)
+	v.inRange("the number of oop_maps", len(v.OopMaps), 0, MaxOopMaps)
+	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions} {
+		if v.err == nil {
+			check()
+		}
 	}
-	return cmp.Or(j.Thread.validate(), j.States.validate(), j.Handles.validate(), j.Class.validate(),
-		j.Marks.validate(), j.validateGlobals(), j.validateRegions(), j.validateSwitches())
 }
 
-func inRange(what string, value, low, high int) error {
-	if value < low || value > high {
-		return fmt.Errorf("%s is %d, but must be %d to %d", what, value, low, high)
+func (v *jniValidator) thread() {
+	t, s := &v.Thread, v.States
+	v.inRange("thread.size", t.Size, v.word, maxJNIThread)
+	v.field("thread.env", t.Env, v.word)
+	v.field("thread.state", t.State, 4)
+	v.field("thread.anchor_sp", t.AnchorSP, v.word)
+	v.field("thread.anchor_pc", t.AnchorPC, v.word)
+	v.field("thread.anchor_fp", t.AnchorFP, v.word)
+	v.field("thread.pending_exception", t.PendingException, v.word)
+	v.field("thread.active_handles", t.ActiveHandles, v.word)
+	v.field("thread.suspend_flags", t.SuspendFlags, 4)
+	v.field("thread.saved_pc", t.SavedPC, v.word)
+	v.field("thread.pending_jni_check", t.PendingJNICheck, v.word)
+	v.field("thread.native_frame_mark", t.NativeFrameMark, v.word)
+	v.require(s.InNative != s.InJava && s.InNative != s.InNativeTrans, "in_native and the other states must differ")
+	v.require(v.Snapshot == nil || len(v.Snapshot.Thread) == t.Size, "snapshot.thread must have thread.size bytes")
+}
+
+func (v *jniValidator) handles() {
+	h := &v.Handles
+	v.inRange("handles.block_size", h.BlockSize, v.word, maxJNIRegion)
+	v.inRange("handles.block_top", h.BlockTop, 0, h.BlockSize-4)
+	v.inRange("handles.global_tag", h.GlobalTag, 0, v.word-1)
+	v.inRange("handles.weak_tag", h.WeakTag, 0, v.word-1)
+}
+
+func (v *jniValidator) class() {
+	c := &v.Class
+	v.require(c.FieldSize == 4 || c.FieldSize == v.word, "class.field_size must be 4, or that of a word")
+	v.require(c.Compressed || c.Base == 0 && c.Shift == 0 && c.FieldShift == 0 && c.FieldSize == v.word,
+		"a class that is not compressed fills a word, with no base or shift")
+	v.inRange("class.field_offset", c.FieldOffset, 0, maxJNIHeader-c.FieldSize)
+	v.inRange("class.field_shift", c.FieldShift, 0, 8*c.FieldSize-1)
+	v.inRange("class.shift", c.Shift, 0, 16)
+	if c.InlineCache != nil {
+		v.inRange("class.inline_cache", *c.InlineCache, 0, maxJNIRegion-v.word)
 	}
-	return nil
-}
-
-func (t JNIThread) validate() error {
-	size := len(t.Bytes)
-	return cmp.Or(
-		inRange("the length of thread.bytes", size, jniWord, maxJNIThread),
-		inRange("thread.env", t.Env, 0, size-jniWord),
-		inRange("thread.state", t.State, 0, size-4),
-		inRange("thread.anchor_sp", t.AnchorSP, 0, size-jniWord),
-		inRange("thread.anchor_pc", t.AnchorPC, 0, size-jniWord),
-		inRange("thread.anchor_fp", t.AnchorFP, 0, size-jniWord),
-		inRange("thread.pending_exception", t.PendingException, 0, size-jniWord),
-		inRange("thread.active_handles", t.ActiveHandles, 0, size-jniWord),
-		inRange("thread.suspend_flags", t.SuspendFlags, 0, size-4),
-		inRange("thread.lock_stack_top", t.LockStackTop, 0, size-4),
-		inRange("thread.lock_stack_base", t.LockStackBase, 0, size-jniWord),
-	)
-}
-
-func (s JNIStates) validate() error {
-	if s.InJava == s.InNative || s.InJava == s.InNativeTrans || s.InNative == s.InNativeTrans {
-		return errors.New("the three states must differ")
-	}
-	return nil
-}
-
-func (h JNIHandles) validate() error {
-	return cmp.Or(
-		inRange("handles.block_size", h.BlockSize, jniWord, maxJNIRegion),
-		inRange("handles.block_top", h.BlockTop, 0, h.BlockSize-4),
-		inRange("handles.global.tag", h.Global.Tag, 0, jniWord-1),
-		inRange("handles.weak.tag", h.Weak.Tag, 0, jniWord-1),
-	)
-}
-
-func (c JNIClass) validate() error {
-	switch {
-	case c.FieldSize != 4 && c.FieldSize != jniWord:
-		return fmt.Errorf("class.field_size is %d, but must be 4 or 8", c.FieldSize)
-	case !c.Compressed && (c.Base != 0 || c.Shift != 0 || c.FieldShift != 0 || c.FieldSize != jniWord):
-		return errors.New("a class that is not compressed fills a word, with no base or shift")
-	}
-	if err := cmp.Or(
-		jniRegion{"class.address", c.Address, maxJNIRegion}.validate(),
-		jniRegion{"class.mirror", c.Mirror, maxJNIHeader}.validate(),
-		inRange("class.field_offset", c.FieldOffset, 0, maxJNIHeader-c.FieldSize),
-		inRange("class.field_shift", c.FieldShift, 0, 8*c.FieldSize-1),
-		inRange("class.shift", c.Shift, 0, 16),
-		inRange("class.inline_cache", *cmp.Or(c.InlineCache, new(int)), 0, maxJNIRegion-jniWord),
-	); err != nil {
-		return err
+	if v.err != nil || !c.Compressed {
+		return
 	}
 	number := c.Compress(uint64(c.Address))
-	if bits := min(32, 8*c.FieldSize-c.FieldShift); c.Compressed && (number>>bits != 0 || c.Base+HexWord(number<<c.Shift) != c.Address) {
-		return fmt.Errorf("class.address %#x cannot be compressed with base %#x and shift %d", c.Address, c.Base, c.Shift)
+	if bits := min(32, 8*c.FieldSize-c.FieldShift); number>>bits != 0 || c.Base+HexWord(number<<c.Shift) != c.Address {
+		v.failf("class.address %#x cannot be compressed with base %#x and shift %d", c.Address, c.Base, c.Shift)
 	}
-	return nil
 }
 
-func (m JNIMarks) validate() error {
-	if m.Unlocked|m.Monitor|m.Biased > maxJNIMark || m.Unlocked == m.Monitor {
-		return errors.New("the marks must differ, and each fit a byte")
+func (v *jniValidator) locks() {
+	l := &v.Locks
+	if modes := []JNILockMode{OnlyMonitors, DisplacedMark, LockStack}; !slices.Contains(modes, l.Mode) {
+		v.failf("locks.mode is %.40q, but must be one of %q", l.Mode, modes)
 	}
-	return inRange("marks.prototype_offset", m.PrototypeOffset, 0, maxJNIRegion-jniWord)
+	v.require(l.Unlocked|l.Monitor|l.Biased <= maxJNIMark && l.Unlocked != l.Monitor, "the marks must differ, and each fit a byte")
+	v.inRange("locks.prototype_offset", l.PrototypeOffset, 0, maxJNIRegion-v.word)
+	v.field("locks.held_count", l.HeldCount, v.word)
+	if l.Mode == LockStack {
+		v.field("locks.stack_top", l.StackTop, 4)
+		v.inRange("locks.stack_base", l.StackBase, v.word, v.Thread.Size)
+		v.inRange("locks.stack_end", l.StackEnd, l.StackBase+4*v.word, min(v.Thread.Size, l.StackBase+maxJNIList*v.word))
+	}
 }
 
-func (j *JNIData) validateGlobals() error {
-	for _, g := range j.Globals {
-		if len(g.Bytes) != 0 && len(g.Bytes) != g.Size {
-			return fmt.Errorf("global %.200q has size %d, but %d bytes", g.Name, g.Size, len(g.Bytes))
-		}
-		if err := cmp.Or(
-			inRange("the length of a global's name", len(g.Name), 1, maxJNIText),
-			inRange("a global's size", g.Size, 1, maxJNIRegion),
-		); err != nil {
-			return err
-		}
+func (v *jniValidator) protocol() {
+	p := &v.SlowPaths
+	v.trigger("slow_paths.poll", p.Poll)
+	v.trigger("slow_paths.guard", p.Guard)
+	v.trigger("slow_paths.entry_barrier", p.EntryBarrier)
+	v.trigger("slow_paths.method_probes", p.MethodProbes)
+	if v.Collector == nil {
+		return
 	}
-	return nil
+	if m := v.Collector.Marking; m != nil {
+		v.trigger("collector.marking.active", &m.Active)
+		v.field("collector.marking.index", m.Index, v.word)
+		v.field("collector.marking.buffer", m.Buffer, v.word)
+	}
+	if f := v.Collector.Forwarding; f != nil {
+		v.trigger("collector.forwarding.global", &f.Global)
+		v.trigger("collector.forwarding.weak", &f.Weak)
+		v.inRange("collector.forwarding.region_shift", f.RegionShift, 12, 31)
+	}
+	if c := v.Collector.Colours; c != nil {
+		v.field("collector.colours.global_mask", c.GlobalMask, v.word)
+		v.field("collector.colours.weak_mask", c.WeakMask, v.word)
+	}
 }
 
-func (j *JNIData) validateSwitches() error {
-	for _, sw := range j.Switches {
-		inGlobal := func(g JNIGlobal) bool { return g.Address == sw.Global && sw.Size <= len(g.Bytes) }
-		switch {
-		case sw.Size < 1 || sw.Size > jniWord || (sw.Fast|sw.Slow)>>(8*sw.Size) != 0 || sw.Fast == sw.Slow:
-			return fmt.Errorf("the switch to %.200q needs two different values that fit its size, of 1 to 8 bytes", sw.Callee)
-		case sw.Global != 0 && (sw.Offset != 0 || !slices.ContainsFunc(j.Globals, inGlobal)):
-			return fmt.Errorf("the switch to %.200q is not one of the globals", sw.Callee)
-		case sw.Offset < 0 || sw.Offset > len(j.Thread.Bytes)-sw.Size:
-			return fmt.Errorf("the switch to %.200q lies outside the thread", sw.Callee)
+func (v *jniValidator) trigger(what string, t *JNITrigger) {
+	if t == nil {
+		return
+	}
+	if t.Size < 1 || t.Size > v.word || t.Global != 0 && t.Offset != 0 || t.Offset < 0 || t.Offset > v.Thread.Size-t.Size {
+		v.failf("%s must be a global or lie in the thread, and have 1 to %d bytes", what, v.word)
+		return
+	}
+	forms, bits := min(len(t.OneOf), 1)+int(min(t.AnyOf, 1)), t.AnyOf
+	for _, value := range t.OneOf {
+		bits |= value
+	}
+	if t.Unless != nil {
+		forms, bits = forms+1, bits|*t.Unless
+	}
+	if forms != 1 || len(t.OneOf) > maxJNIList || bits>>(8*t.Size) != 0 {
+		v.failf("%s needs just one of one_of, any_of and unless, with values that fit its size", what)
+	}
+	if t.Global != 0 {
+		v.mappable(jniRegion{what, t.Global, t.Size})
+	}
+}
+
+func (v *jniValidator) oopMaps() {
+	for _, m := range v.OopMaps {
+		v.inRange("an oop map's pc", m.PC, 0, len(v.stub.Code))
+		v.inRange("the number of an oop map's slots", len(m.Slots), 0, maxJNISlots)
+		for _, slot := range m.Slots {
+			v.inRange("an oop map's slot", slot, 0, maxJNIFrame)
 		}
 	}
-	return nil
 }
 
 // jniRegion is memory whose address the JVM chose.
@@ -178,36 +212,29 @@ type jniRegion struct {
 	size    int
 }
 
-func (j *JNIData) regions() []jniRegion {
-	all := []jniRegion{
-		{"thread.address", j.Thread.Address, len(j.Thread.Bytes)},
-		{"class.mirror", j.Class.Mirror, maxJNIHeader},
+func (v *jniValidator) regions() {
+	v.mappable(jniRegion{"class.address", v.Class.Address, maxJNIRegion})
+	all := []jniRegion{{"the code", HexWord(v.stub.Base), len(v.stub.Code)}, {"class.mirror", v.Class.Mirror, maxJNIHeader}}
+	if page := v.SerializationPage(); page != 0 {
+		all = append(all, jniRegion{"the serialization page", page, callconv.PageSize})
 	}
-	for _, g := range j.Globals {
-		all = append(all, jniRegion{g.Name, g.Address, g.Size})
+	for _, g := range v.Globals {
+		v.inRange("the length of a global's name", len(g.Name), 1, maxJNIText)
+		v.inRange("a global's size", len(g.Bytes), 1, maxJNIRegion)
+		all = append(all, jniRegion{g.Name, g.Address, len(g.Bytes)})
 	}
-	return all
-}
-
-func (j *JNIData) validateRegions() error {
-	all := j.regions()
-	for i, r := range all {
-		if err := r.validate(); err != nil {
-			return err
-		}
-		if other := slices.IndexFunc(all[:i], r.overlaps); other >= 0 {
-			return fmt.Errorf("%.200q overlaps %.200q", r.name, all[other].name)
+	for i, r := range all[1:] {
+		v.mappable(r)
+		if other := slices.IndexFunc(all[:i+1], r.overlaps); other >= 0 {
+			v.failf("%.200q overlaps %.200q", r.name, all[other].name)
 		}
 	}
-	return nil
 }
 
-func (r jniRegion) validate() error {
-	const limit = 1 << 47 // of a Linux process on x86-64
-	if r.address < callconv.PageSize || r.address > limit-HexWord(r.size) {
-		return fmt.Errorf("%.200q is at %#x, which a process cannot map", r.name, r.address)
+func (v *jniValidator) mappable(r jniRegion) {
+	if r.address < callconv.PageSize || uint64(r.address) > AddressLimit(v.stub.Target)-uint64(r.size) {
+		v.failf("%.200q is at %#x, which a process cannot map", r.name, r.address)
 	}
-	return nil
 }
 
 func (r jniRegion) overlaps(other jniRegion) bool {

@@ -16,13 +16,14 @@ func emitCommand(con *console.Console) *cli.Command {
 		Usage:     "Print the probe wrapper for each signature",
 		ArgsUsage: "FILE...",
 		Description: `Text is a commented listing. JSON is a stub file, which "check" reads.
+A FILE may also be a stub file, such as the wrappers that "jvm --save" wrote.
 
 Examples:
   stubcheck emit -e 'void f(String s, Long n)' --target arm64
   stubcheck emit probes.txt --format json > stubs.json`,
 		Flags: append(inputFlags(input.Signatures), formatFlag(report.JSON), jobsFlag()),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			items, err := readItems(cmd, input.Signatures)
+			items, err := readItems(cmd, input.Signatures|input.StubFile)
 			if err != nil {
 				return err
 			}

@@ -46,8 +46,8 @@ func (p *Path) RequireReturnAddress(rule *Rule, when string) {
 	}
 }
 
-// RequireModes holds that floating-point control is as it came, the direction flag clear and the x87 stack empty.
-func (p *Path) RequireModes(rule *Rule, when string) {
+// RequireFPControl holds that the control bits of mxcsr or fpcr are as they came.
+func (p *Path) RequireFPControl(rule *Rule, when string) {
 	isa := p.Contract.ISA
 	if want, got := p.entry.Get(p.Arena, lift.FPControl), p.CPU.Get(p.Arena, lift.FPControl); want != got {
 		if isa != cpu.ARM64 {
@@ -57,7 +57,11 @@ func (p *Path) RequireModes(rule *Rule, when string) {
 		name := isa.RegName(cpu.FPControl)
 		p.RequireSame(want, got, Spot{Reg: cpu.FPControl}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
 	}
-	if isa == cpu.ARM64 {
+}
+
+// RequireModes holds that floating-point control is as it came, the direction flag clear and the x87 stack empty.
+func (p *Path) RequireModes(rule *Rule, when string) {
+	if p.RequireFPControl(rule, when); p.Contract.ISA == cpu.ARM64 {
 		return
 	}
 	const directionFlag = 1 << 10

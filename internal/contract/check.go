@@ -98,6 +98,7 @@ type Violation struct {
 	Key
 	Text      string
 	Want, Got string
+	Path      string // the contract's Circumstances
 
 	// The responsible instruction is that of Step, unless Offset, Blame or Evidence tell better.
 	Step     int
@@ -174,7 +175,10 @@ func (p *Path) Require(ok term.Term, key Key, say func(v *Violation)) {
 		return
 	}
 	p.Violations = append(p.Violations, Violation{Key: key, Step: p.Steps - 1})
-	say(&p.Violations[len(p.Violations)-1])
+	v := &p.Violations[len(p.Violations)-1]
+	if say(v); p.Contract.Circumstances != nil {
+		v.Path = p.Contract.Circumstances()
+	}
 }
 
 // Forbid holds that this point is not reached.

@@ -39,6 +39,8 @@ type Contract struct {
 	End func(p *Path, outcome Outcome)
 	// FaultRule, if set, says which rule a fault at this point breaks, and what messages call the code.
 	FaultRule func(p *Path) (rule *Rule, subject string)
+	// Circumstances, if set, says what the environment has done so far in a run on constants, such as "a safepoint".
+	Circumstances func() string
 	// Fence, if set, sees each barrier and locked instruction, after that instruction's accesses.
 	Fence func(p *Path, order lift.Order)
 
@@ -79,7 +81,9 @@ type Gate struct {
 }
 
 // NoStandIn is the reason to give up at a gate without Arrive.
-func (g *Gate) NoStandIn() string { return "leads to " + text.Printable(g.Symbol) + ", for which there is no stand-in" }
+func (g *Gate) NoStandIn() string {
+	return "leads to " + text.Printable(g.Symbol) + ", for which there is no stand-in"
+}
 
 // NotModelled is the reason to give up at an instruction whose meaning is not known.
 const NotModelled = "is not modelled"

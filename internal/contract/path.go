@@ -21,6 +21,9 @@ type World struct {
 	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
 	Mapped        []address.Span // what the sample maps around its regions, so that a stray access need not fault
 
+	// Contend, if Enter sets it, is what other threads do to memory just before each atomic instruction. It declares no input.
+	Contend func(p *Path)
+
 	// Only a run on constants has these.
 	Violations []Violation
 	Claims     []Claim // as of the first handover

@@ -11,7 +11,7 @@ import (
 // premise is something that a proof takes for granted, besides the ranges of inputs.
 type premise struct {
 	statement string
-	about term.Term
+	about     term.Term
 	build     func() term.Term
 	holds     term.Term // once built
 }

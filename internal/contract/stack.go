@@ -27,7 +27,7 @@ type stackState struct {
 	growth
 	data   intervals // bytes that someone wrote, and that are still safe
 	lapsed intervals // bytes that someone wrote, and that have since lain below the usable stack
-	peeked interval // holds all junk that the stub has read
+	peeked interval  // holds all junk that the stub has read
 	walk   walk
 }
 
@@ -172,7 +172,9 @@ func (p *Path) Touch(a Access) {
 	ok := term.False
 	switch r := a.Region; {
 	case r == p.Stack:
-		ok = term.Bool(p.touchStack(a))
+		if ok = term.Bool(p.touchStack(a)); ok == term.True && r.Permit != nil {
+			ok = r.Permit(p, a)
+		}
 	case r == nil || r.Rights&needs == 0:
 	case r.Permit != nil:
 		ok = p.And(r.Present, r.Permit(p, a))

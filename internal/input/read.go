@@ -45,7 +45,7 @@ func (o *Options) validate() error {
 		return errors.New("no input; name a file, or - for standard input")
 	case stdins > 1:
 		return errors.New("standard input can be read only once")
-	case o.Accept == Signatures || o.Target != "":
+	case o.Accept&Object == 0 || o.Target != "":
 		_, err := o.Generators()
 		return err
 	}
@@ -99,7 +99,7 @@ func (r *reader) wanted() string {
 	switch {
 	case r.Native:
 		wanted = "native methods"
-	case r.Accept == Signatures:
+	case r.Accept&Object == 0:
 		wanted = "signatures"
 	case r.Accept == Stubs:
 		wanted = "stubs"

@@ -129,6 +129,11 @@ func (vm *hotSpot) hasField(name string) bool {
 	return has
 }
 
+func (vm *hotSpot) hasConstant(name string) bool {
+	_, has := vm.constants[name]
+	return has
+}
+
 func (vm *hotSpot) hasFlag(name string) bool { return vm.flags[name] != 0 }
 
 // enabled reads a boolean flag. One that this JVM lacks is off.

@@ -57,6 +57,10 @@ func inThread(kind scan.Kind, size int) func(scan.Reference) bool {
 	return func(r scan.Reference) bool { return r.InThread && r.Kind == kind && r.Size == size }
 }
 
+func atField(kind scan.Kind, offset int) func(scan.Reference) bool {
+	return func(r scan.Reference) bool { return r.InThread && r.Kind == kind && r.Address == uint64(offset) }
+}
+
 // fieldBefore returns the offset of the last access that fits before a call. The fact is named if there is none.
 func (e *nativeEntry) fieldBefore(fact string, fits func(scan.Reference) bool, callee ...string) (index, offset int) {
 	if index = e.last(e.callTo(callee...), fits); index < 0 {
@@ -81,6 +85,16 @@ func (e *nativeEntry) testBefore(fact string, size int, callee ...string) test {
 	return t
 }
 
+// onBits is for a test of whether any of some bits is set.
+func (t test) onBits() *stub.JNITrigger {
+	for bit := range 8 * t.Size {
+		if t.goes(1<<bit) != t.goes(0) {
+			t.AnyOf |= 1 << bit
+		}
+	}
+	return &t.JNITrigger
+}
+
 // onValues is for a test against the members of a small enumeration.
 func (t test) onValues() *stub.JNITrigger {
 	const members = 16
@@ -90,4 +104,32 @@ func (t test) onValues() *stub.JNITrigger {
 		}
 	}
 	return &t.JNITrigger
+}
+
+// stateAfter returns the state that the thread enters from another, if the code shows it.
+func (e *nativeEntry) stateAfter(field int, state uint32) (uint32, bool) {
+	var states []uint32
+	for _, r := range e.all {
+		if value, constant := e.stored(r, field); constant {
+			states = append(states, uint32(value))
+		}
+	}
+	if i := slices.Index(states, state); i >= 0 && i+1 < len(states) {
+		return states[i+1], true
+	}
+	return 0, false
+}
+
+func (e *nativeEntry) stored(r scan.Reference, field int) (uint64, bool) {
+	if !atField(scan.Store, field)(r) {
+		return 0, false
+	}
+	return e.scanner.Stored(r)
+}
+
+func (e *nativeEntry) clears(field int) bool {
+	return e.has(func(r scan.Reference) bool {
+		value, constant := e.stored(r, field)
+		return constant && value == 0
+	})
 }

@@ -3,9 +3,7 @@ package jvm
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/scan"
@@ -47,8 +45,6 @@ type stubBuilder struct {
 	shared  stub.JNIData
 	methods []method // by verified entry
 	scanner *scan.Scanner
-	paths   stub.JNISlowPaths
-	page    uint64 // to which old JVMs store in place of a fence
 }
 
 func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
@@ -60,14 +56,8 @@ func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
 		vm.failf("it compiled the agent's own method; a flag must not override -XX:CompileCommand=compileonly")
 		return b
 	}
-	b.shared = vm.layout(r)
-	b.shared.JVM = fmt.Sprintf("%.1000s", d)
-	if f := (&factFinder{vm, r.values["thread"], vm.nativeEntry(b.target, b.methods[main].address)}); vm.hasSymbols() {
-		b.paths = f.slowPaths(b.shared.Thread)
-		if vm.hasFlag("UseMembar") && !vm.enabled("UseMembar") {
-			b.page = vm.word(vm.symbol("os::_mem_serialize_page"))
-		}
-	}
+	b.shared = vm.facts(r.values, b.methods[main].address)
+	b.shared.JVM, b.shared.Release = fmt.Sprintf("%.1000s", d), d.Release
 	slices.SortFunc(b.methods, func(x, y method) int { return cmp.Compare(x.verifiedEntry, y.verifiedEntry) })
 	return b
 }
@@ -85,9 +75,9 @@ func (b *stubBuilder) build(sig signature.Signature, w wrapper) *stub.Stub {
 	m := b.methods[i]
 	words, complete := b.vm.frame(m.blob)
 	s.VerifiedEntry, s.FrameWords, s.FrameComplete = int(m.verifiedEntry-w.base), &words, &complete
+	data.Method, data.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
 
 	b.addReferences(s)
-	b.addSwitches(s)
 	if err := s.Validate(); err != nil {
 		b.vm.failf("its wrapper for %.200q cannot be checked: %w", sig, err)
 	}
@@ -113,39 +103,11 @@ func (b *stubBuilder) addGlobal(data *stub.JNIData, address uint64, size int) {
 	if !readable {
 		return
 	}
-	g := stub.JNIGlobal{Name: b.vm.name(address), Address: stub.HexWord(address), Size: size, Bytes: bytes}
+	g := stub.JNIGlobal{Name: b.vm.name(address), Address: stub.HexWord(address), Bytes: bytes}
 	i := slices.IndexFunc(data.Globals, func(other stub.JNIGlobal) bool { return other.Address == g.Address })
 	if i < 0 {
 		data.Globals = append(data.Globals, g)
 	} else if size > len(data.Globals[i].Bytes) {
 		data.Globals[i] = g
-	}
-}
-
-// addSwitches spells the JVM's triggers as version 1 of the data does.
-func (b *stubBuilder) addSwitches(s *stub.Stub) {
-	data, p := s.JNI, &b.paths
-	if b.page != 0 {
-		data.Globals = append(data.Globals, stub.JNIGlobal{Name: "serialization page", Address: stub.HexWord(b.page), Size: callconv.PageSize})
-	}
-	for _, callee := range slices.Sorted(maps.Keys(s.Symbols)) {
-		for part, t := range map[string]*stub.JNITrigger{
-			"check_special_condition": p.Poll, "SafepointBlob": p.Poll, "reguard_yellow_pages": p.Guard,
-			"method_entry_barrier": p.EntryBarrier, "dtrace_method_": p.MethodProbes,
-		} {
-			if t == nil || !strings.Contains(string(callee), part) {
-				continue
-			}
-			now := stub.HexWord(b.vm.unsigned(cmp.Or(uint64(t.Global), uint64(data.Thread.Address)+uint64(t.Offset)), t.Size))
-			sw := stub.JNISwitch{Callee: callee, Global: t.Global, Offset: t.Offset, Size: t.Size, Fast: now, Slow: now ^ 1}
-			if part == "SafepointBlob" {
-				sw.Size, sw.Fast, sw.Slow = 1, 0, 1
-			} else if len(t.OneOf) > 0 {
-				sw.Slow = t.OneOf[0]
-			} else if t.AnyOf != 0 {
-				sw.Fast, sw.Slow = 0, t.AnyOf
-			}
-			data.Switches = append(data.Switches, sw)
-		}
 	}
 }

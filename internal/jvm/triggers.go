@@ -50,14 +50,8 @@ func (f *factFinder) entryBarrier() *stub.JNITrigger {
 	if !slices.ContainsFunc(f.symbols.Blobs, func(b symbols.Blob) bool { return strings.HasSuffix(b.Name, "method_entry_barrier") }) {
 		return nil
 	}
-	prefix := ""
-	if f.enabled("UseZGC") {
-		prefix = "Z"
-	} else if f.enabled("UseShenandoahGC") {
-		prefix = "Shenandoah"
-	}
 	var getters []string
-	for _, class := range []string{prefix + "BarrierSetNMethod", "BarrierSetNMethod"} {
+	for _, class := range []string{f.collectorPrefix() + "BarrierSetNMethod", "BarrierSetNMethod"} {
 		getters = append(getters, class+"::thread_disarmed_guard_value_offset", class+"::thread_disarmed_offset")
 	}
 	offset := int(int32(f.call(getters...)))

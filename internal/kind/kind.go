@@ -6,6 +6,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
+	"github.com/stubcheck/stubcheck/internal/kind/jni"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -13,6 +14,7 @@ import (
 // All lists the kinds.
 var All = []Kind{
 	{stub.DTrace, dtrace.Checks, dtrace.Routines, opener(dtrace.New)},
+	{stub.JNI, jni.Checks, jni.Routines, opener(jni.New)},
 }
 
 // Kind is a kind of stub.

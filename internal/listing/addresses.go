@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
@@ -14,6 +16,15 @@ import (
 type Reference struct {
 	Offset int
 	Name   string
+}
+
+// spell replaces an address in an instruction's text by its name.
+func spell(s *stub.Stub, line Line) string {
+	_, address, name := x86Address(s, line.Bytes, s.Base+uint64(line.Offset+len(line.Bytes)), addresses(s))
+	if name == "" {
+		return line.Text
+	}
+	return strings.Replace(line.Text, fmt.Sprintf("%#x", address), text.Printable(name), 1)
 }
 
 // WithoutAddresses returns the code with zeros for each address that the stub knows, and says which those were.
@@ -26,7 +37,7 @@ func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 		if offset < s.VerifiedEntry {
 			end = min(end, s.VerifiedEntry)
 		}
-		if field, name := x86Address(s, code[offset:end], s.Base+uint64(end), names); name != "" {
+		if field, _, name := x86Address(s, code[offset:end], s.Base+uint64(end), names); name != "" {
 			clear(field)
 			references = append(references, Reference{offset, name})
 		}
@@ -36,25 +47,25 @@ func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 }
 
 // x86Address finds the bytes of an instruction that spell an address: whole, or from next, where the instruction ends.
-func x86Address(s *stub.Stub, inst []byte, next uint64, names map[uint64]string) (field []byte, name string) {
+func x86Address(s *stub.Stub, inst []byte, next uint64, names map[uint64]string) (field []byte, address uint64, name string) {
 	for at := 1; at+8 <= len(inst); at++ {
 		address := binary.LittleEndian.Uint64(inst[at:])
 		if s.Contains(address) {
-			return inst[at : at+8], fmt.Sprint("@", address-s.Base)
+			return inst[at : at+8], address, fmt.Sprint("@", address-s.Base)
 		}
 		if address > math.MaxUint32 && names[address] != "" {
-			return inst[at : at+8], names[address]
+			return inst[at : at+8], address, names[address]
 		}
 	}
 	for at := 1; at+4 <= len(inst); at++ {
 		value := binary.LittleEndian.Uint32(inst[at:])
 		for _, address := range []uint64{s.Target.ISA.Wrap(next + uint64(int32(value))), uint64(value)} {
 			if names[address] != "" {
-				return inst[at : at+4], names[address]
+				return inst[at : at+4], address, names[address]
 			}
 		}
 	}
-	return nil, ""
+	return nil, 0, ""
 }
 
 // addresses names all that a stub knows outside its code.

@@ -37,6 +37,9 @@ func At(s *stub.Stub, offset int) Line {
 		Text:   set.Format(code, s.Base+uint64(offset), func(address uint64) string { return Name(s, address) }),
 		Note:   stub.Note{Arg: stub.NoArg},
 	}
+	if s.JNI != nil {
+		line.Text = spell(s, line)
+	}
 	if after := sort.Search(len(s.Notes), func(i int) bool { return s.Notes[i].Offset > offset }); after > 0 {
 		line.Note = s.Notes[after-1]
 	}

@@ -68,6 +68,9 @@ func (pv *Prover) step() {
 func (pv *Prover) announce(n *node) {
 	p, trap := pv.path, pv.contract.Trap
 	pv.graph.cover(n)
+	if p.Contend != nil && n.inst.Order&lift.Atomic != 0 && p.Steps > 0 {
+		p.Contend(&p.Path)
+	}
 	switch runs := p.Step(p.offset, n.inst.Len); {
 	case !runs || p.Steps > contract.MostSteps:
 		pv.fault(term.True)

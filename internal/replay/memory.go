@@ -13,6 +13,7 @@ import (
 func (r *Runner) load(c *contract.Contract) error {
 	image, w := &r.image, &r.world
 	image.Base, image.Entries, image.Code, image.Gates = c.Base, c.Entries, append(image.Code[:0], c.Code...), image.Gates[:0]
+	image.Pauses = w.Contend != nil
 	for _, write := range r.pending {
 		if c.Contains(write.at) {
 			r.ReadBytes(write.value, image.Code[c.Offset(write.at):])
@@ -34,7 +35,7 @@ func (r *Runner) load(c *contract.Contract) error {
 	}
 	image.Data = address.Pages(image.Data)
 
-	if old := &r.loaded; r.contract == c && bytes.Equal(old.Code, image.Code) && slices.Equal(old.Gates, image.Gates) && slices.Equal(old.Data, image.Data) {
+	if old := &r.loaded; r.contract == c && old.Pauses == image.Pauses && bytes.Equal(old.Code, image.Code) && slices.Equal(old.Gates, image.Gates) && slices.Equal(old.Data, image.Data) {
 		return r.machine.Reset()
 	}
 	r.contract, r.loaded, r.image = c, r.image, r.loaded

@@ -142,6 +142,9 @@ func (r *Runner) serve(stop emu.Stop) (pc uint64) {
 		c.Trap.Arrive(p)
 		r.noteHandover(last)
 		return stop.Address
+	case stop.Cause == emu.Pause:
+		p.Contend(p)
+		return stop.Address
 	case stop.Cause == emu.Untrusted:
 		r.giveUp(contract.NotModelled)
 	case stop.Cause == emu.Tangled:

@@ -71,11 +71,22 @@ func (p printer) spell(item input.Item) (string, error) {
 		err := stub.Write(&b, s)
 		return string(report.PrintableJSON([]byte(b.String()))), err
 	}
-	fmt.Fprintf(&b, "; %v: %v\n; %s, %s of code, a frame of %s\n", item.Pos, s.Signature,
-		s.Target.Name, text.Count(len(s.Code), "byte"), text.Count(*s.FrameWords, "word"))
-	for line := range strings.Lines(s.Target.ProbePlan(s.Signature).String()) {
+	fmt.Fprintf(&b, "; %v: %v\n; %s, %s of code", item.Pos, s.Signature, s.Target.Name, text.Count(len(s.Code), "byte"))
+	if s.FrameWords != nil {
+		b.WriteString(", a frame of " + text.Count(*s.FrameWords, "word"))
+	}
+	b.WriteByte('\n')
+	plan := s.Target.ProbePlan
+	if s.JNI != nil {
+		plan = s.Target.NativePlan
+		b.WriteString("; from " + text.Printable(s.JNI.JVM) + "\n")
+	}
+	for line := range strings.Lines(plan(s.Signature).String()) {
 		b.WriteString(";   " + line)
 	}
-	listing.Write(&b, s)
+	for _, line := range listing.OopMaps(s) {
+		b.WriteString("; " + line + "\n")
+	}
+	listing.Write(&b, listing.Commented(s))
 	return b.String(), nil
 }

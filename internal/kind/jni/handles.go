@@ -1,0 +1,238 @@
+package jni
+
+import (
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+)
+
+var (
+	passesEnv    = handleCheck.Rule("passes the JNIEnv")
+	passesNull   = handleCheck.Rule("passes null as 0")
+	handleLives  = handleCheck.Rule("passes a live word")
+	handleHolds  = handleCheck.Rule("passes a word that holds the object")
+	handleMapped = oopMapCheck.Rule("has each handle's word")
+	slotIsObject = oopMapCheck.Rule("has only objects")
+)
+
+// A collection moves the objects at most twice.
+type generation int
+
+const (
+	atEntry generation = iota
+	afterMonitorEnter
+	afterNativeCall
+	generations
+)
+
+// objects are those that the wrapper must pass by handle. The first is the holder: the receiver, or the class's mirror.
+type objects struct {
+	all        []object
+	holder     [generations]*contract.Region
+	holderWord contract.Ghost // the address of the word that the holder's handle points at; 0 before the native call
+}
+
+type object struct {
+	arg           int
+	null, address term.Term      // as it came
+	now           contract.Ghost // its address, or 0
+}
+
+func (w *Wrapper) declareObjects(p *contract.Path) {
+	o := &w.objects
+	first := w.Receiver
+	if first == nil {
+		first = p.Declare(contract.Region{Name: "mirror", Base: p.Word(uint64(w.jvm.Class.Mirror)), End: headerSize, Role: mirrorRegion})
+	}
+	o.holder[atEntry] = first
+	for g, name := range [...]string{afterMonitorEnter: "moved-at-enter", afterNativeCall: "moved"} {
+		if name != "" {
+			o.holder[g] = p.Declare(contract.Region{
+				Name: name, Base: w.besideThread(p, name, headerSize, movedObjectsAt+64*g), End: headerSize, Role: movedRegion,
+			})
+		}
+	}
+	for _, r := range o.holder {
+		r.Rights, r.Permit = contract.Readable|contract.Writable, w.watchHolder
+	}
+	o.all = append(o.all[:0], object{contract.NoArg, term.False, first.Base, p.NewGhost(first.Base)})
+	for i, arg := range w.Args {
+		if arg.Object != nil {
+			arg.Object.Present = term.False // a wrapper has no business inside it, so it may be any object, the holder too
+			o.all = append(o.all, object{i, arg.Null, arg.Object.Base, p.NewGhost(arg.Passed)})
+		}
+	}
+	o.holderWord = p.NewGhost(p.Word(0))
+}
+
+// holder returns the holder's address now.
+func (w *Wrapper) holder(p *contract.Path) term.Term { return p.Recall(w.objects.all[0].now) }
+
+// watchHolder lets the wrapper read the holder's header, where it now is, and lock it.
+func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
+	w.requireInCharge(p, "an object")
+	current := p.Eq(a.Region.Base, w.holder(p))
+	if !a.Write {
+		return current
+	}
+	if !w.Stub.Signature.Synchronized || a.Offset != 0 || a.Size != w.word {
+		return term.False
+	}
+	w.storeMark(p, a)
+	return current
+}
+
+// watchStack keeps the wrapper from the words that a collection may be changing.
+func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
+	isFence := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size)) // JDK 8 adds 0 to the word at SP
+	if isFence || w.exposed(p) == term.False {
+		return term.True
+	}
+	touch := func(word term.Term) {
+		if offset, known := p.OffsetIn(p.Stack, word); known && overlaps(a, int(offset), w.word) {
+			w.requireInCharge(p, "a handle's word")
+		}
+	}
+	touch(p.Recall(w.objects.holderWord))
+	w.eachSlot(p, func(_ int, at term.Term) { touch(at) })
+	return term.True
+}
+
+// requireHandles returns the holder's handle.
+func (w *Wrapper) requireHandles(c *contract.Call) term.Term {
+	env, holder := w.Plan.Leading[0], w.Plan.Leading[1]
+	want := c.AddressOf(w.thread.At(int64(w.jvm.Thread.Env)))
+	c.RequireSame(want, c.Get(env, c.SP, w.word), c.SpotOf(env, c.SP), passesEnv.Key(), func(v *contract.Violation) {
+		v.Say("the first argument is not the thread's JNIEnv")
+	})
+	for _, o := range w.objects.all {
+		if o.arg == contract.NoArg {
+			w.requireHandle(c, o, holder)
+		} else {
+			w.requireHandle(c, o, w.Plan.Out.Args[o.arg])
+		}
+	}
+	return c.Get(holder, c.SP, w.word)
+}
+
+func (w *Wrapper) requireHandle(c *contract.Call, o object, at callconv.Location) {
+	handle, spot := c.Get(at, c.SP, w.word), c.SpotOf(at, c.SP)
+	say := func(v *contract.Violation, format string) *contract.Violation {
+		switch {
+		case o.arg != contract.NoArg:
+			return w.SayOfArgument(v, format)
+		case w.Stub.Signature.Static:
+			return v.Say(format, "the class", at.Format(w.Plan.ISA))
+		}
+		return v.Say(format, "the receiver", at.Format(w.Plan.ISA))
+	}
+	c.Given(o.null, func() {
+		c.RequireSame(c.Word(0), c.Simplify(handle), spot, passesNull.Of(o.arg), func(v *contract.Violation) { say(v, "%s is null, but %s is not 0") })
+	})
+	c.Given(c.Not(o.null), func() {
+		c.Each(c.Simplify(handle), w.word, func(word contract.Place, _ term.Term) {
+			if !w.isFrameWord(c, word) {
+				c.Forbid(handleLives.Of(o.arg), func(v *contract.Violation) {
+					say(v, "%s has no handle in %s").Values("the address of a live word of the frame", c.Describe(c.Number(handle))).FoundAt(spot, 0)
+				})
+				return
+			}
+			c.Claim(word, contract.Part{Role: hotspot.RoleHandle, Arg: o.arg, Size: w.word, MayOverlap: true})
+			c.Require(w.isMapped(c.Path, word), handleMapped.Of(o.arg), func(v *contract.Violation) {
+				say(v, "%s has a handle in %s whose word is not in the oop map, so it would go stale when a collection moves the object").
+					Unless(handleCheck.ID, stateCheck.ID).FoundAt(spot, 0)
+			})
+			c.RequireSame(c.Recall(o.now), c.Read(word, w.word), contract.InMemory(c.Number(handle)), handleHolds.Of(o.arg), func(v *contract.Violation) {
+				say(v, "%s is not what the handle in %s holds")
+			})
+		})
+	})
+}
+
+// isFrameWord reports whether a word outlasts a call.
+func (w *Wrapper) isFrameWord(c *contract.Call, at contract.Place) bool {
+	return c.InFrame(at, w.word) && at.Offset%int64(w.word) == 0
+}
+
+// isMapped returns whether the collector knows of a word of the stack.
+func (w *Wrapper) isMapped(p *contract.Path, word contract.Place) term.Term {
+	if w.jvm.Snapshot != nil {
+		return term.True
+	}
+	sp, known := p.OffsetIn(p.Stack, w.frameSP(p))
+	pc, mapped := w.field(p, w.jvm.Thread.AnchorPC, w.word), term.True // pcHasMap answers for a PC with no map
+	for _, m := range w.jvm.OopMaps {
+		if !known || !slices.Contains(m.Slots, int(word.Offset-sp)) {
+			mapped = p.And(mapped, p.Not(p.Eq(pc, p.Word(w.Stub.Base+uint64(m.PC)))))
+		}
+	}
+	return mapped
+}
+
+// objectIn returns the object whose address a value plainly is, or nil.
+func (w *Wrapper) objectIn(p *contract.Path, value term.Term) *object {
+	for i := range w.objects.all {
+		if o := &w.objects.all[i]; p.Recall(o.now) == value {
+			return o
+		}
+	}
+	return nil
+}
+
+func (w *Wrapper) requireObject(p *contract.Path, slot int, at term.Term, when string) {
+	value := p.Load(at, w.word)
+	if w.objectIn(p, value) != nil {
+		return
+	}
+	valid := p.IsZero(value)
+	for _, o := range w.objects.all {
+		valid = p.Or(valid, p.Eq(value, p.Recall(o.now)))
+	}
+	p.Require(valid, slotIsObject.Key(), func(v *contract.Violation) {
+		v.Say("[sp+%d] is in the oop map, but holds no object %s, so a collection would follow a wild pointer", slot, when).
+			Values("an object or null", text.Hex(p.Number(value), w.word)).Unless(handleCheck.ID).FoundAt(contract.InMemory(p.Number(at)), 0)
+	})
+}
+
+// collect moves every object by the same distance, and mends the words that the JVM knows of. The holder's handle
+// is None before the native call. Without an oop map, it is the only such word.
+func (w *Wrapper) collect(p *contract.Path, holderHandle term.Term, to generation) {
+	if w.jvm.Snapshot != nil && holderHandle == term.None {
+		return
+	}
+	o := &w.objects
+	from, target := w.holder(p), o.holder[to]
+	moved := func(o *object) term.Term {
+		return p.Ite(o.null, p.Word(0), p.Add(p.Sub(o.address, w.objects.all[0].address), target.Base))
+	}
+	w.eachSlot(p, func(_ int, at term.Term) {
+		value := p.Load(at, w.word)
+		if o := w.objectIn(p, value); o != nil {
+			p.Store(at, moved(o))
+		} else {
+			p.Store(at, p.Ite(p.IsZero(value), value, p.Add(p.Sub(value, from), target.Base)))
+		}
+	})
+	if holderHandle != term.None {
+		p.Record(o.holderWord, holderHandle)
+		p.Each(holderHandle, w.word, func(word contract.Place, _ term.Term) {
+			if p.Owns(word, w.word) { // even where the map lacks it, so that one fault gives one finding
+				p.Write(word, target.Base)
+			}
+		})
+	}
+	if w.Stub.Signature.Synchronized {
+		for offset := 0; offset < headerSize; offset += w.word {
+			p.Write(target.At(int64(offset)), p.Load(p.AddConst(from, uint64(offset)), w.word))
+		}
+		w.mendLockStack(p, target.Base, p.Or(term.Bool(to == afterMonitorEnter), p.Recall(w.lock.entered)))
+	}
+	for i := range o.all {
+		p.Record(o.all[i].now, moved(&o.all[i]))
+	}
+}

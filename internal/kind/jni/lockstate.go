@@ -1,0 +1,240 @@
+package jni
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// lockState is how a synchronized method finds its object.
+type lockState uint8
+
+const (
+	unlocked lockState = iota
+	inflated
+	heldByCaller
+	heldByAnother
+	lockStackFull
+	biasable
+	biasedToUs
+	biasExpired
+	biasRevoked
+	biasedToAnother
+)
+
+var lockStateNames = [...]string{
+	inflated: "an inflated lock", heldByCaller: "a lock that a caller holds", heldByAnother: "a lock that another thread holds",
+	lockStackFull: "a full lock stack", biasable: "a lock with no bias yet", biasedToUs: "a lock biased to this thread",
+	biasExpired: "an expired bias", biasRevoked: "a class that has given up biasing", biasedToAnother: "a lock biased to another thread",
+}
+
+// The parts of a biased mark, from the lowest bit: 3 of pattern, 4 of age, 1 unused, 2 of epoch, 1 unused, and the owner.
+// They stayed the same for as long as HotSpot had biased locking.
+const (
+	patternBits    = 3
+	biasAge        = 0x78
+	biasEpochShift = 8
+	biasOwnerShift = 11
+
+	sampleHashAndAge = 0x7fff_f878
+)
+
+// lock is the holder's lock, in a synchronized method.
+type lock struct {
+	state lockState
+	class term.Term // the holder's, as its header has it
+
+	first    term.Term // the mark at the entry
+	free     term.Term // the mark that a fast lock must put back
+	inflated term.Term // the mark once it has a monitor
+	biased   term.Term // the mark once it is biased to this thread, less its age
+	mayBias  term.Term // whether this thread may take the bias
+
+	top          int       // of the lock stack, at the entry
+	neighbour    term.Term // how far from the holder the object that the lock stack has below it lies
+	count, outer term.Term // the thread's count of held locks and its native frame mark, at the entry
+
+	races [2]term.Term // whether another thread gets in before an atomic update, by the number of native calls
+
+	isInflated, entered, exited contract.Ghost
+	word, wordHolds             contract.Ghost // the address of the frame's lock word, or 0 if it is not known, and its value
+	heldMark, heldTop           contract.Ghost // during the native call
+}
+
+func (w *Wrapper) lockStates() []lockState {
+	states := []lockState{unlocked, inflated, heldByCaller, heldByAnother}
+	if w.jvm.Locks.Mode == stub.LockStack {
+		states = append(states, lockStackFull)
+	}
+	if w.jvm.Locks.Biased != 0 {
+		states = append(states, biasable, biasedToUs, biasExpired, biasRevoked, biasedToAnother)
+	}
+	return states
+}
+
+func (w *Wrapper) declareLock(p *contract.Path) {
+	if !w.Stub.Signature.Synchronized {
+		return
+	}
+	l, facts, holder := &w.lock, &w.jvm.Locks, w.objects.holder[atEntry]
+	states := w.lockStates()
+	if l.state = states[p.Case("lock", len(states), slices.Index(states, w.scenario.lock))]; l.state != unlocked && p.IsConcrete() {
+		w.forced = append(w.forced, lockStateNames[l.state])
+	}
+	if class := &w.jvm.Class; w.Stub.Signature.Static {
+		l.class = p.Const(8*class.FieldSize-class.FieldShift, class.Compress(uint64(class.Address)))
+		w.writeClass(p, holder)
+	}
+	class := p.Declare(contract.Region{
+		Name: "class", Base: w.classAddress(p, l.class), End: max(classSize, int64(facts.PrototypeOffset+w.word)), Present: p.Not(w.Miss),
+		Rights: contract.Readable, Role: classRegion,
+	})
+	w.declareMark(p)
+	if facts.Biased != 0 {
+		w.declareBias(p, class.At(int64(facts.PrototypeOffset)))
+	}
+	p.Write(holder.At(0), l.first)
+	w.declareLockFields(p)
+
+	l.races = [...]term.Term{p.Flag("race-to-lock", w.scenario.has(raceToLock)), p.Flag("race-to-unlock", w.scenario.has(raceToUnlock))}
+	if l.races != [2]term.Term{term.False, term.False} {
+		p.Contend = w.contend
+	}
+	l.isInflated, l.entered, l.exited = p.NewGhost(term.Bool(l.state == inflated)), p.NewGhost(term.False), p.NewGhost(term.False)
+	l.word, l.wordHolds, l.heldMark, l.heldTop = p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0)), p.NewGhost(l.first), p.NewGhost(p.Const(32, 0))
+}
+
+func (w *Wrapper) declareMark(p *contract.Path) {
+	l, facts, width := &w.lock, &w.jvm.Locks, p.WordBits()
+	// Above its state a mark has a hash, an age and, in a compact header, the class.
+	upper := p.Input("mark", width-patternBits, p.Dice.Roll()&sampleHashAndAge>>patternBits)
+	if class := &w.jvm.Class; class.FieldOffset == 0 {
+		upper = p.Concat(p.ZeroExtend(l.class, width-class.FieldShift), p.Extract(upper, 0, max(class.FieldShift-patternBits, 1)))
+		upper = p.Extract(upper, 0, width-patternBits)
+	}
+	withState := func(state stub.HexWord) term.Term { return p.Concat(upper, p.Const(patternBits, uint64(state))) }
+	l.free, l.inflated = withState(facts.Unlocked), withState(facts.Monitor)
+	held := withState(0)
+	if facts.Mode == stub.DisplacedMark {
+		held = w.markInAStack(p)
+	}
+	switch l.state {
+	case inflated:
+		l.first = l.inflated
+	case heldByCaller, heldByAnother:
+		l.first = held
+	default:
+		l.first = l.free
+	}
+}
+
+// markInAStack returns a mark that points at a lock word in some frame. Within a page of SP, that is a caller's.
+// Any further, it may be another thread's, whose stack starts with guard pages.
+func (w *Wrapper) markInAStack(p *contract.Path) term.Term {
+	var frame uint64
+	if w.Stub.FrameWords != nil {
+		frame = uint64(*w.Stub.FrameWords * w.word)
+	}
+	wrap, near := w.Target.ISA.Wrap, uint64(w.Plan.Java.StackSize)
+	far := max(address.PageSize-min(frame, address.PageSize), near+uint64(w.word))
+	within, sample := term.Range{Min: near, Max: far - uint64(w.word)}, min(near+64, far-uint64(w.word))
+	if w.lock.state != heldByCaller {
+		within, sample = term.Range{Min: far, Max: wrap(-(contract.StackBelow + uint64(w.word)))}, wrap(^uint64(8<<20)+1)
+	}
+	within.AlignBits = bits.TrailingZeros(uint(w.word))
+	return p.Add(p.Stack.Base, p.Bounded("lock-distance", p.WordBits(), within, sample))
+}
+
+func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
+	l, facts, width := &w.lock, &w.jvm.Locks, p.WordBits()
+	inPlace := func(value term.Term, shift uint64) term.Term { return p.Shl(p.ZeroExtend(value, width), p.Word(shift)) }
+	epoch := p.Input("epoch", 2, 0)
+	prototype := p.Or(inPlace(epoch, biasEpochShift), p.Word(uint64(facts.Biased)))
+	l.biased, l.mayBias = p.Or(prototype, w.thread.Base), term.True
+	other := func(least uint64) term.Term { // a thread other than this one, unless least is 0, or none
+		within := term.Range{Min: least, Max: p.AddressLimit() - 1<<biasOwnerShift, AlignBits: biasOwnerShift}
+		return p.Xor(w.thread.Base, p.Bounded("bias-owner", width, within, 1<<17))
+	}
+	owner := p.Word(0)
+	switch l.state {
+	case biasable:
+	case biasedToUs:
+		owner = w.thread.Base
+	case biasedToAnother:
+		owner = other(1 << biasOwnerShift)
+		l.mayBias = p.IsZero(owner)
+	case biasExpired:
+		owner, epoch = other(0), p.Xor(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
+	case biasRevoked:
+		owner, prototype = other(0), p.Word(uint64(facts.Unlocked))
+		l.free = prototype
+	default:
+		prototype = p.Ite(p.Flag("class-biases", true), prototype, p.Word(uint64(facts.Unlocked)))
+	}
+	p.Write(prototypeAt, prototype)
+	if l.state >= biasable {
+		age := inPlace(p.Input("age", 4, 0), patternBits)
+		l.first = p.Or(p.Or(owner, inPlace(epoch, biasEpochShift)), p.Or(age, p.Word(uint64(facts.Biased))))
+	}
+}
+
+func (w *Wrapper) declareLockFields(p *contract.Path) {
+	l, facts := &w.lock, &w.jvm.Locks
+	if facts.HeldCount != 0 {
+		l.count = p.Input("held-locks", p.WordBits(), 1)
+		w.setField(p, facts.HeldCount, l.count)
+	}
+	if mark := w.jvm.Thread.NativeFrameMark; mark != 0 {
+		distance := p.Bounded("native-frame", p.WordBits(), term.Range{Max: contract.StackAbove, AlignBits: 2}, 64)
+		l.outer = p.Ite(p.Flag("outer-native-frame", w.scenario.has(outerNativeFrame)), p.Add(p.Stack.Base, distance), p.Word(0))
+		w.setField(p, mark, l.outer)
+	}
+	if facts.Mode != stub.LockStack {
+		return
+	}
+	// The depths are the two ends of the range. Below an empty stack lies a word that is no object.
+	switch l.state {
+	case lockStackFull:
+		l.top = facts.StackEnd
+	case heldByCaller:
+		l.top = facts.StackEnd - w.word
+	default:
+		l.top = facts.StackBase
+	}
+	if l.neighbour = p.Word(0); l.state != heldByCaller {
+		l.neighbour = p.Bounded("lock-neighbour", p.WordBits(), term.Range{Min: 1, Max: w.Target.ISA.Wrap(^uint64(0))}, 64)
+	}
+	w.setField(p, facts.StackTop, p.Const(32, uint64(l.top)))
+	w.setField(p, l.top-w.word, p.Add(w.holder(p), l.neighbour))
+}
+
+// mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.
+func (w *Wrapper) mendLockStack(p *contract.Path, to, hasMonitor term.Term) {
+	l, facts := &w.lock, &w.jvm.Locks
+	if facts.Mode != stub.LockStack {
+		return
+	}
+	w.setField(p, l.top-w.word, p.Ite(hasMonitor, p.AddConst(to, headerSize), p.Add(to, l.neighbour)))
+	if l.top < facts.StackEnd {
+		w.setField(p, l.top, p.Ite(w.hasPushed(p), to, w.field(p, l.top, w.word)))
+	}
+}
+
+func (w *Wrapper) hasPushed(p *contract.Path) term.Term {
+	return p.Eq(w.field(p, w.jvm.Locks.StackTop, 4), p.Const(32, uint64(w.lock.top+w.word)))
+}
+
+func (w *Wrapper) isLockField(a contract.Access) bool {
+	facts := &w.jvm.Locks
+	return facts.Mode == stub.LockStack && (overlaps(a, facts.StackTop, 4) || overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase))
+}
+
+func (w *Wrapper) mayWriteForLock(a contract.Access) bool {
+	facts := &w.jvm.Locks
+	return w.Stub.Signature.Synchronized && (isField(a, facts.HeldCount, w.word) || isField(a, w.jvm.Thread.NativeFrameMark, w.word) ||
+		facts.Mode == stub.LockStack && (isField(a, facts.StackTop, 4) || w.lock.top < facts.StackEnd && isField(a, w.lock.top, w.word)))
+}

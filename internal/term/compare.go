@@ -27,6 +27,9 @@ func (a *Arena) Eq(x, y Term) Term {
 		return a.by(ruleEqXorConst, a.Eq(nx.a, a.xorConst(y, nx.k)))
 	case nx.op == OpXor && ny.max == 0:
 		return a.by(ruleEqXor, a.Eq(nx.a, nx.b))
+	case nx.op == OpExtract && ny.max == 0 && a.at(nx.a).op == OpXor:
+		both := a.at(nx.a)
+		return a.by(ruleEqXor, a.Eq(a.Extract(both.a, int(nx.k), width), a.Extract(both.b, int(nx.k), width)))
 	case nx.op == OpOr && ny.max == 0 && nx.small():
 		return a.by(ruleEqOr, a.And(a.Eq(nx.a, y), a.Eq(nx.b, y)))
 	case nx.op == OpFill && (ny.op == OpFill || ny.op == OpConst):
@@ -34,8 +37,10 @@ func (a *Arena) Eq(x, y Term) Term {
 			return a.by(ruleEqFill, False)
 		}
 		return a.by(ruleEqFill, a.Eq(nx.a, a.sign(y)))
-	case nx.op == OpConcat && (ny.op == OpConst || ny.op == OpConcat && a.Width(ny.b) == a.Width(nx.b)):
+	case nx.op == OpConcat && (ny.op == OpConst || ny.op == OpConcat && a.Width(ny.b) <= a.Width(nx.b)):
 		return a.eqPieces(nx, y)
+	case nx.op == OpConcat && ny.op == OpConcat:
+		return a.eqPieces(ny, x)
 	}
 	if result := a.compareArms(OpEq, x, y); result != None {
 		return result
@@ -129,7 +134,21 @@ func (a *Arena) Ult(x, y Term) Term {
 	if base := a.at(baseX); baseX == baseY && base.shiftsWhole(offsetX) && base.shiftsWhole(offsetY) {
 		return a.by(ruleUltOffsets, Bool((base.min+offsetX)&base.mask() < (base.min+offsetY)&base.mask()))
 	}
+	if half := uint64(1) << (width - 1); nx.max|ny.max < half && (a.addsTo(baseX, baseY) || a.addsTo(baseY, baseX)) {
+		if a.Max(a.Sub(x, y)) < half {
+			return a.by(ruleUltDifference, False)
+		}
+		if gap := a.at(a.Sub(y, x)); gap.min > 0 && gap.max < half {
+			return a.by(ruleUltDifference, True)
+		}
+	}
 	return a.intern(OpUlt, 1, x, y, None, 0)
+}
+
+// addsTo reports whether sum is part plus something.
+func (a *Arena) addsTo(sum, part Term) bool {
+	n := a.at(sum)
+	return n.op == OpAdd && (n.a == part || n.b == part)
 }
 
 // Ule is the condition x <= y, unsigned.

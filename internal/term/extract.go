@@ -36,7 +36,7 @@ func (a *Arena) Extract(t Term, low, width int) Term {
 		if n.width > 64 {
 			return a.extractWideIte(t, low, width)
 		}
-		if a.flat(n) {
+		if a.flat(n) || n.small() && a.armsKnow(n, ones(width)<<low) {
 			return a.by(ruleExtractIte, a.Ite(n.a, a.Extract(n.b, low, width), a.Extract(n.c, low, width)))
 		}
 	case OpAddConst:
@@ -53,6 +53,11 @@ func (a *Arena) Extract(t Term, low, width int) Term {
 		}
 	}
 	return a.intern(OpExtract, width, t, None, None, uint64(low))
+}
+
+// armsKnow reports whether some bits are known in each alternative of n, as the tags of pointers are.
+func (a *Arena) armsKnow(n *node, mask uint64) bool {
+	return n.known()&mask == mask || n.op == OpIte && a.armsKnow(a.at(n.b), mask) && a.armsKnow(a.at(n.c), mask)
 }
 
 func (a *Arena) truncate(n *node, width int) Term {

@@ -16,7 +16,7 @@ const (
 	ruleExtractConcat      // (x·y)[i:n] => the parts of x and y
 	ruleExtractFill        // fill(b)[i:n] => fill(b)
 	ruleExtractXorConst    // (x^k)[i:n] => x[i:n] ^ k[i:n]
-	ruleExtractIte         // flat ite(c,x,y)[i:n] => ite(c, x[i:n], y[i:n])
+	ruleExtractIte         // flat ite(c,x,y)[i:n] => ite(c, x[i:n], y[i:n]); also a small one whose arms know those bits
 	ruleExtractAboveOffset // (x+k)[i:n], x aligned to i => the same without the low i bits of k
 	ruleTruncateAddConst   // (x+k)[0:n] => x[0:n] + k
 	ruleTruncate           // (x op y)[0:n] => x[0:n] op y[0:n], for + * & | ^
@@ -117,7 +117,7 @@ const (
 	ruleEqApart          // x==y, their ranges or known bits at odds => false
 	ruleEqBits           // c==d => !(c^d)
 	ruleEqXorConst       // x^k == j => x == j^k
-	ruleEqXor            // x^y == 0 => x==y
+	ruleEqXor            // x^y == 0 => x==y, and likewise for (x^y)[i:n]
 	ruleEqOr             // x|y == 0 => x==0 & y==0
 	ruleEqFill           // fill(b) == k => b, !b or false
 	ruleEqPieces         // x·y == u·v => x==u & y==v
@@ -133,6 +133,7 @@ const (
 	ruleUltSign          // x < the sign bit => !sign(x)
 	ruleUltSameTop       // x·y < x·z => y<z
 	ruleUltOffsets       // x+k < x+j, each wrapping never or always => true or false
+	ruleUltDifference // x+k < x+y+j, neither with its top bit, and the sign of their difference known => true or false
 	ruleSltSign          // signed x<0 => sign(x); -1<x => !sign(x)
 	ruleSltSameSign      // signed x<y, their signs known to be equal => unsigned x<y
 

@@ -170,6 +170,7 @@ func (b *bench) examples() []example {
 		{"UltSign", func() T { return b.Ult(x, b.k(-1<<63)) }, b.Sle(b.zero, x)},
 		{"UltSameTop", func() T { return b.Ult(b.zext(x, 8), b.zext(y, 8)) }, b.Ult(b.low(x, 8), b.low(y, 8))},
 		{"UltOffsets", func() T { return b.Ult(b.plus(sp, -64), b.plus(sp, 8)) }, yes},
+		{"UltDifference", func() T { return b.Ult(b.plus(sp, -64), b.Add(sp, b.zext(x, 8))) }, yes},
 		{"SltSign", func() T { return b.Slt(x, b.zero) }, b.Extract(x, 63, 1)},
 		{"SltSameSign", func() T { return b.Slt(sp, b.plus(sp, 8)) }, yes},
 	}

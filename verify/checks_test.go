@@ -268,7 +268,7 @@ func TestWhatCannotBeJudgedNeverPasses(t *testing.T) {
 	}{
 		{handWritten("static void f(float)", "50 f30f110424 d90424 d9fa d91c24 | 58 c3"), nil, "fsqrt"},
 		{unknown, nil, "get_utf16"},
-		{handWritten("static void f()", "b80a000010"+strings.Repeat("83c005 ffe0", 1001)+"| c3"), nil, "over 1000 computed targets"},
+		{handWritten("static void f()", "b80a000010"+strings.Repeat("83c005 ffe0", 1001)+"| c3"), nil, "more than 1000 computed targets"},
 		{handWritten("static void f()", "0f0b | c3"), []verify.CheckID{"completion"}, "skipped"},
 		{handWritten("static void f(int)", "c3 |"), []verify.CheckID{"probe"}, "skipped"},
 	} {

@@ -89,7 +89,7 @@ func (j *judgement) findings() ([]Finding, error) {
 
 func (s *session) finding(v *contract.Violation, h *history.History) Finding {
 	blame := h.Blame(v)
-	f := Finding{Check: v.Check, Arg: v.Arg, Offset: blame.Offset, Problem: v.Text, Want: v.Want, Got: v.Got, Origin: blame.Origin}
+	f := Finding{Check: v.Check, Arg: v.Arg, Offset: blame.Offset, Problem: v.Text, Want: v.Want, Got: v.Got, Origin: blame.Origin, Path: v.Path}
 	mnemonic := ""
 	if f.Offset != NoOffset {
 		f.Listing = excerpt(h, blame)

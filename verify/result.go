@@ -52,6 +52,7 @@ type Finding struct {
 	Problem   string
 	Want, Got string
 	Origin    string // where Got came from
+	Path      string // what the runtime had done to the call, such as asking for a safepoint; empty if nothing
 
 	Listing    string // a few lines of code, the responsible instruction marked
 	Reproducer string // a signature-file line that fails in the same way
@@ -67,6 +68,9 @@ func (f Finding) Message() string {
 	if f.Origin != "" {
 		message += "; origin: " + f.Origin
 	}
+	if f.Path != "" {
+		message += "; path: " + f.Path
+	}
 	return message
 }
 
@@ -74,7 +78,7 @@ func (f Finding) Message() string {
 func (f Finding) String() string {
 	var b strings.Builder
 	b.WriteString(string(f.Check) + ": " + f.Problem)
-	for _, row := range [][2]string{{"want", f.Want}, {"got", f.Got}, {"from", f.Origin}, {"code", f.Listing}, {"repro", f.Reproducer}} {
+	for _, row := range [][2]string{{"want", f.Want}, {"got", f.Got}, {"from", f.Origin}, {"path", f.Path}, {"code", f.Listing}, {"repro", f.Reproducer}} {
 		label := row[0]
 		for line := range strings.Lines(row[1]) {
 			fmt.Fprintf(&b, "\n  %-5s %s", label, strings.TrimSuffix(line, "\n"))

@@ -60,8 +60,8 @@ func (p *Path) Claim(at Place, part Part) {
 
 // RequireLive holds that a part of the stack has not lain below the usable stack since it was written.
 func (p *Path) RequireLive(at Place, part Part) {
-	if stale, found := p.stack.lapsed.first(at.Offset, at.Offset+int64(part.Size)); found {
-		p.requireOfMemory(p.Not(p.reaches(part, stale.start-at.Offset)), handsOverFresh, func(v *Violation) {
+	if stale := p.hasLapsed(at.Offset, part); stale != term.False {
+		p.requireOfMemory(p.Not(stale), handsOverFresh, func(v *Violation) {
 			name := p.Contract.Legend.Part(part.Role, part.Arg)
 			if part.Role == RoleOutgoing || part.Role == RoleIncoming {
 				name = p.Contract.Legend.Params()[part.Arg].Name

@@ -5,20 +5,16 @@ import (
 )
 
 var (
-	frameHasItsSize   = FrameCheck.Rule("frame_words")
-	frameIsCompleted  = FrameCheck.Rule("frame_complete is reached")
-	frameStartsWalked = FrameCheck.Rule("walkable at frame_complete")
-	frameStaysWalked  = FrameCheck.Rule("stays walkable")
+	frameHasItsSize  = FrameCheck.Rule("frame_words")
+	frameIsCompleted = FrameCheck.Rule("frame_complete is reached")
+	frameIsWalkable  = FrameCheck.Rule("walkable")
 )
-
-const unwalkable = "FP does not point at the caller's FP and the return address"
 
 // walk is what the frame was last found walkable with. Until some of it changes, it still is.
 type walk struct {
 	fp      term.Term
 	record  interval // holds the saved FP and the return address
 	changed bool
-	reached bool // frame_complete
 }
 
 func (w *walk) noteWrite(start, end int64) {
@@ -26,25 +22,28 @@ func (w *walk) noteWrite(start, end int64) {
 }
 
 func (p *Path) startWalk() {
-	if s := &p.stack; s.handovers == 0 && !s.walking && !s.walk.reached {
-		s.walking, s.walk.reached = true, true
-		p.requireWalkable(frameStartsWalked, func(v *Violation) { v.Say("at frame_complete, " + unwalkable) })
+	if s := &p.stack; s.handovers == 0 && !s.walking {
+		s.walking = true
+		p.noteWalkable(atFrameComplete)
 	}
 }
+
+const atFrameComplete = -1
 
 func (p *Path) checkWalk() {
 	s := &p.stack
 	if s.walking && (s.walk.changed || s.walk.fp != p.FP() || s.sp > s.walk.record.start+int64(p.Contract.Stack.RedZone)) {
-		p.requireWalkable(frameStaysWalked, func(v *Violation) { v.Say("after this instruction "+unwalkable).Step-- })
+		p.noteWalkable(p.Steps - 2)
 	}
 }
 
-func (p *Path) requireWalkable(rule *Rule, say func(v *Violation)) {
+// noteWalkable looks at the frame after a step. What it finds counts only if the path comes to the handover.
+func (p *Path) noteWalkable(step int) {
 	s, word := &p.stack, p.Contract.ISA.WordSize()
-	if s.astray { // the memory check reports that
+	if s.astray || s.wasWalkable == term.False { // the memory check reports the first
 		return
 	}
-	s.walk.fp, s.walk.changed, s.walk.record = p.FP(), false, interval{}
+	s.walk = walk{fp: p.FP()}
 	walkable := p.Gather(s.walk.fp, 2*word, func(at Place) term.Term {
 		if !p.Owns(at, 2*word) {
 			return term.False
@@ -52,9 +51,23 @@ func (p *Path) requireWalkable(rule *Rule, say func(v *Violation)) {
 		s.walk.record = s.walk.record.hull(interval{at.Offset, at.Offset + int64(2*word)})
 		return p.holdsRecord(at.Offset)
 	})
-	p.Require(walkable, rule.Key(), func(v *Violation) {
-		s.walking = false
-		say(v)
+	s.wasWalkable, s.walkStep = p.And(s.wasWalkable, walkable), step
+}
+
+func (p *Path) requireWalkable() {
+	const broken = "FP does not point at the caller's FP and the return address"
+	s, from := &p.stack, p.Contract.Stack.FrameComplete
+	if from != nil && !s.walking {
+		p.Forbid(frameIsCompleted.Key(), func(v *Violation) {
+			v.Say("frame_complete is not reached before %s", p.Contract.Legend.Handover()).Offset = from
+		})
+	}
+	p.Require(s.wasWalkable, frameIsWalkable.Key(), func(v *Violation) {
+		if s.walkStep == atFrameComplete {
+			v.Say("at frame_complete, " + broken).Offset = from
+		} else {
+			v.Say("after this instruction " + broken).Step = s.walkStep
+		}
 	})
 }
 
@@ -86,15 +99,11 @@ func (p *Path) HandOver(sp term.Term) bool {
 			v.Say("frame_words is %d, but at %s SP lies %d bytes below the caller's, and a word has %d", *words, p.Contract.Legend.Handover(), -offset, word)
 		})
 	}
-	if rules.FrameComplete != nil && !s.walk.reached && !s.astray {
-		p.Forbid(frameIsCompleted.Key(), func(v *Violation) {
-			v.Say("frame_complete is not reached before %s", p.Contract.Legend.Handover()).Offset = rules.FrameComplete
-		})
-	}
-	s.walking, s.walk, s.handoverSP = false, walk{}, s.sp
-	if !s.astray {
+	if s.handoverSP = s.sp; !s.astray {
 		s.handoverSP = offset
+		p.requireWalkable()
 	}
+	s.walking, s.walk, s.wasWalkable = false, walk{}, term.True
 	p.checkGrowth()
 	return true
 }

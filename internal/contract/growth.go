@@ -71,7 +71,7 @@ func (g *growth) noteBang(offset int64, step int) {
 // checkGrowth holds that a frame within the shadow had its bang, and that a larger one touched its pages.
 func (p *Path) checkGrowth() {
 	s, shadow := &p.stack, int64(p.Contract.Stack.Shadow)
-	if shadow == 0 {
+	if shadow == 0 || s.astray { // the memory check reports that
 		return
 	}
 	// What a call pushes does not make a frame large, but a frame that shrinks again before the handover still is.

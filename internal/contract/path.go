@@ -40,6 +40,8 @@ type World struct {
 	choices  []Choice
 	claims   []claim
 	scratch  []byte
+
+	spareLiveness liveness
 }
 
 // Path is the state of one way through a stub, or of several that have met. Memory's contents are the engine's.
@@ -63,6 +65,7 @@ func (p *Path) Enter(c *Contract, a *term.Arena, engine Engine) term.Term {
 		Arena: a, Contract: c, engine: engine, Trapped: term.False, Handover: -1, Callees: w.Callees[:0],
 		Regions: w.Regions[:0], Violations: w.Violations[:0], Claims: w.Claims[:0],
 		premises: w.premises[:0], givens: w.givens[:0], choices: w.choices[:0], claims: w.claims[:0], scratch: w.scratch,
+		spareLiveness: w.spareLiveness,
 	}
 	p.Steps, p.Calls, p.Offset, p.LeftFor, p.ghosts = 0, 0, 0, nil, p.ghosts[:0]
 	p.CPU.Start(a, c.ISA)
@@ -134,10 +137,9 @@ func (p *Path) Finish(outcome Outcome) {
 
 // CopyFrom makes p a second path with the state of from.
 func (p *Path) CopyFrom(from *Path) {
-	ghosts, data, lapsed := p.ghosts, p.stack.data, p.stack.lapsed
+	ghosts, live := p.ghosts, p.stack.liveness
 	*p = *from
-	p.ghosts = append(ghosts[:0], from.ghosts...)
-	p.stack.data, p.stack.lapsed = append(data[:0], from.stack.data...), append(lapsed[:0], from.stack.lapsed...)
+	p.ghosts, p.stack.liveness = append(ghosts[:0], from.ghosts...), append(live[:0], from.stack.liveness...)
 }
 
 // CanMerge reports whether two paths at one instruction are alike enough to go on as one.
@@ -154,6 +156,8 @@ func (p *Path) Merge(cond term.Term, other *Path) {
 		}
 	}
 	p.stack.merge(&other.stack)
+	p.stack.wasWalkable = p.Ite(cond, p.stack.wasWalkable, other.stack.wasWalkable)
+	p.stack.liveness = p.mergeLiveness(cond, p.stack.liveness, other.stack.liveness)
 }
 
 // Given runs body for those values, if any, for which a condition holds.

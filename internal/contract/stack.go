@@ -25,10 +25,12 @@ var (
 type stackState struct {
 	phase
 	growth
-	data   intervals // bytes that someone wrote, and that are still safe
-	lapsed intervals // bytes that someone wrote, and that have since lain below the usable stack
-	peeked interval  // holds all junk that the stub has read
-	walk   walk
+	liveness liveness
+	peeked   interval // holds all junk that the stub has read
+	walk     walk
+
+	wasWalkable term.Term // at each step since frame_complete
+	walkStep    int       // after which that was last looked at
 }
 
 // phase is the part of the state in which paths must agree to be merged.
@@ -46,8 +48,6 @@ type phase struct {
 func (s *stackState) merge(other *stackState) {
 	s.growth.merge(&other.growth)
 	s.peeked = s.peeked.hull(other.peeked)
-	s.data.addAll(other.data)
-	s.lapsed.addAll(other.lapsed)
 	if s.walk != other.walk {
 		s.walk.changed = true
 	}
@@ -64,10 +64,7 @@ func (p *Path) BeCalled(alignment int, sampleSP, sampleReturn uint64) {
 	p.Declare(Region{Name: "return", Base: p.ReturnAddress, End: 1, Executable: true})
 
 	entry := p.EntryOffset()
-	p.stack = stackState{phase: phase{sp: entry}, growth: growthFrom(entry), data: p.stack.data[:0], lapsed: p.stack.lapsed[:0]}
-	if entry < top {
-		p.stack.data.add(entry, top)
-	}
+	p.stack = stackState{phase: phase{sp: entry}, growth: growthFrom(entry), wasWalkable: term.True, liveness: p.stack.liveness[:0].extend(entry, top, safeFate)}
 	p.SetReg(isa.SP(), p.AddressOf(p.Stack.At(entry)))
 	p.Put(p.ReturnLocation(), callerSP, p.ReturnAddress)
 }
@@ -99,7 +96,7 @@ func (p *Path) SettleSP() bool {
 		return false
 	}
 	if sp > s.sp {
-		s.lapse(s.sp-redZone, sp-redZone)
+		p.lapse(s.sp-redZone, sp-redZone)
 		if start, end := max(s.sp-redZone, s.peeked.start), min(sp-redZone, s.peeked.end); start < end {
 			p.engine.Forget(p.Stack.At(start), int(end-start))
 		}
@@ -109,22 +106,11 @@ func (p *Path) SettleSP() bool {
 	return true
 }
 
-func (s *stackState) lapse(start, end int64) {
-	for {
-		part, found := s.data.first(start, end)
-		if !found {
-			return
-		}
-		s.data.remove(part.start, part.end)
-		s.lapsed.add(part.start, part.end)
-	}
-}
-
 func (p *Path) checkSP() {
 	if p.stack.astray {
 		p.forbidAccess(spOnStack, func(v *Violation) {
 			v.Say("SP goes to %s, where a signal would destroy what is not the stub's", p.Describe(p.Number(p.SP()))).Step--
-			v.Unless(CompletionCheck.ID, PreservedCheck.ID)
+			v.Unless(CompletionCheck.ID, PreservedCheck.ID, BangCheck.ID)
 		})
 	}
 }
@@ -201,17 +187,17 @@ func (p *Path) touchStack(a Access) bool {
 	isOwn, isBang := p.owns(sp, a.Offset, a.Size), mayBang && end <= sp
 	if a.Write {
 		p.noteStackWrite(a.Offset, a.Size)
-	} else if _, stale := s.lapsed.first(a.Offset, end); stale && (isOwn || isBang) {
-		p.forbidAccess(readsNoStale, func(v *Violation) {
+	} else if isOwn || isBang {
+		p.requireOfMemory(p.Not(p.hasLapsed(a.Offset, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
 			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
 		})
 	}
 	if isBang && !isOwn {
 		s.noteBang(a.Offset, p.Steps-1)
-		s.lapse(a.Offset, min(end, sp-int64(p.Contract.Stack.RedZone)))
+		p.lapse(a.Offset, min(end, sp-int64(p.Contract.Stack.RedZone)))
 	}
 	// Junk need not stay the same once it lies below the usable stack. That can matter only to a stub that has seen it.
-	if part, _ := s.data.first(a.Offset, end); !a.Write && isOwn && part != (interval{a.Offset, end}) {
+	if !a.Write && isOwn && !s.liveness.isSafe(a.Offset, end) {
 		s.peeked = s.peeked.hull(interval{a.Offset, end})
 	} else if !a.Write && isBang && !isOwn {
 		p.engine.Forget(a.Place, a.Size)
@@ -221,10 +207,7 @@ func (p *Path) touchStack(a Access) bool {
 
 func (p *Path) noteStackWrite(offset int64, size int) {
 	s, end := &p.stack, offset+int64(size)
-	s.data.add(offset, end)
-	if len(p.givens) == 0 {
-		s.lapsed.remove(offset, end)
-	}
+	p.setFate(offset, end, safeFate)
 	s.walk.noteWrite(offset, end)
 }
 
@@ -233,7 +216,7 @@ func (p *Path) destroy(sp term.Term, offset int64, junk term.Term) {
 	size := p.Width(junk) / 8
 	p.Each(p.AddConst(sp, uint64(offset)), size, func(at Place, _ term.Term) {
 		if p.Write(at, junk); at.Region == p.Stack {
-			p.stack.data.remove(at.Offset, at.Offset+int64(size))
+			p.setFate(at.Offset, at.Offset+int64(size), junkFate)
 		}
 	})
 }

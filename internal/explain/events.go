@@ -2,6 +2,7 @@ package explain
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
@@ -235,6 +237,9 @@ func (p *printer) changes(step int) []change {
 				written = append(written, byte(e.Value>>(8*i)))
 			}
 		}
+	}
+	if len(written) == callconv.StringBufferSize { // a text, and then junk
+		written = written[:bytes.IndexByte(written, 0)+1]
 	}
 	if written != nil {
 		changes = append(changes, change{writtenAt, shorten(strconv.QuoteToASCII(string(written)))})

@@ -19,8 +19,8 @@ type jsonResult struct {
 	Target     string          `json:"target"`
 	Variant    string          `json:"variant,omitempty"`
 	Status     verify.Status   `json:"status"`
-	Proved     bool            `json:"proved"`
 	Reason     string          `json:"reason,omitempty"`
+	Proved     bool            `json:"proved"`
 	Frames     int             `json:"frames"`
 	Unchecked  []jsonUnchecked `json:"unchecked"`
 	Findings   []jsonFinding   `json:"findings"`
@@ -45,6 +45,7 @@ type jsonFinding struct {
 	Want       string         `json:"want,omitempty"`
 	Got        string         `json:"got,omitempty"`
 	Origin     string         `json:"origin,omitempty"`
+	Path       string         `json:"path,omitempty"`
 }
 
 type jsonCoverage struct {
@@ -73,7 +74,7 @@ func (w jsonWriter) add(r *Record) {
 	for _, f := range r.Findings {
 		result.Findings = append(result.Findings, jsonFinding{
 			Check: f.Check, Arg: index(f.Arg), Offset: index(f.Offset), Message: f.Message(),
-			Reproducer: f.Reproducer, Command: r.command(f), Want: f.Want, Got: f.Got, Origin: f.Origin,
+			Reproducer: f.Reproducer, Command: r.command(f), Want: f.Want, Got: f.Got, Origin: f.Origin, Path: f.Path,
 		})
 	}
 	if r.Golden != nil {

@@ -159,6 +159,7 @@ func (w *textWriter) writeCause(c *cause) {
 		w.row("want", f.Want)
 		w.row("got", f.Got)
 		w.row("from", f.Origin)
+		w.row("path", f.Path)
 		w.row("code", f.Listing)
 		w.row("repro", r.command(*f))
 	}

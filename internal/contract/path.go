@@ -152,6 +152,9 @@ func (p *Path) Merge(cond term.Term, other *Path) {
 	p.Steps, p.Calls = max(p.Steps, other.Steps), max(p.Calls, other.Calls)
 	for i, value := range other.ghosts {
 		if p.ghosts[i] != value {
+			if p.Width(value) == 1 { // what one path has paid is often not owed on the other
+				p.ghosts[i], value = p.Under(p.ghosts[i], []term.Term{cond}), p.Under(value, []term.Term{p.Not(cond)})
+			}
 			p.ghosts[i] = p.Ite(cond, p.ghosts[i], value)
 		}
 	}

@@ -26,7 +26,7 @@ type Legend struct {
 	Objects callconv.ObjectLayout
 
 	handover string
-	params []contract.Param // once asked for
+	params   []contract.Param // once asked for
 }
 
 // Handover is what messages call the point that the stub exists for.

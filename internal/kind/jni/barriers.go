@@ -22,12 +22,14 @@ const (
 
 // barriers is what the collector is owed for an object result.
 type barriers struct {
-	stale  contract.Ghost // the handle's word must still go to the load barrier
-	marks  contract.Ghost // a marking collector must still hear of the result, unless that is null or in the queue
-	queue  *contract.Region
-	buffer term.Term
-	index  term.Term
-	inSet  *contract.Region // the byte of the collection set for the global handle's object
+	stale      contract.Ghost // the handle's word must still go to the load barrier
+	marks      contract.Ghost // a marking collector must still hear of the result
+	wroteQueue contract.Ghost
+	isMarking  term.Term // and the handle is weak
+
+	queue         *contract.Region // its first free word
+	buffer, index term.Term
+	inSet         *contract.Region // the byte of the collection set for the global handle's object
 }
 
 func (w *Wrapper) collector() stub.JNICollector {
@@ -38,7 +40,7 @@ func (w *Wrapper) collector() stub.JNICollector {
 }
 
 func (w *Wrapper) declareBarriers(p *contract.Path) {
-	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False)}
+	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False), wroteQueue: p.NewGhost(term.False), isMarking: term.False}
 }
 
 // handleContents declares what a global and a weak handle's words hold.
@@ -70,7 +72,7 @@ func (w *Wrapper) declareCollectorMemory(p *contract.Path) {
 		b.buffer = p.Address("queue", mostQueueBytes, 8, p.AddressLimit(), min(w.Space.Thread+queueAt, p.AddressLimit()-mostQueueBytes-address.PageSize))
 		b.queue = p.Declare(contract.Region{
 			Name: "queue", Base: p.AddConst(p.Add(b.buffer, b.index), -uint64(w.word)), End: int64(w.word), Present: p.Not(p.IsZero(b.index)),
-			Rights: contract.Writable, Permit: w.watchResult, Role: queueRegion,
+			Rights: contract.Writable, Permit: w.watchQueue, Role: queueRegion,
 		})
 	}
 }
@@ -89,8 +91,9 @@ func (w *Wrapper) startCollector(p *contract.Path) (global, weak term.Term) {
 	}
 	global, weak = r.global.holds, r.weak.holds
 	staleGlobal, staleWeak := term.False, term.False
+	isMarking := term.False
 	if c.Marking != nil {
-		w.vary(p, "marking", &c.Marking.Active, marking)
+		isMarking = w.vary(p, "marking", &c.Marking.Active, marking)
 		w.setField(p, c.Marking.Index, r.index)
 		w.setField(p, c.Marking.Buffer, r.buffer)
 	}
@@ -102,6 +105,9 @@ func (w *Wrapper) startCollector(p *contract.Path) (global, weak term.Term) {
 		}
 		state, inSet := p.Input("collector-state", 8*f.Weak.Size, sample), p.Input("in-collection-set", 1, staleSample&1)
 		p.Store(w.triggerAddress(p, &f.Weak), state)
+		if c.Marking != nil {
+			isMarking = w.isAsking(p, &c.Marking.Active)
+		}
 		p.Write(r.inSet.At(0), p.ZeroExtend(inSet, 8))
 		staleGlobal, staleWeak = p.And(w.isAsking(p, &f.Global), inSet), p.And(w.isAsking(p, &f.Weak), p.Not(p.IsZero(weak)))
 	}
@@ -120,9 +126,9 @@ func (w *Wrapper) startCollector(p *contract.Path) (global, weak term.Term) {
 	}
 	p.Record(r.stale, w.force(p, p.Or(p.And(r.isGlobal, staleGlobal), p.And(r.isWeak, staleWeak)), staleResult))
 	if c.Marking != nil {
-		marks := w.force(p, p.And(r.isWeak, w.isAsking(p, &c.Marking.Active)), marking)
-		w.force(p, p.And(marks, p.IsZero(r.index)), fullQueue)
-		p.Record(r.marks, marks)
+		r.isMarking = w.force(p, p.And(r.isWeak, isMarking), marking)
+		w.force(p, p.And(r.isMarking, p.IsZero(r.index)), fullQueue)
+		p.Record(r.marks, p.And(r.isMarking, p.Not(p.IsZero(weak))))
 	}
 	return global, weak
 }
@@ -144,6 +150,13 @@ func (w *Wrapper) mayWriteForBarrier(p *contract.Path, a contract.Access) bool {
 	return m != nil && isField(a, m.Index, w.word) && p.Handovers() > 0
 }
 
+// watchQueue takes a store to the queue as telling the collector. requireQueueIntact holds that it does.
+func (w *Wrapper) watchQueue(p *contract.Path, a contract.Access) term.Term {
+	p.Record(w.result.marks, term.False)
+	p.Record(w.result.wroteQueue, term.True)
+	return w.watchResult(p, a)
+}
+
 func (w *Wrapper) callLoadBarrier(p *contract.Path, g *contract.Gate, forWeak bool) term.Term {
 	c, r := w.callRuntime(p, g, 2, w.jvm.States.InJava), &w.result
 	if !w.requireObjectResult(&c) {
@@ -156,6 +169,7 @@ func (w *Wrapper) callLoadBarrier(p *contract.Path, g *contract.Gate, forWeak bo
 	requireArgument(&c, 1, r.byHandle(p, r.local.Base, r.global.Base, r.weak.Base), "address", "that of the result's handle")
 	healed := p.Input("healed", p.WordBits(), w.Space.Round)
 	p.Record(r.want, healed)
+	p.Record(r.marks, p.And(r.isMarking, p.Not(p.IsZero(healed))))
 	p.Record(r.stale, term.False)
 	c.SetResult(healed)
 	return c.Return()
@@ -180,10 +194,10 @@ func (w *Wrapper) requireObjectResult(c *contract.Call) bool {
 	return has
 }
 
-// queued returns whether the wrapper has itself added a word to the marking queue.
+// queued returns whether the wrapper has itself touched the marking queue.
 func (w *Wrapper) queued(p *contract.Path) term.Term {
 	if m := w.collector().Marking; m != nil {
-		return p.Not(p.Eq(w.field(p, m.Index, w.word), w.result.index))
+		return p.Or(p.Recall(w.result.wroteQueue), p.Not(p.Eq(w.field(p, m.Index, w.word), w.result.index)))
 	}
 	return term.False
 }
@@ -204,9 +218,7 @@ func (w *Wrapper) requireBarriers(p *contract.Path) {
 	p.Require(p.Not(p.Recall(r.stale)), healsResult.Key(), func(v *contract.Violation) {
 		v.Say("the result skips the collector's load barrier, so the caller would get an old copy of the object, or a dead one")
 	})
-	p.Given(p.Recall(r.marks), func() {
-		p.Require(p.Or(p.IsZero(p.Recall(r.want)), w.queued(p)), keepsAlive.Key(), func(v *contract.Violation) {
-			v.Say("marking is not told of the object that a weak handle gave, so it would be freed while the caller uses it")
-		})
+	p.Require(p.Not(p.Recall(r.marks)), keepsAlive.Key(), func(v *contract.Violation) {
+		v.Say("marking is not told of the object that a weak handle gave, so it would be freed while the caller uses it")
 	})
 }

@@ -45,6 +45,15 @@ func (w *Wrapper) contendDuringCall(p *contract.Path) {
 	}
 }
 
+// mayChangeMark returns whether the mark, as it was at the entry, is one that this thread may replace.
+func (w *Wrapper) mayChangeMark() term.Term {
+	l := &w.lock
+	if l.takesBias() {
+		return l.mayBias
+	}
+	return term.Bool(w.jvm.Locks.Mode != stub.OnlyMonitors && (l.state == unlocked || l.state == biasRevoked))
+}
+
 func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 	l := &w.lock
 	if o := w.jvm.Ordering; o != nil && !o.OneProcessor {
@@ -52,15 +61,7 @@ func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 			v.Say("the mark word is updated without an atomic instruction, so two threads could both take the lock, or one sleep for ever")
 		})
 	}
-	ours := term.False
-	switch {
-	case w.jvm.Locks.Mode == stub.OnlyMonitors:
-	case l.state == unlocked, l.state == biasRevoked:
-		ours = term.True
-	case l.takesBias():
-		ours = l.mayBias
-	}
-	ours = p.And(ours, p.Not(p.Or(p.Recall(l.isInflated), p.Recall(l.exited))))
+	ours := p.And(w.mayChangeMark(), p.Not(p.Or(p.Recall(l.isInflated), p.Recall(l.exited))))
 	p.Given(p.Not(ours), func() {
 		p.Require(p.Eq(a.Value, p.Read(a.Place, a.Size)), sparesMark.Key(), func(v *contract.Violation) {
 			v.Say("the wrapper overwrites a mark that is not its to change, so the lock's owner or its waiters would lose it")

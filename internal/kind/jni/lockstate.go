@@ -100,7 +100,10 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	p.Write(holder.At(0), l.first)
 	w.declareLockFields(p)
 
-	l.races = [...]term.Term{p.Flag("race-to-lock", w.scenario.has(raceToLock)), p.Flag("race-to-unlock", w.scenario.has(raceToUnlock))}
+	// A race matters only where the wrapper may change the mark.
+	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False {
+		l.races = [...]term.Term{p.Flag("race-to-lock", w.scenario.has(raceToLock)), p.Flag("race-to-unlock", w.scenario.has(raceToUnlock))}
+	}
 	if l.races != [2]term.Term{term.False, term.False} {
 		p.Contend = w.contend
 	}
@@ -155,22 +158,20 @@ func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 	epoch := p.Input("epoch", 2, 0)
 	prototype := p.Or(inPlace(epoch, biasEpochShift), p.Word(uint64(facts.Biased)))
 	l.biased, l.mayBias = p.Or(prototype, w.thread.Base), term.True
-	other := func(least uint64) term.Term { // a thread other than this one, unless least is 0, or none
-		within := term.Range{Min: least, Max: p.AddressLimit() - 1<<biasOwnerShift, AlignBits: biasOwnerShift}
-		return p.Xor(w.thread.Base, p.Bounded("bias-owner", width, within, 1<<17))
-	}
 	owner := p.Word(0)
 	switch l.state {
 	case biasable:
 	case biasedToUs:
 		owner = w.thread.Base
 	case biasedToAnother:
-		owner = other(1 << biasOwnerShift)
-		l.mayBias = p.IsZero(owner)
+		own := p.Extract(w.thread.Base, biasOwnerShift, width-biasOwnerShift)
+		other := p.Add(own, p.Bounded("bias-owner", p.Width(own), term.Range{Min: 1, Max: 1<<p.Width(own) - 1}, 64))
+		owner, l.mayBias = inPlace(other, biasOwnerShift), p.IsZero(other)
 	case biasExpired:
-		owner, epoch = other(0), p.Xor(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
+		owner = inPlace(p.Input("bias-owner", width-biasOwnerShift, 64), biasOwnerShift)
+		epoch = p.Add(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
 	case biasRevoked:
-		owner, prototype = other(0), p.Word(uint64(facts.Unlocked))
+		owner, prototype = inPlace(p.Input("bias-owner", width-biasOwnerShift, 0), biasOwnerShift), p.Word(uint64(facts.Unlocked))
 		l.free = prototype
 	default:
 		prototype = p.Ite(p.Flag("class-biases", true), prototype, p.Word(uint64(facts.Unlocked)))

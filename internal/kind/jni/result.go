@@ -16,6 +16,7 @@ type result struct {
 
 	// For an object. At most one of the first three holds; otherwise the handle is local.
 	isNull, isGlobal, isWeak term.Term
+	outlives, weakly         term.Term // the choices from which the last two follow
 	local, global, weak      handleWord
 	barriers
 }
@@ -33,9 +34,13 @@ func (w *Wrapper) declareResult(p *contract.Path) {
 	if !w.Stub.Signature.Return.Kind().IsReference() {
 		return
 	}
-	r.isNull = p.Flag("null-result", w.scenario.has(nullResult))
-	r.isWeak = p.And(p.Not(r.isNull), p.Flag("weak-result", w.scenario.has(weakResult)))
-	r.isGlobal = p.And(p.Not(r.isNull), p.Not(r.isWeak))
+	// Where no tag tells them apart, a wrapper must treat a local handle as it does a global one.
+	hasLocal := w.jvm.Handles.GlobalTag != 0 || w.jvm.Snapshot != nil
+	r.isNull, r.outlives, r.weakly = p.Flag("null-result", w.scenario.has(nullResult)), term.True, p.Flag("weak-result", w.scenario.has(weakResult))
+	if hasLocal {
+		r.outlives = p.Flag("global-result", w.scenario.has(globalResult|weakResult))
+	}
+	r.isWeak, r.isGlobal = p.All(p.Not(r.isNull), r.outlives, r.weakly), p.All(p.Not(r.isNull), r.outlives, p.Not(r.weakly))
 	declare := func(name string, index int, holds term.Term) handleWord {
 		return handleWord{p.Declare(contract.Region{
 			Name: name, Base: w.besideThread(p, name, w.word, resultWordsAt+16*index), End: int64(w.word),
@@ -44,9 +49,7 @@ func (w *Wrapper) declareResult(p *contract.Path) {
 	}
 	global, weak := w.handleContents(p)
 	r.global, r.weak = declare("global-handle", 1, global), declare("weak-handle", 2, weak)
-	// Where no tag tells them apart, a wrapper must treat a local handle as it does a global one.
-	if r.local = r.global; w.jvm.Handles.GlobalTag != 0 || w.jvm.Snapshot != nil {
-		r.isGlobal = p.And(r.isGlobal, p.Flag("global-result", w.scenario.has(globalResult)))
+	if r.local = r.global; hasLocal {
 		r.local = declare("local-handle", 0, p.Input("local-object", p.WordBits(), w.sampleObject()))
 	}
 	w.declareCollectorMemory(p)
@@ -71,7 +74,7 @@ func (w *Wrapper) watchResult(p *contract.Path, _ contract.Access) term.Term {
 
 // byHandle picks the value that goes with the kind of handle.
 func (r *result) byHandle(p *contract.Path, local, global, weak term.Term) term.Term {
-	return p.Ite(r.isNull, p.Word(0), p.Ite(r.isWeak, weak, p.Ite(r.isGlobal, global, local)))
+	return p.Ite(r.isNull, p.Word(0), p.Ite(r.outlives, p.Ite(r.weakly, weak, global), local))
 }
 
 func (w *Wrapper) giveResult(c *contract.Call) {

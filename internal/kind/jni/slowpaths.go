@@ -1,6 +1,7 @@
 package jni
 
 import (
+	"fmt"
 	"math/bits"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
@@ -21,11 +22,21 @@ type slowPaths struct {
 	entryBarrier, probe, safepoint, guard, returnPoll contract.Ghost
 
 	returnPollPC contract.Ghost // of the last poll with the frame gone, or 0
+	idlePoll     term.Term
+	watermark    term.Term // whether that is this frame's SP
 }
 
 func (w *Wrapper) declareSlowPaths(p *contract.Path) {
 	s := &w.slow
 	s.entryBarrier = p.NewGhost(w.force(p, w.vary(p, "entry-barrier", w.jvm.SlowPaths.EntryBarrier, entryBarrierArmed), entryBarrierArmed))
+	s.watermark = term.False
+	if poll := w.jvm.SlowPaths.Poll; poll != nil {
+		s.idlePoll = idle(p, "poll", poll)
+		if c := w.jvm.Collector; c != nil && c.Watermarks && poll.Size == w.word && w.Stub.FrameWords != nil {
+			s.watermark = p.Flag("watermark", w.scenario.has(watermark))
+			s.idlePoll = p.Ite(s.watermark, w.frameSP(p), s.idlePoll)
+		}
+	}
 	s.probe = p.NewGhost(w.askForProbe(p, entryProbe))
 	s.safepoint, s.guard, s.returnPoll, s.returnPollPC = p.NewGhost(term.False), p.NewGhost(term.False), p.NewGhost(term.False), p.NewGhost(p.Word(0))
 }
@@ -35,9 +46,39 @@ func (w *Wrapper) vary(p *contract.Path, name string, t *stub.JNITrigger, e even
 	if t == nil {
 		return term.False
 	}
+	if t.OneOf != nil || bits.OnesCount64(uint64(t.AnyOf)) == 1 {
+		return w.arm(p, name, t, e, idle(p, name, t))
+	}
 	value := p.Input(name, 8*t.Size, sampleOf(t, w.scenario.has(e)))
 	p.Store(w.triggerAddress(p, t), value)
 	return asks(p, t, value)
+}
+
+// idle declares what a trigger holds unless it is armed. That may be anything, since a slow path taken in vain must work too.
+func idle(p *contract.Path, name string, t *stub.JNITrigger) term.Term {
+	return p.Input("idle-"+name, 8*t.Size, sampleOf(t, false))
+}
+
+// arm is vary as a choice between two values, for which the wrapper's test comes out plain.
+func (w *Wrapper) arm(p *contract.Path, name string, t *stub.JNITrigger, e event, idle term.Term) term.Term {
+	asked, value := p.Flag(name, w.scenario.has(e)), p.Or(idle, p.Const(8*t.Size, uint64(t.AnyOf)))
+	for i, armed := range t.OneOf {
+		if constant := p.Const(8*t.Size, uint64(armed)); i == 0 {
+			value = constant
+		} else {
+			value = p.Ite(p.Flag(fmt.Sprint(name, i), false), constant, value)
+		}
+	}
+	p.Store(w.triggerAddress(p, t), p.Ite(asked, value, idle))
+	return asked
+}
+
+// armPoll is vary for the poll, which keeps one idle value throughout.
+func (w *Wrapper) armPoll(p *contract.Path, e event) term.Term {
+	if w.jvm.SlowPaths.Poll == nil || w.jvm.SlowPaths.Poll.OneOf == nil {
+		return w.vary(p, "poll", w.jvm.SlowPaths.Poll, e)
+	}
+	return w.arm(p, "poll", w.jvm.SlowPaths.Poll, e, w.slow.idlePoll)
 }
 
 func (w *Wrapper) triggerAddress(p *contract.Path, t *stub.JNITrigger) term.Term {
@@ -85,16 +126,10 @@ func (w *Wrapper) askForProbe(p *contract.Path, e event) term.Term {
 // askForSlowPaths is done during the native call, so that a test made before it misses the request.
 func (w *Wrapper) askForSlowPaths(p *contract.Path) {
 	s, paths := &w.slow, &w.jvm.SlowPaths
-	armed := w.force(p, w.vary(p, "poll", paths.Poll, safepointPending), safepointPending)
-	if c := w.jvm.Collector; c != nil && c.Watermarks && paths.Poll != nil && paths.Poll.Size == w.word {
-		at, marked := w.triggerAddress(p, paths.Poll), w.choose(p, "watermark", watermark)
-		p.Store(at, p.Ite(marked, w.frameSP(p), p.Load(at, w.word)))
-		armed = p.And(armed, p.Not(marked))
-		p.Record(s.safepoint, marked)
-	}
+	armed := w.force(p, w.armPoll(p, safepointPending), safepointPending)
 	flags := stub.JNITrigger{Offset: w.jvm.Thread.SuspendFlags, Size: 4, AnyOf: 1<<32 - 1}
 	suspended := w.force(p, w.vary(p, "suspend", &flags, suspension), suspension)
-	p.Record(s.safepoint, p.Or(p.Recall(s.safepoint), p.Or(armed, suspended)))
+	p.Record(s.safepoint, p.Or(w.force(p, s.watermark, watermark), p.Or(armed, suspended)))
 	p.Record(s.guard, w.force(p, w.vary(p, "guard", paths.Guard, guardOff), guardOff))
 	p.Record(s.probe, w.askForProbe(p, exitProbe))
 }
@@ -162,7 +197,7 @@ func (w *Wrapper) callSafepoint(p *contract.Path, g *contract.Gate) term.Term {
 	p.Record(w.slow.safepoint, term.False)
 	p.Record(w.thread.unfenced, term.False)
 	w.setField(p, w.jvm.Thread.SuspendFlags, p.Const(32, 0))
-	if armed := w.vary(p, "poll", w.jvm.SlowPaths.Poll, returnPollArmed); w.jvm.SlowPaths.ReturnPoll {
+	if armed := w.armPoll(p, returnPollArmed); w.jvm.SlowPaths.ReturnPoll {
 		p.Record(w.slow.returnPoll, w.force(p, armed, returnPollArmed))
 	}
 	w.throw(p) // an asynchronous one

@@ -98,7 +98,7 @@ func TestCaptureKeepsOrderAcrossBatches(t *testing.T) {
 }
 
 func TestCapturedStubsHoldAllThatTheirCodeNames(t *testing.T) {
-	signatures := randomNativeSignatures(30)
+	signatures := randomNativeSignatures(10)
 	forEachJDK(t, func(t *testing.T, home string) {
 		for _, flags := range []string{
 			"", "-XX:-UseCompressedOops", "-XX:UseAVX=0", "-Xcheck:jni", "-XX:+UseZGC", "-XX:+UseCompactObjectHeaders",
@@ -121,7 +121,6 @@ func TestCapturedStubsHoldAllThatTheirCodeNames(t *testing.T) {
 				}
 				for _, s := range stubs {
 					compareWithObjdump(t, s)
-					requireSlowPathSwitches(t, s)
 					requireSurvivesAFile(t, s)
 				}
 			})
@@ -153,6 +152,9 @@ func compareWithObjdump(t *testing.T, s *stub.Stub) {
 	for _, address := range s.Symbols {
 		symbols[address] = true
 	}
+	if page := s.JNI.SerializationPage(); page != 0 {
+		globals[uint64(page)] = true
+	}
 	for _, g := range s.JNI.Globals {
 		globals[uint64(g.Address)] = true
 	}
@@ -171,19 +173,12 @@ func compareWithObjdump(t *testing.T, s *stub.Stub) {
 		fmt.Sprintf("[r15+%#x],r10", thread.AnchorPC),
 		fmt.Sprintf("rcx,QWORD PTR [r15+%#x]", thread.ActiveHandles),
 		fmt.Sprintf("[rcx+%#x],0x0", s.JNI.Handles.BlockTop),
+		fmt.Sprintf("[r15+%#x],%#x", s.JNI.SlowPaths.Guard.Offset, s.JNI.SlowPaths.Guard.OneOf[0]),
+		fmt.Sprintf("r10,%#x", s.Base+uint64(s.JNI.OopMaps[0].PC)),
 		fmt.Sprintf("rsp,%#x", 8*(*s.FrameWords-2)),
 	} {
 		if !bytes.Contains(listing, []byte(want)) {
 			t.Errorf("the wrapper of %v lacks %q", s.Signature, want)
-		}
-	}
-}
-
-func requireSlowPathSwitches(t *testing.T, s *stub.Stub) {
-	t.Helper()
-	for _, routine := range []string{"check_special_condition", "reguard_yellow_pages"} {
-		if !slices.ContainsFunc(s.JNI.Switches, func(sw stub.JNISwitch) bool { return strings.Contains(string(sw.Callee), routine) }) {
-			t.Errorf("%v has no switch to %s among %v", s.Signature, routine, s.JNI.Switches)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Options struct {
 	Home      string        // a JDK's directory; by default JAVA_HOME, then that of the java on PATH
 	Args      []string      // for the JVM; they override the flags that capture needs
 	TimeLimit time.Duration // for each run; 0 means DefaultTimeLimit
+
+	// Plant, if set, may change the code of a batch's wrapper before anything else reads it, to test that a fault is found.
+	Plant func(index int, code []byte)
 }
 
 // JVM is an installed JVM. It holds no process between calls, and is not safe for concurrent use.
@@ -34,6 +37,7 @@ type JVM struct {
 	agent     []byte // the library
 	args      []string
 	timeLimit time.Duration
+	plant     func(index int, code []byte)
 
 	libraries   map[string]*symbols.Library // by path, so that each is read once
 	description Description
@@ -61,6 +65,7 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 		agent:     agent,
 		args:      opts.Args,
 		timeLimit: timeLimit,
+		plant:     opts.Plant,
 		libraries: map[string]*symbols.Library{},
 	}, nil
 }

@@ -107,6 +107,9 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	if err := report.checkComplete(batch); err != nil {
 		return nil, err
 	}
+	for i := 0; i < len(batch) && j.plant != nil; i++ {
+		j.plant(i, report.wrappers[i].code)
+	}
 	vm := readHotSpot(newMemory(cpu.AMD64, agent), &report.symbols, report.release())
 	description := describe(j.java, vm, report, ownArgs)
 	if err := refuseCriticalNatives(description.Flags); err != nil { // the environment can add flags

@@ -133,7 +133,7 @@ const (
 	ruleUltSign          // x < the sign bit => !sign(x)
 	ruleUltSameTop       // x·y < x·z => y<z
 	ruleUltOffsets       // x+k < x+j, each wrapping never or always => true or false
-	ruleUltDifference // x+k < x+y+j, neither with its top bit, and the sign of their difference known => true or false
+	ruleUltDifference    // x+k < x+y+j, neither with its top bit, and the sign of their difference known => true or false
 	ruleSltSign          // signed x<0 => sign(x); -1<x => !sign(x)
 	ruleSltSameSign      // signed x<y, their signs known to be equal => unsigned x<y
 

@@ -144,11 +144,10 @@ func (w *Wrapper) requireHandle(c *contract.Call, o object, at callconv.Location
 			}
 			c.Claim(word, contract.Part{Role: hotspot.RoleHandle, Arg: o.arg, Size: w.word, MayOverlap: true})
 			c.Require(w.isMapped(c.Path, word), handleMapped.Of(o.arg), func(v *contract.Violation) {
-				say(v, "%s has a handle in %s whose word is not in the oop map, so it would go stale when a collection moves the object").
-					Unless(handleCheck.ID, stateCheck.ID).FoundAt(spot, 0)
+				say(v, "%s has a handle in %s whose word is not in the oop map, so it would go stale when a collection moves the object").FoundAt(spot, 0)
 			})
 			c.RequireSame(c.Recall(o.now), c.Read(word, w.word), contract.InMemory(c.Number(handle)), handleHolds.Of(o.arg), func(v *contract.Violation) {
-				say(v, "%s is not what the handle in %s holds")
+				say(v, "%s is not what the handle in %s holds").Unless(oopMapCheck.ID)
 			})
 		})
 	})

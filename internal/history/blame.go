@@ -45,6 +45,10 @@ func (h *History) Blame(v *contract.Violation) Blame {
 	} else if step, found := h.culprit(v.Arg, e, origin); found && !e.Aside {
 		b.Offset, b.Involved = h.Offset(step), nil
 	}
+	if lost, spoiler, found := h.spoiler(e); found && v.Blame == contract.BadPointer {
+		b.Origin += fmt.Sprintf("; before that, `%s` overwrote %s while its value was still unused", h.Instruction(spoiler), h.Contract.ISA.RegName(e.Spot.Reg))
+		b.Offset, b.Involved = h.Offset(spoiler), append(b.Involved, h.Offset(lost))
+	}
 	for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
 		b.Involved = append(b.Involved, h.Offset(step))
 	}

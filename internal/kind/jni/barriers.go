@@ -10,9 +10,10 @@ import (
 )
 
 var (
-	healsResult = barrierCheck.Rule("asks the collector for a stale result")
-	keepsAlive  = barrierCheck.Rule("tells marking of a weak result")
-	queuesRight = barrierCheck.Rule("queues only the result")
+	healsResult  = barrierCheck.Rule("asks the collector for a stale result")
+	keepsAlive   = barrierCheck.Rule("tells marking of a weak result")
+	queuesInTurn = barrierCheck.Rule("queues only during marking")
+	queuesRight  = barrierCheck.Rule("queues only the result")
 )
 
 const (
@@ -25,7 +26,7 @@ type barriers struct {
 	stale      contract.Ghost // the handle's word must still go to the load barrier
 	marks      contract.Ghost // a marking collector must still hear of the result
 	wroteQueue contract.Ghost
-	isMarking  term.Term // and the handle is weak
+	isMarking  term.Term
 
 	queue         *contract.Region // its first free word
 	buffer, index term.Term
@@ -93,7 +94,7 @@ func (w *Wrapper) startCollector(p *contract.Path) (global, weak term.Term) {
 	staleGlobal, staleWeak := term.False, term.False
 	isMarking := term.False
 	if c.Marking != nil {
-		isMarking = w.vary(p, "marking", &c.Marking.Active, marking)
+		isMarking = w.arm(p, "marking", &c.Marking.Active, marking, p.Const(8*c.Marking.Active.Size, 0))
 		w.setField(p, c.Marking.Index, r.index)
 		w.setField(p, c.Marking.Buffer, r.buffer)
 	}
@@ -126,9 +127,10 @@ func (w *Wrapper) startCollector(p *contract.Path) (global, weak term.Term) {
 	}
 	p.Record(r.stale, w.force(p, p.Or(p.And(r.isGlobal, staleGlobal), p.And(r.isWeak, staleWeak)), staleResult))
 	if c.Marking != nil {
-		r.isMarking = w.force(p, p.And(r.isWeak, isMarking), marking)
-		w.force(p, p.And(r.isMarking, p.IsZero(r.index)), fullQueue)
-		p.Record(r.marks, p.And(r.isMarking, p.Not(p.IsZero(weak))))
+		r.isMarking = isMarking
+		owed := w.force(p, p.And(r.isWeak, isMarking), marking)
+		w.force(p, p.And(owed, p.IsZero(r.index)), fullQueue)
+		p.Record(r.marks, p.And(owed, p.Not(p.IsZero(weak))))
 	}
 	return global, weak
 }
@@ -154,6 +156,7 @@ func (w *Wrapper) mayWriteForBarrier(p *contract.Path, a contract.Access) bool {
 func (w *Wrapper) watchQueue(p *contract.Path, a contract.Access) term.Term {
 	p.Record(w.result.marks, term.False)
 	p.Record(w.result.wroteQueue, term.True)
+	w.requireMarking(p)
 	return w.watchResult(p, a)
 }
 
@@ -169,7 +172,7 @@ func (w *Wrapper) callLoadBarrier(p *contract.Path, g *contract.Gate, forWeak bo
 	requireArgument(&c, 1, r.byHandle(p, r.local.Base, r.global.Base, r.weak.Base), "address", "that of the result's handle")
 	healed := p.Input("healed", p.WordBits(), w.Space.Round)
 	p.Record(r.want, healed)
-	p.Record(r.marks, p.And(r.isMarking, p.Not(p.IsZero(healed))))
+	p.Record(r.marks, p.All(r.isWeak, r.isMarking, p.Not(p.IsZero(healed))))
 	p.Record(r.stale, term.False)
 	c.SetResult(healed)
 	return c.Return()
@@ -183,9 +186,16 @@ func (w *Wrapper) callKeepAlive(p *contract.Path, g *contract.Gate) term.Term {
 			return "its object is null or an old copy, which the marking threads would follow"
 		})
 		w.requireThreadArgument(&c, 1)
+		w.requireMarking(p)
 		p.Record(r.marks, term.False)
 	}
 	return c.Return()
+}
+
+func (w *Wrapper) requireMarking(p *contract.Path) {
+	p.Require(p.Or(w.result.isMarking, term.Bool(w.jvm.Snapshot != nil)), queuesInTurn.Key(), func(v *contract.Violation) {
+		v.Say("the result is queued for marking while none is under way, so the next marking would follow a stale pointer")
+	})
 }
 
 func (w *Wrapper) requireObjectResult(c *contract.Call) bool {

@@ -68,6 +68,7 @@ var harmless = []struct{ why, pattern string }{
 	{"the slow path is then always taken", `»[^/]*(DTraceMethodProbes|guard state|barrier value)|(Probes\], 0x0|suspend flags|barrier value|poll word) »jz`},
 	{"the result is then queued twice", `mov qword \[rcx\], rax »jmp`},
 	{"any word of the serialization page serves", `»(mov ecx, r15d|shr ecx, 0x4)`},
+	{"the lock stack then seems full, wherever the code lies in the low half of 4 GiB", `\[rbx\] »mov r10d, dword \[r15`},
 	{"the register holds 0 already", `anchor SP »mov r10, 0x0`},
 	{"the bias is then taken in vain, and the runtime does the work", `»and r10, -0x79|-0x79 »jz|r10 / jnz @\d+ »jmp`},
 	{"a static method has the handle in r14 already", `»mov r14, rsi`},

@@ -36,10 +36,11 @@ func (vm *hotSpot) oopSlots(stream uint64, count int) []int {
 	const slotSize = 4
 	typeMask, oop := vm.constant("OopMapValue::type_mask_in_place"), vm.constant("OopMapValue::oop_value")
 	shift, firstSlot := vm.constant("OopMapValue::register_shift"), vm.int32(vm.field("VMRegImpl::stack0"))
+	slotMask := vm.constant("OopMapValue::register_mask_in_place") // a value is a short, which JDK 8 writes with its sign
 	slots := []int{}
 	for range min(count, maxEntries) {
 		value := vm.unsigned5(&stream)
-		slot := int(value>>shift) - firstSlot
+		slot := int(value&slotMask>>shift) - firstSlot
 		if value&typeMask != oop || slot < 0 {
 			vm.failf("a wrapper's oop map has the value %#x, which is not a plain object on the stack", value)
 			break

@@ -2,6 +2,7 @@ package term_test
 
 import (
 	"flag"
+	"math/rand/v2"
 	"runtime/debug"
 	"testing"
 
@@ -38,6 +39,28 @@ func checkPool(t *testing.T, a *term.Arena, seed uint64) {
 	}
 }
 
+// checkSumAgainstItsPart compares x+j with x+y+k, which a pool seldom does with narrow enough ranges.
+func checkSumAgainstItsPart(t *testing.T, a *term.Arena, seed uint64) {
+	a.Reset()
+	r := rand.New(rand.NewPCG(seed, 0))
+	within := func() term.Range {
+		low := r.Uint64N(100)
+		return term.Range{Min: low, Max: low + 1 + r.Uint64N(40)}
+	}
+	xs, ys, j, k := within(), within(), r.Uint64N(64)-32, r.Uint64N(64)-32
+	x, y := a.Bounded(8, xs), a.Bounded(8, ys)
+	part, sum := a.AddConst(x, j), a.AddConst(a.Add(x, y), k)
+	below, above, e := a.Ult(part, sum), a.Ult(sum, part), a.NewEvaluator()
+	for _, values := range [][2]uint64{{xs.Min, ys.Min}, {xs.Min, ys.Max}, {xs.Max, ys.Min}, {xs.Max, ys.Max}} {
+		e.Reset(func(v term.Term, _ int) uint64 { return map[term.Term]uint64{x: values[0], y: values[1]}[v] })
+		isBelow, _ := e.Eval(below)
+		isAbove, _ := e.Eval(above)
+		if p, s := byte(values[0]+j), byte(values[0]+values[1]+k); (isBelow == 1) != (p < s) || (isAbove == 1) != (s < p) {
+			t.Fatalf("seed %d: %d and %d compare as %d and %d", seed, p, s, isBelow, isAbove)
+		}
+	}
+}
+
 func TestRewritesKeepTheValue(t *testing.T) {
 	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20)) // rules that undo each other fail quickly
 	a := term.New()
@@ -46,6 +69,7 @@ func TestRewritesKeepTheValue(t *testing.T) {
 		if seed%64 == 0 {
 			checkWidePool(t, a, seed)
 		}
+		checkSumAgainstItsPart(t, a, seed)
 	}
 	fired := a.TakeFired()
 	for i, name := range ruleNames(t) {

@@ -54,7 +54,7 @@ var arm64VectorForms = []arm64Form{
 	{"saddlp, uaddlp", "0..01110 ..100000 001010", arm64Integers(arm64LongPairs, arm64Element.sum)},
 	{"sadalp, uadalp", "0..01110 ..100000 011010", arm64Integers(arm64LongPairs, arm64Plus(arm64Element.sum))},
 	{"suqadd, usqadd", "0...1110 ..100000 001110", arm64Integers(arm64Same, arm64Opaque(arm64UsesD|arm64UsesStatus))},
-	{"sqabs, sqneg", "0...1110 ..100000 011110", arm64Integers(arm64Same, arm64Opaque(arm64UsesStatus))},
+	{"sqabs, sqneg", "0...1110 ..100000 011110", arm64Integers(arm64Same, arm64Element.saturatedNegation)},
 	{"cls, clz vector", "0..01110 ..100000 010010", arm64Integers(arm64Same, arm64Element.leading)},
 	{"cnt", "0.001110 00100000 010110", arm64Integers(arm64Same, arm64Element.ones)},
 	{"mvn, rbit vector", "0.101110 0.100000 010110", arm64Elementwise(arm64Word.byteElement, arm64Same, arm64Element.flipped)},
@@ -165,6 +165,11 @@ func (e arm64Element) saturatedSum() term.Term {
 	}
 	wrapped := e.And(e.Not(still), e.Xor(downward, e.less(result, e.n)))
 	return e.saturate(result, wrapped, downward, e.w.isSigned())
+}
+
+// saturatedNegation is negated, but for the least value, whose negation does not fit.
+func (e arm64Element) saturatedNegation() term.Term {
+	return e.saturate(e.negated(), e.Eq(e.n, e.limit(term.True, true)), term.False, true)
 }
 
 // saturate gives the least or the greatest value in place of one that does not fit, and notes that in fpsr.

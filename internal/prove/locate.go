@@ -43,6 +43,8 @@ func (pv *Prover) arms(all []branch, when, word term.Term) []branch {
 
 // Locate appends the places at which an address may lie.
 func (pv *Prover) Locate(choices []contract.Choice, address term.Term, size int) []contract.Choice {
+	first, byStub := len(choices), pv.stubAccess
+	pv.stubAccess = false
 	for _, arm := range pv.arms(make([]branch, 0, 4), term.True, pv.Simplify(address)) {
 		root, offset := pv.Split(arm.value)
 		if at, known := pv.world.PlaceOf(root, offset, size); known {
@@ -51,7 +53,28 @@ func (pv *Prover) Locate(choices []contract.Choice, address term.Term, size int)
 			choices = pv.search(choices, arm, size)
 		}
 	}
+	if byStub && len(choices) > first+1 {
+		if !pv.options.Unmerged {
+			pv.proof.Merged = true // how far the stack has been touched is counted for the worst choice
+			return choices
+		}
+		return append(choices[:first], pv.forkOn(choices[first:]))
+	}
 	return choices
+}
+
+// forkOn keeps one choice for the path in hand, and has other paths run the instruction again for the rest.
+func (pv *Prover) forkOn(choices []contract.Choice) contract.Choice {
+	kept := slices.IndexFunc(choices, func(c contract.Choice) bool { return pv.Simplify(c.When) == term.True })
+	if kept < 0 {
+		for _, c := range choices[1:] {
+			if pv.isFeasible(c.When) {
+				pv.redoWith(c.When).CPU = pv.before
+			}
+		}
+		pv.path.assume(choices[0].When)
+	}
+	return contract.Choice{When: term.True, Place: choices[max(kept, 0)].Place}
 }
 
 // search is Locate for an address that is not a region's base plus a constant.

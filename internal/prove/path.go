@@ -15,7 +15,7 @@ type path struct {
 	facts  []term.Term // all hold on this path, and on no other live one
 	memory []cell
 
-	redo  bool // the instruction has been announced, and is to run again for the other answer to Decide
+	redo  bool // the instruction has been announced, and is to run again under a further fact
 	ended bool
 }
 

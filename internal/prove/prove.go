@@ -25,7 +25,8 @@ import (
 type Options struct {
 	// Budget limits the work. A unit takes about a microsecond, but is counted, not timed.
 	Budget int64
-	// Unmerged keeps paths apart. That can take exponentially longer, but leaves every address and count exact.
+	// Unmerged keeps paths apart, and forks wherever an address has a choice. That can take exponentially longer,
+	// but leaves every address and count exact.
 	Unmerged bool
 }
 
@@ -73,7 +74,9 @@ type Prover struct {
 	schedule schedule
 	world    contract.World
 
-	path        *path // in hand
+	path        *path      // in hand
+	before      lift.State // its CPU before the instruction, in an attempt that is Unmerged
+	stubAccess  bool       // whether the address being located is the stub's, and not the contract's
 	obligations []obligation
 	conds       []term.Term // holds the obligations' conditions
 	lemmas      []term.Term // the premises that the solver has needed

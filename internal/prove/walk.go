@@ -48,6 +48,9 @@ func (pv *Prover) step() {
 		return
 	}
 	sp := p.SP()
+	if pv.options.Unmerged {
+		pv.before = p.CPU
+	}
 	next := n.inst.Execute(pv.Arena, &p.CPU, (*bus)(pv), pv.contract.Base+uint64(p.offset))
 	switch n.inst.Flow {
 	case disasm.Call:
@@ -187,11 +190,20 @@ func (pv *Prover) arrive(target term.Term) {
 	}
 }
 
+// redoWith forks a path that runs the instruction in hand again, under a condition.
+func (pv *Prover) redoWith(cond term.Term) *path {
+	other := pv.fork(cond)
+	other.redo, pv.schedule.ready = true, append(pv.schedule.ready, other)
+	return other
+}
+
 // bus is the prover, as an instruction sees it.
 type bus Prover
 
 func (b *bus) Load(address term.Term, size int, order lift.Order) term.Term {
+	b.stubAccess = true
 	return b.path.Gather(address, size, func(at contract.Place) term.Term {
+		b.stubAccess = false
 		value := b.path.Read(at, size)
 		b.touch(contract.Access{Place: at, Size: size, Order: order})
 		return value
@@ -200,7 +212,9 @@ func (b *bus) Load(address term.Term, size int, order lift.Order) term.Term {
 
 func (b *bus) Store(address, value term.Term, order lift.Order) {
 	size := b.Width(value) / 8
+	b.stubAccess = true
 	b.path.Each(address, size, func(at contract.Place, _ term.Term) {
+		b.stubAccess = false
 		b.touch(contract.Access{Place: at, Size: size, Write: true, Value: value, Order: order})
 		(*Prover)(b).Write(at, value)
 	})
@@ -245,8 +259,7 @@ func (b *bus) Decide(cond term.Term) bool {
 		return true
 	}
 	if len(branches) == 2 {
-		other := pv.fork(branches[1].when)
-		other.redo, pv.schedule.ready = true, append(pv.schedule.ready, other)
+		pv.redoWith(branches[1].when)
 	}
 	pv.path.assume(branches[0].when)
 	return branches[0].value == term.True

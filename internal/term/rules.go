@@ -84,6 +84,7 @@ const (
 	ruleShiftIsMul     // within a sum, x<<k => x * 2**k
 	ruleShiftedOffset  // within a sum, (x+j)<<k => (x<<k) + (j<<k)
 	ruleSumCancels     // (x+k)-(x+j) => k-j, for any sum x
+	ruleUndoDivision   // (x/y)*y + x%y => x
 	ruleSumSort        // (y+k)+(x+y) => (x+2y)+k
 
 	// arithmetic.go

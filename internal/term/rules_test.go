@@ -130,6 +130,7 @@ func (b *bench) examples() []example {
 		{"ShiftIsMul", func() T { return b.Add(b.shl(x, 3), x) }, b.Mul(x, b.k(9))},
 		{"ShiftedOffset", func() T { return b.Sub(b.shl(b.plus(x, 1), 3), b.shl(x, 3)) }, b.k(8)},
 		{"SumCancels", func() T { return b.Sub(b.plus(sp, 8), b.plus(sp, -8)) }, b.k(16)},
+		{"UndoDivision", func() T { return b.Add(b.Mul(b.UDiv(x, y), y), b.URem(x, y)) }, x},
 		{"SumSort", func() T { return b.plus(b.Add(x, b.shl(y, 3)), 12) }, b.Add(b.shl(y, 3), b.plus(x, 12))},
 
 		{"MulHighRange", func() T { return b.UMulHigh(b.zext(x, 32), b.zext(y, 32)) }, zero},

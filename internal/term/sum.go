@@ -191,6 +191,7 @@ func (a *Arena) combine(x, y Term, factor uint64) Term {
 			s.addAtom(baseY, factor)
 		}
 	}
+	a.undoDivision(&s)
 	if s.count == 0 {
 		return a.by(ruleSumCancels, a.Const(s.width, s.constant))
 	}
@@ -204,6 +205,28 @@ func (a *Arena) combine(x, y Term, factor uint64) Term {
 		}
 	}
 	return a.by(ruleSumSort, a.AddConst(result, s.constant))
+}
+
+// undoDivision puts x in place of (x/y)*y + x%y, or of their low bits. No solver could find that at 32 bits.
+func (a *Arena) undoDivision(s *sum) {
+	for i, atom := range s.atoms[:s.count] {
+		n := a.at(atom)
+		if n.op == OpExtract && n.k == 0 {
+			n = a.at(n.a)
+		}
+		if n.op != OpURem || s.count < 2 || s.overflow {
+			continue
+		}
+		x, y, factor, whole := n.a, n.b, s.factors[i], *s
+		whole.addAtom(atom, -factor)
+		a.collect(&whole, a.Mul(a.Extract(a.UDiv(x, y), 0, s.width), a.Extract(y, 0, s.width)), -factor)
+		if whole.count < s.count-1 {
+			if a.collect(&whole, a.by(ruleUndoDivision, a.Extract(x, 0, s.width)), factor); !whole.overflow {
+				*s = whole
+			}
+			return
+		}
+	}
 }
 
 func (a *Arena) multiple(atom Term, factor uint64) Term {

@@ -51,6 +51,13 @@ var operations = []operation{
 		}
 		return x % y
 	}},
+	{"(x/y)*y + x%y", func(a *term.Arena, x, y term.Term) term.Term { return a.Add(a.Mul(a.UDiv(x, y), y), a.URem(x, y)) }, false,
+		func(x, y uint64, _ int) uint64 {
+			if y == 0 {
+				return x
+			}
+			return x/y*y + x%y
+		}},
 	{"SDiv", (*term.Arena).SDiv, false, func(x, y uint64, w int) uint64 {
 		if y == 0 {
 			return 2*truth(signed(x, w) < 0) - 1

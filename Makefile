@@ -8,7 +8,8 @@ ARCHIVE = stubcheck-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 TOOLS = $(CURDIR)/.tools
 JDKS = /usr/lib/jvm/java-17-openjdk-amd64:$(TOOLS)/jdk8:$(TOOLS)/jdk-newest
-CONFORMANCE = STUBCHECK_JDKS=$(JDKS) go test -tags conformance -timeout 60m
+SYSROOTS = $(TOOLS)/root-arm64:$(TOOLS)/root-i386
+CONFORMANCE = STUBCHECK_JDKS=$(JDKS) STUBCHECK_SYSROOTS=$(SYSROOTS) go test -tags conformance -timeout 60m
 
 # UNICORN=DIR builds against the libunicorn installed under DIR.
 # The compiler flags repeat what pkg-config says, because Go's build cache does not see that change.
@@ -18,7 +19,7 @@ export CGO_CFLAGS := -O2 -g -I$(UNICORN)/include
 export CGO_LDFLAGS := -L$(UNICORN)/lib -Wl,-rpath,$(UNICORN)/lib
 endif
 
-.PHONY: build run test lint fuzz sweep conformance mutation bench install dist clean deps oracles
+.PHONY: build run test lint fuzz sweep conformance mutation bench install dist clean deps oracles cross-jdks
 
 build: deps
 	go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
@@ -95,8 +96,13 @@ deps:
 	@printf '#include <ccadical.h>\nint main(void) { return !ccadical_signature(); }\n' | \
 		cc $(CGO_CFLAGS) -x c - $(CGO_LDFLAGS) -lcadical -lstdc++ -lm -o /dev/null 2>/dev/null || scripts/need g++ libcadical-dev
 
-oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest
+oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest cross-jdks
 	@scripts/need binutils binutils-aarch64-linux-gnu chromium clang gdb git lld llvm openjdk-17-jdk-headless qemu-user xxd
+
+cross-jdks: $(subst :, ,$(SYSROOTS))
+
+$(TOOLS)/root-%:
+	scripts/fetch-jdk $* $@
 
 $(TOOLS)/jdk8: PACKAGE = openjdk=8
 $(TOOLS)/jdk-newest: PACKAGE = openjdk

@@ -6,6 +6,9 @@ const JNIVersion = 2
 // NativeFunction is the symbol of the C function that a JNI wrapper exists to call.
 const NativeFunction Symbol = "native_function"
 
+// CurrentThread is the symbol of the routine that returns the thread, on a target with no register for it.
+const CurrentThread Symbol = "Thread::current"
+
 // JNIData is what a JNI wrapper's contract needs to know of its JVM. All but Globals comes from the JVM and not from
 // the wrapper. An offset or an address that may be absent is 0 then.
 // Stubs from one JVM share what their pointers and slices hold: treat that as read-only.

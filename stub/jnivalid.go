@@ -32,8 +32,8 @@ func (s *Stub) validateJNI() error {
 		return nil
 	case s.JNI == nil:
 		return fmt.Errorf(`kind %s needs the "jni" object that "stubcheck jvm --save" writes`, JNI)
-	case s.Target.Name != callconv.X64().Name:
-		return fmt.Errorf("kind %s is only known on %s", JNI, callconv.X64().Name)
+	case s.Target.Name == callconv.X64Windows().Name:
+		return fmt.Errorf("kind %s is not known on %s", JNI, s.Target.Name)
 	}
 	v := jniValidator{JNIData: s.JNI, stub: s, word: s.Target.WordSize()}
 	if v.validate(); v.err != nil {

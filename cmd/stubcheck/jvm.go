@@ -18,20 +18,23 @@ func jvmCommand(con *console.Console) *cli.Command {
 		Name:      "jvm",
 		Usage:     "Check the JNI wrappers that an installed JVM generates for each signature",
 		ArgsUsage: "FILE...",
-		Description: `A FILE is whatever "run" takes; no code in it ever runs. This needs Linux on
-x86-64, a HotSpot JDK and a C compiler.
+		Description: `A FILE is whatever "run" takes; no code in it ever runs. This needs Linux, a
+HotSpot JDK and a C compiler. A JDK for another processor also needs clang, lld,
+its system libraries and, where this machine cannot run it, qemu-user.
 
 Examples:
   stubcheck jvm -e 'synchronized long f(Object o, float x)'
   stubcheck jvm --native app.jar --jvm-arg -XX:-UseCompressedOops
   stubcheck jvm natives.txt --matrix
-  stubcheck jvm natives.txt --java-home /opt/jdk --save wrappers.json`,
+  stubcheck jvm natives.txt --java-home /opt/jdk --save wrappers.json
+  stubcheck jvm natives.txt --java-home /opt/arm64/jdk --sysroot /opt/arm64`,
 		Flags: slices.Concat(sourceFlags(input.Signatures), runnerFlags(), []cli.Flag{
 			textFlag(group, "java-home", "use the JDK in `DIR` (default: JAVA_HOME, then the java on PATH)"),
+			textFlag(group, "sysroot", "take the system libraries of a JDK for another processor from `DIR`"),
 			&cli.StringSliceFlag{Category: group, Name: "jvm-arg", Usage: "pass `ARG` to the JVM"},
 			switchFlag(group, "matrix", "repeat under each JVM flag that changes the wrappers on this JDK"),
 			durationFlag(group, "timeout", "stop a run of the JVM that takes longer than `TIME`", jvm.DefaultTimeLimit),
-			textFlag(group, "target", "the JVM's `TARGET`; only x86-64 so far"),
+			textFlag(group, "target", "refuse a JVM that is not for `TARGET`"),
 			textFlag(outputGroup, "save", "also write the wrappers to `FILE`, for \"check\" to take without a JVM"),
 		}),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
@@ -39,7 +42,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			options := jvm.Options{Home: cmd.String("java-home"), Args: cmd.StringSlice("jvm-arg"), TimeLimit: cmd.Duration("timeout")}
+			options := jvm.Options{Home: cmd.String("java-home"), Sysroot: cmd.String("sysroot"), Args: cmd.StringSlice("jvm-arg"), TimeLimit: cmd.Duration("timeout")}
 			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Save: cmd.String("save"), Matrix: cmd.Bool("matrix")})
 		},
 	}

@@ -1,7 +1,6 @@
 package jvm
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -19,8 +18,11 @@ var agentSource string
 
 // buildAgent returns the agent's library, built against the headers in include.
 // The user's cache only saves time: one that cannot be read or written is passed over.
-func buildAgent(ctx context.Context, include string) ([]byte, error) {
-	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
+func buildAgent(ctx context.Context, on platform, include string) ([]byte, error) {
+	compiler, err := on.compiler()
+	if err != nil {
+		return nil, err
+	}
 	name, err := agentName(compiler, include)
 	if err != nil {
 		return nil, err
@@ -34,7 +36,7 @@ func buildAgent(ctx context.Context, include string) ([]byte, error) {
 	}
 	library, err := compileAgent(ctx, compiler, include)
 	if err != nil {
-		return nil, fmt.Errorf("cannot build the JVM agent: %w", err)
+		return nil, fmt.Errorf("cannot build the JVM agent: %w", on.namePackage(err))
 	}
 	if noCache == nil {
 		_ = keep(ctx, cached, library)

@@ -1,14 +1,19 @@
 package jvm
 
 import (
+	"slices"
+
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/scan"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
 func (vm *hotSpot) target() callconv.Target {
-	t := callconv.X64()
-	t.CompressedOops = vm.enabled("UseCompressedOops")
+	t := processors[slices.IndexFunc(processors, func(p processor) bool { return p.target().ISA == vm.isa })].target()
+	t.CompressedOops = t.CanCompressOops() && vm.enabled("UseCompressedOops")
+	if t.HasSSELevels() {
+		t.SSE = min(callconv.SSE(vm.smallFlag("UseSSE")), callconv.SSE2)
+	}
 	t.ShadowPages = vm.smallFlag("StackShadowPages")
 	return t
 }

@@ -2,7 +2,6 @@ package jvm
 
 import (
 	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -15,9 +14,8 @@ import (
 )
 
 func checkPlatform() error {
-	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
-		return fmt.Errorf("capturing JNI wrappers works only on Linux x86-64, and this is %s/%s; wrappers saved there can be checked here",
-			runtime.GOOS, runtime.GOARCH)
+	if runtime.GOOS != "linux" {
+		return fmt.Errorf("capturing JNI wrappers works only on Linux, and this is %s; wrappers saved there can be checked here", runtime.GOOS)
 	}
 	return nil
 }
@@ -38,9 +36,6 @@ func findJDK(ctx context.Context, home string, limit time.Duration) (jdk, error)
 		return jdk{}, err
 	}
 	home = filepath.Dir(filepath.Dir(launcher))
-	if err := checkMachine(launcher); err != nil {
-		return jdk{}, err
-	}
 	if isJavaHome(home) {
 		return jdk{launcher, includeOf(home)}, nil
 	}
@@ -95,17 +90,4 @@ func findJava(home string) (string, error) {
 		return "", fmt.Errorf("no JVM: %s, %q, has no bin/java that can be run", source, home)
 	}
 	return java, nil
-}
-
-// checkMachine lets a launcher that is not ELF pass, since it may be a script.
-func checkMachine(java string) error {
-	file, err := elf.Open(java)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	if file.Machine != elf.EM_X86_64 {
-		return fmt.Errorf("%s is built for %s; only x86-64 JVMs are supported", java, file.Machine)
-	}
-	return nil
 }

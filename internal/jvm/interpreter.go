@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/scan"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -23,6 +24,9 @@ type nativeEntry struct {
 
 func (vm *hotSpot) nativeEntry(target callconv.Target, method uint64) *nativeEntry {
 	e := &nativeEntry{vm: vm, scanner: scan.New(target)}
+	if target.Thread == cpu.NoReg && vm.hasSymbols() {
+		e.scanner.ThreadGetter = vm.symbol(string(stub.CurrentThread))
+	}
 	start := vm.word(method + vm.field("Method::_i2i_entry"))
 	e.all = e.scanner.Scan(vm.bytes(start, nativeEntrySize), start, 0)
 	e.callees = make([]string, len(e.all))

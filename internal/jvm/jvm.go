@@ -24,6 +24,7 @@ const batchSize = 2000
 // Options choose a JVM and its flags.
 type Options struct {
 	Home      string        // a JDK's directory; by default JAVA_HOME, then that of the java on PATH
+	Sysroot   string        // the directory that holds the JVM's system libraries; by default the host's own serve
 	Args      []string      // for the JVM; they override the flags that capture needs
 	TimeLimit time.Duration // for each run; 0 means DefaultTimeLimit
 
@@ -34,7 +35,9 @@ type Options struct {
 // JVM is an installed JVM. It holds no process between calls, and is not safe for concurrent use.
 type JVM struct {
 	java      string
-	agent     []byte // the library
+	platform  platform
+	runner    []string // the words before java's
+	agent     []byte   // the library
 	args      []string
 	timeLimit time.Duration
 	plant     func(index int, code []byte)
@@ -56,12 +59,22 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 	if err != nil {
 		return nil, err
 	}
-	agent, err := buildAgent(ctx, jdk.include)
+	on, err := platformOf(jdk.java, opts.Sysroot)
+	if err != nil {
+		return nil, err
+	}
+	runner, err := on.runner()
+	if err != nil {
+		return nil, err
+	}
+	agent, err := buildAgent(ctx, on, jdk.include)
 	if err != nil {
 		return nil, err
 	}
 	return &JVM{
 		java:      jdk.java,
+		platform:  on,
+		runner:    runner,
 		agent:     agent,
 		args:      opts.Args,
 		timeLimit: timeLimit,
@@ -72,6 +85,9 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 
 // Description describes the JVM as it last ran. It is empty until Capture has yielded a stub.
 func (j *JVM) Description() Description { return j.description }
+
+// TargetName names the JVM's target.
+func (j *JVM) TargetName() string { return j.platform.target().Name }
 
 // Args returns the flags that the JVM is given, less those that capture needs.
 func (j *JVM) Args() []string { return j.args }

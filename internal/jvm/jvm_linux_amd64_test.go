@@ -72,8 +72,8 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 		"out of ideas": func(t *testing.T, home string) {
 			writeFile(t, filepath.Join(home, "cc"), "#!/bin/sh\necho out of ideas; exit 1")
 		},
-		"built for EM_AARCH64": func(t *testing.T, home string) {
-			header := elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(elf.EM_AARCH64), Version: 1}
+		"built for EM_RISCV": func(t *testing.T, home string) {
+			header := elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(elf.EM_RISCV), Version: 1}
 			bytes, _ := binary.Append(nil, binary.LittleEndian, header)
 			writeFile(t, filepath.Join(home, "bin", "java"), string(bytes))
 		},

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/symbols"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -58,7 +57,8 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 
 	crashLog := filepath.Join(scratch, "crash.log")
 	own := ownArgs(crashLog)
-	cmd := exec.Command(j.java, slices.Concat(own, j.args, []string{className})...)
+	words := slices.Concat(j.runner, []string{j.java}, own, j.args, []string{className})
+	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Stdin = bytes.NewReader(classFile(batch))
 	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
 	link := newAgentLink(records, requests)
@@ -75,7 +75,7 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	case noCrashLog == nil:
 		err = fmt.Errorf("%w\nthe crash log was not kept; to keep it, give the JVM -XX:ErrorFile=FILE", err)
 	case !link.heard && errors.As(err, new(*exec.ExitError)):
-		err = &refusal{err}
+		err = &refusal{j.platform.namePackage(err)}
 	}
 	return stubs, nameMethod(err, batch)
 }
@@ -110,7 +110,7 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	for i := 0; i < len(batch) && j.plant != nil; i++ {
 		j.plant(i, report.wrappers[i].code)
 	}
-	vm := readHotSpot(newMemory(cpu.AMD64, agent), &report.symbols, report.release())
+	vm := readHotSpot(newMemory(j.platform.target().ISA, agent), &report.symbols, report.release())
 	description := describe(j.java, vm, report, ownArgs)
 	if err := refuseCriticalNatives(description.Flags); err != nil { // the environment can add flags
 		return nil, err

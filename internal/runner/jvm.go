@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,8 +25,12 @@ type JVMOptions struct {
 
 // JVM has a JVM generate the wrappers for some signatures, and judges those.
 func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
-	if only := callconv.X64().Name; cmp.Or(in.Target, only) != only {
-		return fmt.Errorf("a JVM's wrappers can be captured only for %s, not for %.200q", only, in.Target)
+	var target callconv.Target
+	if in.Target != "" {
+		var err error
+		if target, err = callconv.Lookup(in.Target); err != nil {
+			return err
+		}
 	}
 	items, err := input.Read(in)
 	if err != nil {
@@ -38,7 +41,7 @@ func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := r.judgeJVM(ctx, rep, items, o); err != nil {
+	if err := r.judgeJVM(ctx, rep, items, target.Name, o); err != nil {
 		if err := r.Console.Flush(); err != nil {
 			return err
 		}
@@ -50,17 +53,20 @@ func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
 // jvmSession is one run of the command.
 type jvmSession struct {
 	Runner
-	report *report.Report
-	home   string
+	report  *report.Report
+	options jvm.Options
 
 	saved   *atomicfile.File
 	saveErr error
 	ran     verify.Coverage
 }
 
-func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.Items, o JVMOptions) error {
-	s := &jvmSession{Runner: r, report: rep, home: o.Home}
+func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.Items, target string, o JVMOptions) error {
+	s := &jvmSession{Runner: r, report: rep, options: o.Options}
 	vm, err := jvm.Open(ctx, o.Options)
+	if err == nil && target != "" && target != vm.TargetName() {
+		err = fmt.Errorf("the JVM is for %s, not for %s; name another with --java-home", vm.TargetName(), target)
+	}
 	if err == nil && o.Save != "" {
 		s.saved, err = atomicfile.Create(ctx, o.Save)
 	}
@@ -93,7 +99,7 @@ func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.It
 // judge reports on the wrappers that one variant makes for the items.
 func (s *jvmSession) judge(ctx context.Context, v jvm.Variant, items input.Items) (verdictCounts, error) {
 	counts := verdictCounts{}
-	captured, stop := capture(ctx, v, items, s.home)
+	captured, stop := capture(ctx, v, items, s.options)
 	defer stop()
 	return counts, s.Runner.judge(ctx, s.report, captured, 0, func(record *report.Record) {
 		if record.Unused != "" {
@@ -117,10 +123,13 @@ func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
 	rep.Note("ran", fmt.Sprintf("%d of the wrappers' %d reachable instructions (%d%%)", ran.Ran, ran.Reachable, 100*ran.Ran/ran.Reachable))
 }
 
-func rerunJVM(home string, args []string) func(reproducer string) []string {
+func rerunJVM(o jvm.Options, args []string) func(reproducer string) []string {
 	words := []string{"jvm"}
-	if home != "" {
-		words = append(words, "--java-home", home)
+	if o.Home != "" {
+		words = append(words, "--java-home", o.Home)
+	}
+	if o.Sysroot != "" {
+		words = append(words, "--sysroot", o.Sysroot)
 	}
 	for _, arg := range args {
 		words = append(words, "--jvm-arg="+arg)
@@ -130,8 +139,8 @@ func rerunJVM(home string, args []string) func(reproducer string) []string {
 
 // capture gives each item the JVM's wrapper for its signature. Errors in the input pass through at once.
 // When stop returns, no JVM is running and its files are gone.
-func capture(ctx context.Context, vm jvm.Variant, items input.Items, home string) (captured input.Items, stop func()) {
-	rerun := rerunJVM(home, vm.Args())
+func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Options) (captured input.Items, stop func()) {
+	rerun := rerunJVM(o, vm.Args())
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.Mutex
 	stop = func() {

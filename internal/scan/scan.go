@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 	"github.com/stubcheck/stubcheck/internal/term"
@@ -39,16 +40,26 @@ type Reference struct {
 
 // Scanner keeps what scans share. It is not safe for concurrent use.
 type Scanner struct {
+	// ThreadGetter is the address of the routine that returns the thread, on a target with no register for it.
+	ThreadGetter uint64
+
 	target  callconv.Target
 	arena   *term.Arena
 	decoder *lift.Decoder
 
 	unknown, state lift.State
+	thread         term.Term
 	offset         int
 	base           uint64
 	size           int
 	seen           []bool
 	found          []Reference
+}
+
+// run is where a straight run starts, and the registers that hold the thread there.
+type run struct {
+	offset int
+	thread cpu.RegSet
 }
 
 // New returns a scanner for a target's code.
@@ -65,9 +76,14 @@ func (s *Scanner) Scan(code []byte, base uint64, entries ...int) []Reference {
 		s.unknown.Set(s.arena, lift.General(reg), s.arena.Var(8*s.target.WordSize()))
 	}
 	s.unknown.SetStatusFlags(s.arena, s.arena.Var(32))
+	s.thread = s.arena.Var(8 * s.target.WordSize())
 	s.base, s.size, s.found = base, len(code), s.found[:0]
 	s.seen = append(s.seen[:0], make([]bool, len(code))...)
-	for pending := slices.Clone(entries); len(pending) > 0; {
+	var pending []run
+	for _, offset := range entries {
+		pending = append(pending, run{offset: offset})
+	}
+	for len(pending) > 0 {
 		last := len(pending) - 1
 		pending = s.follow(code, pending[last], pending[:last])
 	}
@@ -76,9 +92,9 @@ func (s *Scanner) Scan(code []byte, base uint64, entries ...int) []Reference {
 }
 
 // follow scans one straight run, and appends where else it leads.
-func (s *Scanner) follow(code []byte, start int, pending []int) []int {
-	s.state = s.unknown
-	for s.offset = start; s.offset < len(code) && !s.seen[s.offset]; {
+func (s *Scanner) follow(code []byte, start run, pending []run) []run {
+	s.forget(start.thread)
+	for s.offset = start.offset; s.offset < len(code) && !s.seen[s.offset]; {
 		s.seen[s.offset] = true
 		inst, pc := s.decoder.Decode(code[s.offset:]), s.base+uint64(s.offset)
 		if !inst.Modelled() && inst.Class != disasm.Untrusted {
@@ -88,22 +104,42 @@ func (s *Scanner) follow(code []byte, start int, pending []int) []int {
 		if inst.Modelled() {
 			next = inst.Execute(s.arena, &s.state, (*bus)(s), pc)
 		}
-		if target, known := s.targetOf(inst, pc, next); known && s.contains(target) {
-			pending = append(pending, int(target-s.base))
+		target, known := s.targetOf(inst, pc, next)
+		if known && s.contains(target) {
+			pending = append(pending, run{int(target - s.base), s.holdingThread()})
 		} else if known {
 			s.found = append(s.found, Reference{Kind: Exit, Offset: s.offset, Address: target})
 		}
 		switch {
 		case !inst.FallsThrough():
 			return pending
+		case inst.Flow == disasm.Call && known && target == s.ThreadGetter:
+			s.forget(s.holdingThread()&s.target.CalleeSaved | cpu.SetOf(s.target.RoutineResult().Reg))
 		case inst.Flow == disasm.Call || next == term.None:
-			s.state = s.unknown
+			s.forget(s.holdingThread() & s.target.CalleeSaved)
 		case inst.Flow == disasm.Branch:
 			s.found = append(s.found, Reference{Kind: Branch, Offset: s.offset, value: next})
 		}
 		s.offset += inst.Len
 	}
 	return pending
+}
+
+// forget makes all registers unknown, but for some that hold the thread and the one that always does.
+func (s *Scanner) forget(thread cpu.RegSet) {
+	s.state = s.unknown
+	for reg := range (thread | cpu.SetOf(s.target.Thread)).All() {
+		s.state.Set(s.arena, lift.General(reg), s.thread)
+	}
+}
+
+func (s *Scanner) holdingThread() (set cpu.RegSet) {
+	for reg := range s.target.ISA.General().All() {
+		if s.state.Get(s.arena, lift.General(reg)) == s.thread {
+			set |= cpu.SetOf(reg)
+		}
+	}
+	return set
 }
 
 func (s *Scanner) targetOf(inst *lift.Inst, pc uint64, next term.Term) (uint64, bool) {
@@ -153,7 +189,7 @@ func (b *bus) Store(address, value term.Term, _ lift.Order) { b.note(Store, addr
 
 func (b *bus) note(kind Kind, address, value term.Term) {
 	root, offset := b.arena.Split(address)
-	inThread := root == b.unknown.Get(b.arena, lift.General(b.target.Thread))
+	inThread := root == b.thread
 	if inThread || root == term.None && !(*Scanner)(b).contains(offset) {
 		b.found = append(b.found, Reference{kind, b.offset, offset, inThread, b.arena.Width(value) / 8, value})
 	}

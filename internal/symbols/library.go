@@ -15,7 +15,7 @@ const (
 	Loaded   Status = iota // a full symbol table, its own or its debug file's
 	Stripped               // only the exported symbols
 	Missing                // no such file
-	Invalid                // unreadable, damaged, or not 64-bit ELF
+	Invalid                // unreadable, damaged, or not little-endian ELF
 )
 
 func (s Status) String() string { return [...]string{"loaded", "stripped", "missing", "invalid"}[s] }

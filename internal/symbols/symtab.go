@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,27 +17,35 @@ import (
 // symbolTable holds a table as the file does. elf.File.Symbols would make a string of every name.
 type symbolTable struct {
 	entries, names []byte
+	entrySize      int
 }
 
 func readSymbolTable(file *elf.File, kind elf.SectionType) (symbolTable, error) {
 	section := file.SectionByType(kind)
+	entrySize := elf.Sym64Size
+	if file.Class == elf.ELFCLASS32 {
+		entrySize = elf.Sym32Size
+	}
 	switch {
-	case file.Class != elf.ELFCLASS64 || file.Data != elf.ELFDATA2LSB:
-		return symbolTable{}, errors.New("not a 64-bit little-endian ELF file")
+	case file.Data != elf.ELFDATA2LSB:
+		return symbolTable{}, errors.New("not a little-endian ELF file")
 	case section == nil:
 		return symbolTable{}, elf.ErrNoSymbols
-	case section.Size%elf.Sym64Size != 0 || int(section.Link) >= len(file.Sections):
+	case section.Size%uint64(entrySize) != 0 || int(section.Link) >= len(file.Sections):
 		return symbolTable{}, errors.New("the symbol table is damaged")
 	}
 	entries, entriesErr := section.Data()
 	names, namesErr := file.Sections[section.Link].Data()
-	return symbolTable{entries[:len(entries)-len(entries)%elf.Sym64Size], names}, cmp.Or(entriesErr, namesErr)
+	return symbolTable{entries[:len(entries)-len(entries)%entrySize], names, entrySize}, cmp.Or(entriesErr, namesErr)
 }
+
+// all yields each entry. The zero table has none.
+func (t symbolTable) all() iter.Seq[[]byte] { return slices.Chunk(t.entries, max(t.entrySize, 1)) }
 
 // lookup finds the smallest function or variable that holds address, and of equals the first.
 func (t symbolTable) lookup(address uint64) (Location, bool) {
 	var best elf.Sym64
-	for entry := range slices.Chunk(t.entries, elf.Sym64Size) {
+	for entry := range t.all() {
 		s := decodeSymbol(entry)
 		if address-s.Value < s.Size && (best.Size == 0 || s.Size < best.Size) && t.isPlace(s) {
 			best = s
@@ -71,7 +80,7 @@ func (t symbolTable) find(name string) (value uint64, found bool) {
 			places = append(places, uint32(at))
 		}
 	}
-	for entry := range slices.Chunk(t.entries, elf.Sym64Size) {
+	for entry := range t.all() {
 		if slices.Contains(places, binary.LittleEndian.Uint32(entry)) && t.isPlace(decodeSymbol(entry)) {
 			return decodeSymbol(entry).Value, true
 		}
@@ -81,6 +90,11 @@ func (t symbolTable) find(name string) (value uint64, found bool) {
 
 func decodeSymbol(entry []byte) elf.Sym64 {
 	order := binary.LittleEndian
+	if len(entry) == elf.Sym32Size {
+		return elf.Sym64{
+			Name: order.Uint32(entry), Value: uint64(order.Uint32(entry[4:])), Size: uint64(order.Uint32(entry[8:])), Info: entry[12], Shndx: order.Uint16(entry[14:]),
+		}
+	}
 	return elf.Sym64{
 		Name:  order.Uint32(entry),
 		Info:  entry[4],

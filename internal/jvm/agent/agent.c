@@ -153,7 +153,7 @@ static void wrap_each_method(JNIEnv *env) {
   }
 }
 
-static uint64_t current_thread(JNIEnv *env) {
+static uintptr_t current_thread(JNIEnv *env) {
   jthread thread;
   must((*jvmti)->GetCurrentThread(jvmti, &thread), "find the current thread");
   jclass class = FOUND((*env)->FindClass(env, "java/lang/Thread"));
@@ -180,7 +180,7 @@ static int send_library(struct dl_phdr_info *library, size_t size, void *unused)
 // The copy goes through a pipe, so that a bad address gives an error and not a signal.
 static void send_page(const int through[2], uint64_t address) {
   char page[PAGE];
-  int readable = write(through[1], (void *)address, PAGE) == PAGE && read(through[0], page, PAGE) == PAGE;
+  int readable = write(through[1], (void *)(uintptr_t)address, PAGE) == PAGE && read(through[0], page, PAGE) == PAGE;
   send_record(ANSWER, 0, 0, page, readable ? PAGE : 0);
 }
 

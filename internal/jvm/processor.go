@@ -1,0 +1,155 @@
+package jvm
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+)
+
+// processor is one that JVMs are built for, under the names that each tool has for it.
+type processor struct {
+	target  func() callconv.Target
+	machine elf.Machine
+	hosts   []string // the values of GOARCH that can run its code, its own first
+	debian  string
+	triple  string // for the compiler, and of Debian's library directories
+
+	emulator string
+	model    string // the CPU to emulate, unless QEMU_CPU names one
+}
+
+var processors = []processor{
+	{callconv.X64, elf.EM_X86_64, []string{"amd64"}, "amd64", "x86_64-linux-gnu", "qemu-x86_64", "max"},
+	{callconv.X86, elf.EM_386, []string{"386", "amd64"}, "i386", "i386-linux-gnu", "qemu-i386", "max"},
+	// A common server's. The emulator's default has every extension, and is several times slower.
+	{callconv.AArch64, elf.EM_AARCH64, []string{"arm64"}, "arm64", "aarch64-linux-gnu", "qemu-aarch64", "neoverse-n1"},
+}
+
+// platform is what a JVM runs on.
+type platform struct {
+	*processor
+	host    string // a value of GOARCH
+	sysroot string // empty for the host's own files
+	loader  string // the program that loads the launcher, as the launcher names it
+}
+
+// platformOf takes a launcher that is not ELF, such as a script, to be for the host.
+func platformOf(java, sysroot string) (platform, error) {
+	p := platform{host: runtime.GOARCH}
+	fits := func(c processor) bool { return c.hosts[0] == p.host }
+	builtFor := p.host
+	if file, err := elf.Open(java); err == nil {
+		defer file.Close()
+		fits = func(c processor) bool {
+			return c.machine == file.Machine && file.Data == elf.ELFDATA2LSB && (file.Class == elf.ELFCLASS64) == (c.target().WordSize() == 8)
+		}
+		builtFor, p.loader = file.Machine.String(), loaderOf(file)
+	}
+	known := slices.IndexFunc(processors, fits)
+	if known < 0 {
+		return p, fmt.Errorf("%s is built for %s; only JVMs for x86-64, x86-32 and arm64 are supported", java, builtFor)
+	}
+	if p.processor = &processors[known]; sysroot == "" {
+		return p, nil
+	}
+	var err error
+	p.sysroot, err = filepath.Abs(sysroot)
+	switch info, noInfo := os.Stat(p.sysroot); {
+	case err != nil:
+	case noInfo != nil || !info.IsDir():
+		err = fmt.Errorf("the sysroot %q is not a directory", sysroot)
+	case strings.ContainsAny(p.sysroot, ":;$"):
+		err = fmt.Errorf("the sysroot %q has one of : ; $ in its path, which a library path cannot hold", p.sysroot)
+	case p.loader == "":
+		err = fmt.Errorf("%s is not a JDK's own launcher, so it cannot be run in a sysroot; name the JDK with --java-home", java)
+	}
+	return p, err
+}
+
+func loaderOf(file *elf.File) string {
+	const longestPath = 4096
+	for _, segment := range file.Progs {
+		if segment.Type == elf.PT_INTERP {
+			path, _ := io.ReadAll(io.LimitReader(segment.Open(), longestPath))
+			return strings.TrimRight(string(path), "\x00")
+		}
+	}
+	return ""
+}
+
+// isHost reports whether the host's own compiler and libraries serve.
+func (p platform) isHost() bool { return p.hosts[0] == p.host && p.sysroot == "" }
+
+// runner returns the words that go before the launcher's. It has the sysroot's loader run the launcher,
+// since an emulator's own prefix would hide from this process where the JVM's libraries lie.
+func (p platform) runner() (words []string, err error) {
+	if p.isHost() {
+		return nil, nil
+	}
+	if !slices.Contains(p.hosts, p.host) {
+		if _, err := exec.LookPath(p.emulator); err != nil {
+			return nil, fmt.Errorf("the JVM is for %s, and there is no %s to run it; install qemu-user", p.target().Name, p.emulator)
+		}
+		words = []string{p.emulator, "-cpu", cmp.Or(os.Getenv("QEMU_CPU"), p.model)}
+	}
+	root := cmp.Or(p.sysroot, "/")
+	loader := filepath.Join(root, p.loader)
+	if _, err := os.Stat(loader); err != nil {
+		return nil, fmt.Errorf("the JVM is for %s, and its loader, %s, is missing; %s", p.target().Name, loader, p.howToGet("libc6"))
+	}
+	var directories []string
+	for _, name := range []string{"lib/" + p.triple, "lib64", "lib"} {
+		directories = append(directories, filepath.Join(root, name), filepath.Join(root, "usr", name))
+	}
+	return append(words, loader, "--library-path", strings.Join(directories, ":")), nil
+}
+
+// compiler returns the command that builds for the platform.
+func (p platform) compiler() ([]string, error) {
+	if p.isHost() {
+		return strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")), nil
+	}
+	for _, tool := range [][2]string{{"clang", "clang"}, {"ld.lld", "lld"}} {
+		if _, err := exec.LookPath(tool[0]); err != nil {
+			return nil, fmt.Errorf("there is no %s to build the agent for %s; install %s", tool[0], p.target().Name, tool[1])
+		}
+	}
+	return []string{"clang", "--target=" + p.triple, "--sysroot=" + cmp.Or(p.sysroot, "/"), "-fuse-ld=lld"}, nil
+}
+
+// packages says which of Debian's has a file, by the words in which a compiler or a loader misses that file.
+var packages = []struct{ complaint, name string }{
+	{"libz.so.1: ", "zlib1g"}, {"libstdc++.so.6: ", "libstdc++6"}, {"libgcc_s.so.1: ", "libgcc-s1"}, {"libm.so.6: ", "libc6"}, {"libc.so.6: ", "libc6"},
+	{"'linux/", "linux-libc-dev"}, {"'asm/", "linux-libc-dev"}, {".h' file not found", "libc6-dev"}, {"crti.o", "libc6-dev"},
+	{"crtbeginS.o", "libgcc-12-dev"}, {"-lgcc", "libgcc-12-dev"},
+}
+
+// namePackage adds to the error of a compiler or of a JVM that did not start.
+func (p platform) namePackage(err error) error {
+	for _, missing := range packages {
+		if errors.As(err, new(*exec.ExitError)) && strings.Contains(err.Error(), missing.complaint) {
+			return fmt.Errorf("%w\n%s", err, p.howToGet(missing.name))
+		}
+	}
+	return err
+}
+
+func (p platform) howToGet(name string) string {
+	switch {
+	case p.isHost():
+		return "install " + name
+	case p.sysroot == "":
+		return fmt.Sprintf("install %s:%s, or name a directory that has it with --sysroot", name, p.debian)
+	}
+	return fmt.Sprintf("unpack %s:%s into the sysroot", name, p.debian)
+}

@@ -231,9 +231,9 @@ func (b *engineBench) emulate(trial *engineTrial) emu.Stop {
 
 // aim changes the state so that a wild access or jump is likely to land, and reports whether it could.
 func (b *engineBench) aim(trial *engineTrial, stop emu.Stop) bool {
-	switch inst := trial.inst; {
-	case (stop.Cause == emu.BadRead || stop.Cause == emu.BadWrite) && inst.HasBase:
-		base := &trial.regs[inst.Base].Low
+	switch inst, baseReg := trial.inst, b.baseOf(trial); {
+	case (stop.Cause == emu.BadRead || stop.Cause == emu.BadWrite) && baseReg != cpu.NoReg:
+		base := &trial.regs[baseReg].Low
 		*base = b.set.Wrap(*base + b.pointer() - stop.Address)
 	case stop.Cause == emu.WildJump && inst.Via == disasm.ViaRegister:
 		trial.regs[inst.TargetReg].Low = trialLanding
@@ -243,6 +243,24 @@ func (b *engineBench) aim(trial *engineTrial, stop emu.Stop) bool {
 		return false
 	}
 	return true
+}
+
+// baseOf returns the register through which the trial's instruction reaches memory, if it does.
+func (b *engineBench) baseOf(trial *engineTrial) cpu.Reg {
+	if b.set.ISA == cpu.ARM64 {
+		word := binary.LittleEndian.Uint32(trial.code)
+		if isLiteral := word&0x3b00_0000 == 0x1800_0000; isLiteral {
+			return cpu.NoReg
+		}
+		return cpu.X(int(word >> 5 & 31))
+	}
+	inst, _ := b.set.DecodeX86(trial.code)
+	for _, operand := range inst.Operands {
+		if operand.Kind == disasm.X86Memory {
+			return operand.Reg
+		}
+	}
+	return cpu.NoReg
 }
 
 // loops reports a direct jump into the trial's own code.

@@ -230,9 +230,6 @@ func (m *Machine) InstAt(address uint64) *Inst {
 // Reachable returns, in no order, the offsets of the instructions to which a known path leads.
 func (m *Machine) Reachable() []int { return m.program.offsets }
 
-// HasComputedTargets reports whether some of those were found only by running the code.
-func (m *Machine) HasComputedTargets() bool { return m.program.computed > 0 }
-
 // MisalignedSP returns the index of the first step that uses SP as a base while it is not 16-aligned, or -1.
 // A real arm64 CPU faults there. The engine runs on, which lets the rest of the run be judged too.
 func (m *Machine) MisalignedSP() int {

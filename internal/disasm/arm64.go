@@ -2,7 +2,6 @@ package disasm
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/bits"
 	"strings"
 
@@ -36,8 +35,6 @@ func (w word) isLiteralLoad() bool { return w.is(0x3b00_0000, 0x1800_0000) }
 
 func (w word) isPair() bool { return w.is(0x3a00_0000, 0x2800_0000) }
 
-func (w word) isIndexed() bool { return w.is(0x3b20_0c00, 0x3820_0800) }
-
 func (w word) isLoad() bool {
 	if w.isPair() || w.is(0x0400_0000, 0x0400_0000) {
 		return w&(1<<22) != 0 || w.isLiteralLoad()
@@ -58,22 +55,11 @@ func decodeARM64(code []byte) Inst {
 			inst.TargetReg = cpu.ARM64.Link()
 		}
 	}
-	if err != nil {
-		return inst
+	if w.accessesMemory() && !w.isLiteralLoad() && w.field(5) == 31 && raw.Op != arm64asm.PRFM && raw.Op != arm64asm.PRFUM {
+		inst.Demand = AlignedSP
 	}
-	if w.accessesMemory() && !w.isLiteralLoad() && raw.Op != arm64asm.PRFM && raw.Op != arm64asm.PRFUM {
-		inst.HasBase, inst.Base = true, cpu.X(w.field(5))
-		if inst.Base == cpu.ARM64.SP() {
-			inst.Demand = AlignedSP
-		}
-	}
-	inst.setARM64Flow(w, &raw)
-	inst.setARM64Operands(w, &raw)
-	switch raw.Op {
-	case arm64asm.MOV, arm64asm.MOVK, arm64asm.MOVZ, arm64asm.FMOV, arm64asm.SXTW, arm64asm.CMP, arm64asm.NOP:
-	default:
-		addsConstant := w.is(0x1f80_0000, 0x1100_0000)
-		inst.Mixes = inst.Flow == Next && !addsConstant && (!w.accessesMemory() || w.isIndexed())
+	if err == nil {
+		inst.setARM64Flow(w, &raw)
 	}
 	return inst
 }
@@ -172,50 +158,6 @@ func (inst *Inst) setARM64Flow(w word, raw *arm64asm.Inst) {
 			inst.Via, inst.TargetReg, inst.Rel = Direct, 0, int64(rel)
 		}
 	}
-}
-
-func (inst *Inst) setARM64Operands(w word, raw *arm64asm.Inst) {
-	results := 1
-	switch {
-	case inst.Flow != Next, w.accessesMemory() && !w.isLoad(),
-		raw.Op == arm64asm.CMP, raw.Op == arm64asm.CMN, raw.Op == arm64asm.TST, raw.Op == arm64asm.CCMP:
-		results = 0
-	case w.isPair():
-		results = 2
-	}
-	for i, arg := range raw.Args {
-		if reg := cpu.SetOf(arm64Reg(arg)); i < results {
-			inst.Dest |= reg
-		} else {
-			inst.Operands |= reg
-		}
-	}
-	if w.is(0x3f80_001f, 0x3100_001f) { // cmp or cmn with an immediate
-		inst.Compares, inst.Constant = true, int64(w>>10&0xfff)<<(12*(w>>22&1))
-		if raw.Op == arm64asm.CMN {
-			inst.Constant = -inst.Constant
-		}
-	}
-}
-
-func arm64Reg(arg arm64asm.Arg) cpu.Reg {
-	switch reg := arg.(type) {
-	case arm64asm.RegSP:
-		return cpu.X(int(reg) % 32)
-	case arm64asm.RegisterWithArrangement, arm64asm.RegisterWithArrangementAndIndex:
-		var number int // arm64asm gives it only as text
-		if _, err := fmt.Sscanf(strings.TrimPrefix(reg.String(), "{"), "V%d", &number); err == nil {
-			return cpu.Vector(number)
-		}
-	case arm64asm.Reg:
-		if reg >= arm64asm.B0 {
-			return cpu.Vector(int(reg-arm64asm.B0) % 32)
-		}
-		if reg != arm64asm.WZR && reg != arm64asm.XZR {
-			return cpu.X(int(reg) % 32)
-		}
-	}
-	return cpu.NoReg
 }
 
 func formatARM64(code []byte, address uint64, name Namer) string {

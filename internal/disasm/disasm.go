@@ -81,20 +81,6 @@ type Inst struct {
 	Via       Via
 	TargetReg cpu.Reg
 	Rel       int64 // from the instruction's start to its direct target
-
-	Operands cpu.RegSet // registers whose values it may copy or combine; not those that only address memory
-	Dest     cpu.RegSet // registers that it names as results
-	Narrow   int        // if not 0, it writes only this many low bytes of Dest
-
-	HasBase bool // whether it addresses memory through Base
-	Base    cpu.Reg
-
-	// Mixes says that its result depends on the flags, on two inputs that are not constants, or on an index, or that it may drop a carry.
-	// A comparison of two values for a branch does not count.
-	Mixes bool
-
-	Compares bool // whether it compares or tests against Constant
-	Constant int64
 }
 
 // FallsThrough reports whether the next instruction can run after this one.

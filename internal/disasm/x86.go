@@ -73,10 +73,7 @@ func (mode x86) decode(code []byte) Inst {
 	vector := mode.decodeVector(code)
 	switch {
 	case vector.VEX:
-		inst := vector.vexInst(mode)
-		inst.setX86Operands(&raw)
-		inst.Mixes = x86Mixes(&raw)
-		return inst
+		return vector.vexInst(mode)
 	case !ok && vector.form != nil:
 		return Inst{Len: vector.length, Class: Untrusted}
 	case !ok:
@@ -87,8 +84,6 @@ func (mode x86) decode(code []byte) Inst {
 	}
 	inst := Inst{Len: raw.Len, Class: mode.classify(&raw, code), Demand: x86Demand(&raw)}
 	inst.setX86Flow(&raw)
-	inst.setX86Operands(&raw)
-	inst.Mixes = inst.Flow == Next && (inst.Narrow != 0 || x86Mixes(&raw))
 	return inst
 }
 
@@ -115,54 +110,6 @@ func (inst *Inst) setX86Flow(raw *x86asm.Inst) {
 	default:
 		inst.Via = ViaMemory
 	}
-}
-
-func (inst *Inst) setX86Operands(raw *x86asm.Inst) {
-	compares := raw.Op == x86asm.CMP || raw.Op == x86asm.TEST
-	writesFirst := !compares && raw.Op != x86asm.PUSH && inst.Flow == Next
-	for i, arg := range raw.Args {
-		switch arg := arg.(type) {
-		case x86asm.Mem:
-			if base := x86Reg(arg.Base); base != cpu.NoReg {
-				inst.HasBase, inst.Base = true, base
-			}
-		case x86asm.Imm:
-			inst.Compares, inst.Constant = compares, int64(arg)
-		case x86asm.Reg:
-			reg := cpu.SetOf(x86Reg(arg))
-			if i > 0 || !writesFirst || raw.Op == x86asm.XCHG {
-				inst.Operands |= reg
-			}
-			if i == 0 && writesFirst {
-				inst.Dest = reg
-				switch {
-				case arg < x86asm.AX:
-					inst.Narrow = 1
-				case arg < x86asm.EAX:
-					inst.Narrow = 2
-				}
-			}
-		}
-	}
-}
-
-func x86Mixes(raw *x86asm.Inst) bool {
-	for _, arg := range raw.Args {
-		if mem, ok := arg.(x86asm.Mem); ok && mem.Index != 0 && raw.Op != x86asm.NOP {
-			return true
-		}
-	}
-	_, withConstant := raw.Args[1].(x86asm.Imm)
-	switch raw.Op {
-	case x86asm.LEA, x86asm.PUSH, x86asm.POP, x86asm.NOP, x86asm.LEAVE, x86asm.CMP:
-		return false
-	case x86asm.TEST, x86asm.XOR:
-		return raw.Args[0] != raw.Args[1]
-	case x86asm.ADD, x86asm.SUB, x86asm.SHL:
-		_, inRegister := raw.Args[0].(x86asm.Reg)
-		return !withConstant || !inRegister
-	}
-	return !strings.HasPrefix(raw.Op.String(), "MOV")
 }
 
 // x86Reg returns the register that r is part of, or NoReg if it is neither general nor xmm.

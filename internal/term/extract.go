@@ -141,26 +141,3 @@ func (a *Arena) slice(t Term, low, width int) Term {
 	}
 	return a.Extract(t, low, width)
 }
-
-// Source finds the variable and its bit of which a bit of t is a plain copy.
-func (a *Arena) Source(t Term, bit int) (v Term, vbit int, ok bool) {
-	for {
-		n := a.at(t)
-		switch {
-		case n.op == OpVar:
-			return t, bit, true
-		case n.op == OpExtract:
-			t, bit = n.a, bit+int(n.k)
-		case n.op == OpFill:
-			t, bit = n.a, 0
-		case n.op == OpXorConst && n.k>>bit&1 == 0:
-			t = n.a
-		case n.op == OpConcat && bit < a.Width(n.b):
-			t = n.b
-		case n.op == OpConcat:
-			t, bit = n.a, bit-a.Width(n.b)
-		default:
-			return None, 0, false
-		}
-	}
-}

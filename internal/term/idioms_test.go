@@ -131,21 +131,6 @@ func TestUnder(t *testing.T) {
 	b.same(t, "no condition inside", under(b.plus(b.x, 1), three), b.plus(b.x, 1))
 }
 
-func TestSource(t *testing.T) {
-	b := newBench()
-	v := b.Concat(b.low(b.Add(b.x, b.y), 16), b.Concat(b.SignExtend(b.Extract(b.wide, 1000, 8), 32), b.Xor(b.Extract(b.x, 8, 16), b.Const(16, 1))))
-	for _, want := range []struct {
-		bit  int
-		v    term.Term
-		vbit int
-	}{{0, term.None, 0}, {1, b.x, 9}, {17, b.wide, 1001}, {40, b.wide, 1007}, {50, term.None, 0}} {
-		source, vbit, ok := b.Source(v, want.bit)
-		if source != want.v || vbit != want.vbit || ok != (want.v != term.None) {
-			t.Errorf("bit %d is bit %d of t%d", want.bit, vbit, source)
-		}
-	}
-}
-
 func TestEvalNeedsOnlyWhatCounts(t *testing.T) {
 	b := newBench()
 	undefined, opaque := b.Undefined(64), b.Opaque(1, 64, b.x, term.None, term.None)

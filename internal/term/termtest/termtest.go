@@ -150,7 +150,10 @@ func (g *Generator) nearby(s Sample) Sample {
 }
 
 func (g *Generator) operate(x, y Sample) Sample {
-	op := operations[g.random.IntN([...]int{7, 14, len(operations)}[g.random.IntN(3)])]
+	return g.apply(operations[g.random.IntN([...]int{7, 14, len(operations)}[g.random.IntN(3)])], x, y)
+}
+
+func (g *Generator) apply(op operation, x, y Sample) Sample {
 	width := x.Width
 	if op.Compares {
 		width = 1
@@ -172,6 +175,10 @@ func (g *Generator) Next() Sample {
 		return g.concat(g.Pick(width-seam), g.Pick(seam))
 	case choice <= 3:
 		return g.add("Ite", width, func(t terms) term.Term { return g.Arena.Ite(t[0], t[1], t[2]) }, func(v values) uint64 { return v[2-v[0]] }, g.Pick(1), x, g.Pick(width))
+	case choice == 5 && width == 1:
+		and := func(x, y Sample) Sample { return g.apply(operations[0], x, y) }
+		y := g.Pick(1)
+		return g.apply(operations[1], and(x, y), and(x, g.apply(operations[2], y, g.Pick(1)))) // as where paths meet
 	case choice == 4:
 		return g.operate(g.nearby(x), g.nearby(x))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/internal/explain"
 	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -36,11 +37,13 @@ press("ArrowRight"); seen.second = now();
 press("ArrowLeft"); seen.back = now();
 press("f"); seen.fault = now();
 press("ArrowRight"); seen.loaded = register("edx").textContent;
-press("p"); seen.probe = now();
-seen.outgoingColour = colour([...document.querySelectorAll("#stack tr")].find(r => r.textContent.includes("outgoing argument 1")).cells[1]);
+press("Home"); press("w"); seen.finding = now();
+press("Home"); press("p"); seen.probe = now();
+press("ArrowRight"); // the wrong word has its argument's colour again
+seen.outgoingColour = colour([...document.querySelectorAll("#stack tr")].find(r => r.textContent.includes("outgoing argument 1")).querySelector(".value"));
 seen.chipColours = [...document.querySelectorAll("#arguments li")].map(colour);
 seen.injected = window.injected !== undefined || document.querySelector("img") !== null;
-seen.text = document.querySelector("header").textContent + document.querySelector("main").textContent;
+seen.text = document.querySelector("header").textContent + document.querySelector("footer").textContent;
 seen.fetched = performance.getEntriesByType("resource").length;
 seen.ink = lightness(getComputedStyle(document.body).color);
 seen.paper = lightness(colour(document.body));
@@ -48,15 +51,16 @@ document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
 </script>`
 
 type pageSeen struct {
-	Opens, First, Second, Back, Fault, Loaded, Probe string
-	ArrivalColour, OutgoingColour, Text              string
-	ChipColours                                      []string
-	Injected                                         bool
-	Fetched                                          int
-	Ink, Paper                                       float64
+	Opens, First, Second, Back, Fault, Loaded, Finding, Probe string
+	ArrivalColour, OutgoingColour, Text                       string
+	ChipColours                                               []string
+	Injected                                                  bool
+	Fetched                                                   int
+	Ink, Paper                                                float64
 }
 
-func browse(t *testing.T, path string, flags ...string) (seen pageSeen) {
+// browse loads a page whose script leaves what it saw between two SEENs.
+func browse[Seen any](t *testing.T, path string, flags ...string) (seen Seen) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
@@ -76,6 +80,31 @@ func browse(t *testing.T, path string, flags ...string) (seen pageSeen) {
 	return seen
 }
 
+// pageOf returns what `explain --html` writes.
+func pageOf(t *testing.T, s *stub.Stub, pin signature.Pin) string {
+	t.Helper()
+	v, err := verify.New(verify.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer v.Close()
+	trace, err := v.Trace(s, pin)
+	view := explain.View{Page: filepath.Join(t.TempDir(), "run.html")}
+	if err == nil {
+		err = view.Show(t.Context(), io.Discard, trace)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return readFixture(t, view.Page)
+}
+
+func saveHTML(t *testing.T, source string) (path string) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{"page.html": source})
+	return filepath.Join(dir, "page.html")
+}
+
 func TestPageStepsThroughARun(t *testing.T) {
 	const markup = `</script><img src=x onerror=injected=1>`
 	sig, pin, err := signature.Parse(`static void f(String s, Byte b) with "` + markup + `", -1`)
@@ -87,25 +116,12 @@ func TestPageStepsThroughARun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, err := verify.New(verify.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer v.Close()
-	trace, err := v.Trace(s, pin)
-	view := explain.View{Page: filepath.Join(t.TempDir(), "run.html")}
-	if err == nil {
-		err = view.Show(t.Context(), io.Discard, trace)
-	}
-	page, _ := os.ReadFile(view.Page)
-	if err != nil || os.WriteFile(view.Page, append(page, pageDriver...), 0o644) != nil {
-		t.Fatal(err)
-	}
+	page := saveHTML(t, pageOf(t, s, pin)+pageDriver)
 
-	light := browse(t, view.Page)
+	light := browse[pageSeen](t, page)
 	for _, step := range [][2]string{
 		{light.Opens, "nop"}, {light.First, "mov dword [esp-0x3000], eax"}, {light.Second, "push ebp"}, {light.Back, light.First},
-		{light.Fault, "mov edx, dword [edx+0x8]"}, {light.Loaded, "0x000000ff"}, {light.Probe, "nop"},
+		{light.Fault, "mov edx, dword [edx+0x8]"}, {light.Loaded, "0x000000ff"}, {light.Finding, "nop"}, {light.Probe, "nop"},
 	} {
 		if step[0] != step[1] {
 			t.Errorf("the page shows %q, want %q", step[0], step[1])
@@ -117,7 +133,7 @@ func TestPageStepsThroughARun(t *testing.T) {
 	if light.Injected || light.Fetched > 0 || !strings.Contains(light.Text, markup) {
 		t.Errorf("markup from the input did not stay text: %+v", light)
 	}
-	dark := browse(t, view.Page, "--blink-settings=preferredColorScheme=0")
+	dark := browse[pageSeen](t, page, "--blink-settings=preferredColorScheme=0")
 	if light.Paper-light.Ink < 0.7 || dark.Ink-dark.Paper < 0.7 {
 		t.Errorf("ink on paper is %.2f on %.2f when light, and %.2f on %.2f when dark", light.Ink, light.Paper, dark.Ink, dark.Paper)
 	}

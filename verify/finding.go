@@ -18,8 +18,7 @@ func (j *judgement) conclude() (result Result, err error) {
 	result = Result{Reason: j.reason, Frames: j.frames, Unchecked: j.unchecked(), Coverage: Coverage{j.proof.Covered, j.proof.Reachable}}
 	switch {
 	case len(j.failures) > 0:
-		order := func(f failure) int { return slices.IndexFunc(j.checks, func(c Check) bool { return c.ID == f.Check }) }
-		slices.SortStableFunc(j.failures, func(a, b failure) int { return cmp.Or(order(a)-order(b), a.Arg-b.Arg) })
+		slices.SortStableFunc(j.failures, func(a, b failure) int { return j.compare(a.Violation, b.Violation) })
 		result.Status = Fail
 		result.Findings, err = j.findings()
 	case j.reason != "":
@@ -28,6 +27,12 @@ func (j *judgement) conclude() (result Result, err error) {
 		result.Status, result.Proved = Pass, j.proof.Holds()
 	}
 	return result, err
+}
+
+// compare puts violations in the order in which they are reported.
+func (s *session) compare(a, b contract.Violation) int {
+	order := func(id CheckID) int { return slices.IndexFunc(s.checks, func(c Check) bool { return c.ID == id }) }
+	return cmp.Or(order(a.Check)-order(b.Check), a.Arg-b.Arg)
 }
 
 func (j *judgement) unchecked() (all []Unchecked) {

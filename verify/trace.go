@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"slices"
+
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/history"
@@ -49,9 +51,10 @@ func (v *Verifier) Trace(s *stub.Stub, pin signature.Pin) (*Trace, error) {
 	}
 	t := session.trace(run)
 	t.Result = result
-	for _, violation := range session.violations(run) {
+	for _, violation := range slices.SortedStableFunc(slices.Values(session.violations(run)), session.compare) {
 		if j.has(violation.Key) {
 			t.Findings = append(t.Findings, session.finding(&violation, t.history))
+			t.history.Reported = append(t.history.Reported, violation)
 		}
 	}
 	return t, nil

@@ -48,7 +48,7 @@ type Callee struct {
 // UseAlignedSP holds that SP is 16-aligned where arm64 needs that of the base of an access.
 func (p *Path) UseAlignedSP(aligned term.Term) {
 	p.Require(aligned, basesOnAlignedSP.Key(), func(v *Violation) {
-		v.Say("SP is used as a base while %d bytes off 16-byte alignment", p.Number(p.SP())%callconv.StackAlignment)
+		v.About(p.spSpot()).Say("SP is used as a base while %d bytes off 16-byte alignment", p.Number(p.SP())%callconv.StackAlignment)
 	})
 }
 
@@ -70,13 +70,13 @@ func (p *Path) Call(g *Gate, args callconv.Assignment) Call {
 	off := p.Extract(c.SP, 0, log2(callconv.StackAlignment))
 	if !p.Broke(basesOnAlignedSP.Key()) {
 		p.Require(p.IsZero(off), callsAligned.Key(), func(v *Violation) {
-			v.Say("%s is called with SP %d bytes off 16-byte alignment", c.name(), p.Number(off))
+			v.About(p.spSpot()).Say("%s is called with SP %d bytes off 16-byte alignment", c.name(), p.Number(off))
 		})
 	}
 	p.RequireModes(callsInModes, "at a call")
 	takesRecord := c.takesFrameRecord()
 	p.Require(p.Not(takesRecord), leavesRoom.Key(), func(v *Violation) {
-		v.Say("the frame has no room for %s of %s", c.OwnedName(), c.name())
+		v.About(p.spSpot()).Say("the frame has no room for %s of %s", c.OwnedName(), c.name())
 	})
 	c.noRoom = takesRecord == term.True
 	return c

@@ -105,6 +105,7 @@ type Violation struct {
 	Offset   *int
 	Blame    Blame
 	Evidence *Evidence
+	Subject  *Exhibit // what is wrong, where there is no value to trace
 
 	// ExcusedBy lists checks whose findings, in any frame, already account for this one.
 	ExcusedBy []CheckID
@@ -136,6 +137,12 @@ type Spot struct {
 	Address uint64  // in a register, the byte's index
 }
 
+// Exhibit is a spot just before a step.
+type Exhibit struct {
+	Step int
+	Spot Spot
+}
+
 // InMemory returns the spot of an address.
 func InMemory(address uint64) Spot { return Spot{cpu.NoReg, address} }
 
@@ -161,6 +168,20 @@ func (v *Violation) FoundAt(spot Spot, wrongBits uint64) *Evidence {
 		v.Evidence.Byte++
 	}
 	return v.Evidence
+}
+
+// About records the place that is wrong at the violation's step, for a view to mark.
+func (v *Violation) About(spot Spot) *Violation {
+	v.Subject = &Exhibit{v.Step, spot}
+	return v
+}
+
+// Exhibit returns where the wrong thing can be seen, if it is in any one place.
+func (v *Violation) Exhibit() *Exhibit {
+	if e := v.Evidence; e != nil {
+		return &Exhibit{e.Step, e.Spot.Plus(e.Byte)}
+	}
+	return v.Subject
 }
 
 // Unless names the checks whose findings account for this one.

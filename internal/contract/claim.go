@@ -117,6 +117,7 @@ func (p *Path) requireApart(lower, upper claim) {
 	overlap := p.All(lower.when, upper.when, p.reaches(lower.Part, upper.offset-lower.offset))
 	p.Require(p.Not(overlap), partsLieApart.Key(), func(v *Violation) {
 		legend := p.Contract.Legend
+		v.About(InMemory(p.Number(p.AddressOf(p.Stack.At(upper.offset)))))
 		v.Say("%s overlaps %s", legend.Part(lower.Role, lower.Arg), legend.Part(upper.Role, upper.Arg))
 		if lower.Arg != NoArg && upper.Arg != NoArg {
 			v.Unless(legend.ValueChecks()...) // the two agree here by chance, and differ in another frame

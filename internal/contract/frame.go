@@ -67,6 +67,7 @@ func (p *Path) requireWalkable() {
 			v.Say("at frame_complete, " + broken).Offset = from
 		} else {
 			v.Say("after this instruction " + broken).Step = s.walkStep
+			v.Subject = &Exhibit{s.walkStep + 1, Spot{Reg: p.Contract.ISA.FP()}}
 		}
 	})
 }
@@ -96,7 +97,7 @@ func (p *Path) HandOver(sp term.Term) bool {
 	offset, _ := p.OffsetIn(p.Stack, sp)
 	if words := rules.FrameWords; words != nil && (offset%word != 0 || -offset/word != int64(*words)) {
 		p.Forbid(frameHasItsSize.Key(), func(v *Violation) {
-			v.Say("frame_words is %d, but at %s SP lies %d bytes below the caller's, and a word has %d", *words, p.Contract.Legend.Handover(), -offset, word)
+			v.About(p.spSpot()).Say("frame_words is %d, but at %s SP lies %d bytes below the caller's, and a word has %d", *words, p.Contract.Legend.Handover(), -offset, word)
 		})
 	}
 	if s.handoverSP = s.sp; !s.astray {

@@ -141,6 +141,8 @@ func (s *Scene) CutBits(pointer uint64) uint64 {
 // Describe spells an address by what lies there now, in a run on constants.
 func (p *Path) Describe(at uint64) string { return p.Scene().Describe(at, p.stubSP()) }
 
+func (p *Path) spSpot() Spot { return Spot{Reg: p.Contract.ISA.SP()} }
+
 // stubSP returns SP as it was before the instruction in hand or, at a routine, before the call.
 func (p *Path) stubSP() uint64 {
 	if p.stack.astray {

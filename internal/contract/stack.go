@@ -109,7 +109,7 @@ func (p *Path) SettleSP() bool {
 func (p *Path) checkSP() {
 	if p.stack.astray {
 		p.forbidAccess(spOnStack, func(v *Violation) {
-			v.Say("SP goes to %s, where a signal would destroy what is not the stub's", p.Describe(p.Number(p.SP()))).Step--
+			v.About(p.spSpot()).Say("SP goes to %s, where a signal would destroy what is not the stub's", p.Describe(p.Number(p.SP()))).Step--
 			v.Unless(CompletionCheck.ID, PreservedCheck.ID, BangCheck.ID)
 		})
 	}
@@ -169,6 +169,7 @@ func (p *Path) Touch(a Access) {
 	}
 	if ok != term.True {
 		p.requireOfMemory(ok, rule, func(v *Violation) {
+			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
 			v.Say("the stub %s %s at %s", verb, text.Count(a.Size, "byte"), p.DescribeSpan(p.Number(p.AddressOf(a.Place)), a.Size))
 		})
 	}
@@ -189,6 +190,7 @@ func (p *Path) touchStack(a Access) bool {
 		p.noteStackWrite(a.Offset, a.Size)
 	} else if isOwn || isBang {
 		p.requireOfMemory(p.Not(p.hasLapsed(a.Offset, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
+			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
 			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
 		})
 	}

@@ -92,7 +92,11 @@ func (v *View) Show(ctx context.Context, w io.Writer, trace *verify.Trace) (err 
 		}
 	}
 	if v.Page != "" {
-		if err := savePage(ctx, v.Page, t, step); err != nil {
+		start := step
+		if v.At == nil {
+			start = opening(t)
+		}
+		if err := savePage(ctx, v.Page, t, start); err != nil {
 			return err
 		}
 	}

@@ -178,7 +178,9 @@ func (p *printer) elaborate(r *record, e verify.Event) {
 	case verify.Entered:
 		r.line = "-> " + r.Name
 		if e.Step == 0 {
-			r.line += ", at " + entryText(t) + p.watched(func(a Argument) string { return a.Value + " in " + a.From })
+			r.line += ", at " + entryText(t) + p.watched(func(a Argument) string {
+				return a.Value + " in " + t.place(0, t.Params[a.Arg].From[0], t.Frame.CallerSP)
+			})
 		}
 	case verify.Exited:
 		r.Changes = p.changes(e.Step)
@@ -192,11 +194,13 @@ func (p *printer) elaborate(r *record, e verify.Event) {
 		r.Frame.write(&b)
 		r.line = "   | " + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(b.String(), "\n\n", "\n")), "\n", "\n   | ")
 	case verify.FieldRead, verify.FieldWrite:
-		r.line = fmt.Sprintf("       %s: %s at %s", e.ID, r.Value, t.Describe(e.Step, e.Address))
+		r.line = fmt.Sprintf("       %s: %s at %s", e.ID, r.Value, t.Describe(e.Step+1, e.Address))
 	case verify.Fault:
 		r.line = "!! " + r.Reason
 	case verify.ProbeFired:
-		r.line = "** " + t.Contract.Legend.Handover() + p.watched(func(a Argument) string { return a.Arrived + " in " + a.To })
+		r.line = "** " + t.Contract.Legend.Handover() + p.watched(func(a Argument) string {
+			return a.Arrived + " in " + t.place(e.Step, t.Params[a.Arg].To[0], t.SP(e.Step))
+		})
 	}
 }
 
@@ -221,7 +225,7 @@ func (p *printer) changes(step int) []change {
 		if e.Place.Reg != cpu.NoReg {
 			place = t.ISA.RegName(e.Place.Reg)
 		} else {
-			place = t.Describe(min(step+1, t.End.Step), e.Place.Address)
+			place = t.Describe(step+1, e.Place.Address)
 		}
 		switch {
 		case e.Place.Reg == cpu.Flags:

@@ -6,14 +6,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"sort"
 
-	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/history"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
-	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -36,7 +32,7 @@ type page struct {
 	Status    verify.Status `json:"status"`
 	Frame     string        `json:"frame"`
 	Handover  string        `json:"handover"`
-	Notice    string        `json:"notice"`
+	Notices   []string      `json:"-"`
 	Arguments []Argument    `json:"arguments"`
 	Findings  []pageFinding `json:"findings"`
 	Lines     []pageLine    `json:"lines"`
@@ -49,8 +45,17 @@ type page struct {
 
 type pageFinding struct {
 	Check   verify.CheckID `json:"check"`
-	Message string         `json:"message"`
-	Step    int            `json:"step"` // or -1
+	Arg     int            `json:"arg"`
+	Problem string         `json:"problem"`
+	Want    string         `json:"want"`
+	Got     string         `json:"got"`
+	Origin  string         `json:"origin"`
+	Path    string         `json:"path"`
+
+	Offset int `json:"offset"` // of the responsible instruction
+	Step   int `json:"step"`   // at which that ran, or -1
+	Seen   int `json:"seen"`   // the step before which the harm shows
+	Cell   int `json:"cell"`   // that is wrong then, or -1
 }
 
 type pageLine struct {
@@ -58,7 +63,6 @@ type pageLine struct {
 	Text   string   `json:"text"`
 	Labels []string `json:"labels"`
 	Arg    int      `json:"arg"`
-	Faulty bool     `json:"faulty"`
 }
 
 // pageCell is a register or a row of the stack, and what it holds at the start.
@@ -99,30 +103,46 @@ func writePage(w io.Writer, t *run, step int) error {
 	}{newPage(t, step), pageCSS, pageJS})
 }
 
+// opening returns the step at which a page opens: where the first finding shows, if there is one.
+func opening(t *run) int {
+	switch {
+	case len(t.Reported) > 0:
+		return t.Blame(&t.Reported[0]).Seen
+	case t.Outcome == verify.Unjudged:
+		return t.End.Step
+	}
+	return focus(t)
+}
+
 func newPage(t *run, start int) *page {
 	steps := min(len(t.Steps), mostPageSteps)
 	p := &page{
-		Title: text.Printable(t.Stub.Signature.String()), Target: t.Stub.Target.Name, Status: t.Result.Status,
+		Title: text.Printable(t.Stub.Title()), Target: t.Stub.TargetName(), Status: t.Result.Status, Notices: notices(t),
 		Frame: frameLine(t), Handover: t.Contract.Legend.Handover(), Arguments: arguments(t), Findings: []pageFinding{},
-		Start: min(start, steps-1), HandoverStep: -1,
+		Start: max(min(start, steps-1), 0), HandoverStep: -1,
 	}
 	if t.Handover != nil && t.Handover.Step < steps {
 		p.HandoverStep = t.Handover.Step
 	}
-	switch {
-	case steps < len(t.Steps):
-		p.Notice = "Only the first " + text.Count(steps, "step") + " are shown."
-	case t.Outcome == verify.Unjudged:
-		p.Notice = "The run stops early: " + t.trace.Interruption() + "."
+	var blames []history.Blame
+	for i := range t.Reported {
+		blames = append(blames, t.Blame(&t.Reported[i]))
 	}
-	for _, f := range t.Findings {
-		step := t.FirstStepAt(f.Offset)
-		if step >= steps {
-			step = -1
+	cells := newCells(t, blames)
+	for i, f := range t.Findings {
+		b := blames[i]
+		shown := pageFinding{
+			Check: f.Check, Arg: f.Arg, Problem: f.Problem, Want: f.Want, Got: f.Got, Origin: f.Origin, Path: f.Path,
+			Offset: f.Offset, Step: b.Step, Seen: max(b.Seen, 0), Cell: cells.holding(b.Wrong),
 		}
-		p.Findings = append(p.Findings, pageFinding{f.Check, f.Message(), step})
+		if b.Step >= steps {
+			shown.Step = t.FirstStepAt(f.Offset) // of a loop
+		}
+		if b.Seen >= steps {
+			shown.Seen, shown.Cell = steps-1, -1
+		}
+		p.Findings = append(p.Findings, shown)
 	}
-	cells := newCells(t)
 	p.Lines, p.Cells = pageLines(t, steps), cells.describe()
 	for step := range steps {
 		s := pageStep{Offset: t.Offset(step), Depth: int64(t.Frame.CallerSP - t.SP(step)), Changes: cells.changedBy(step)}
@@ -136,7 +156,23 @@ func newPage(t *run, start int) *page {
 	return p
 }
 
-// pageLines lists the code, and any instruction that ran from an offset that a straight listing passes over.
+// notices says what the page leaves out, and why a run stops early.
+func notices(t *run) (all []string) {
+	if len(t.Steps) > mostPageSteps {
+		all = append(all, "Only the first "+text.Count(mostPageSteps, "step")+" are shown.")
+	}
+	if t.Outcome == verify.Unjudged {
+		all = append(all, "The run stops early: "+t.trace.Interruption()+".")
+	} else if t.Result.Status == verify.Unsupported {
+		all = append(all, "The stub cannot be judged: "+t.Result.Reason+".")
+	}
+	if others := len(t.Result.Findings) - len(t.Findings); others > 0 {
+		all = append(all, "Other frames show "+text.Count(others, "further finding")+".")
+	}
+	return all
+}
+
+// pageLines lists the code, and any instruction that ran, or is blamed, at an offset that a straight listing passes over.
 func pageLines(t *run, steps int) []pageLine {
 	byOffset := map[int]listing.Line{}
 	if len(t.Stub.Code) <= 64<<10 {
@@ -149,78 +185,15 @@ func pageLines(t *run, steps int) []pageLine {
 			byOffset[offset] = listing.At(t.Stub, offset)
 		}
 	}
+	for _, f := range t.Findings {
+		if f.Offset != verify.NoOffset && byOffset[f.Offset].Bytes == nil {
+			byOffset[f.Offset] = listing.At(t.Stub, f.Offset)
+		}
+	}
 	var lines []pageLine
 	for _, offset := range slices.Sorted(maps.Keys(byOffset)) {
 		line := byOffset[offset]
-		faulty := slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Offset == offset })
-		lines = append(lines, pageLine{offset, line.Text, line.Labels, line.Note.Arg, faulty})
+		lines = append(lines, pageLine{offset, line.Text, line.Labels, line.Note.Arg})
 	}
 	return lines
-}
-
-// cells are the places that the page shows.
-type cells struct {
-	trace *run
-	regs  []cpu.Reg
-	rows  []Row // from the highest address down
-}
-
-func newCells(t *run) *cells {
-	at := focus(t)
-	return &cells{t, registers(t), fold(t, at, t.wholeStack(at))}
-}
-
-func (c *cells) describe() []pageCell {
-	var all []pageCell
-	for i, reg := range c.regs {
-		all = append(all, pageCell{Name: c.trace.ISA.RegName(reg), Content: c.content(0, i)})
-	}
-	for _, row := range c.rows {
-		all = append(all, pageCell{
-			Name: row.Address, OnStack: true, Depth: int64(c.trace.Frame.CallerSP - row.address), Words: row.Words,
-			Meaning: row.Meaning, Content: c.content(0, len(all)),
-		})
-	}
-	return all
-}
-
-// content returns what a cell holds just before a step.
-func (c *cells) content(step, cell int) pageContent {
-	t, value := c.trace, ""
-	var origin history.Origin
-	if cell < len(c.regs) {
-		reg := c.regs[cell]
-		value, origin = text.Hex(t.Register(step, reg).Low, t.regSize(reg)), t.Origin(step, contract.Spot{Reg: reg})
-	} else {
-		row, word := c.rows[cell-len(c.regs)], t.ISA.WordSize()
-		value, origin = text.Hex(t.Load(step, row.address, word), word), t.Origin(step, contract.InMemory(row.address))
-		// A String's pointer and text, or the zero for a null, are the parameter's though they are no copy of it.
-		if origin.Arg == stub.NoArg && len(origin.Steps) > 0 && !origin.Junk && row.Role != roleSpill {
-			origin.Arg = row.arg
-		}
-	}
-	return pageContent{cell, value, origin.Text, argOrNone(origin.Arg), origin.Junk}
-}
-
-func (c *cells) changedBy(step int) []pageContent {
-	var changed []int
-	for _, change := range c.trace.ChangesOf(step) {
-		changed = append(changed, slices.Index(c.regs, change.Reg))
-	}
-	word := uint64(c.trace.ISA.WordSize())
-	for _, a := range c.trace.AccessesOf(step) {
-		last := a.Address + uint64(a.Size) - 1
-		row := sort.Search(len(c.rows), func(i int) bool { return c.rows[i].address <= last })
-		for ; a.Write && row < len(c.rows) && c.rows[row].address+word*uint64(c.rows[row].Words) > a.Address; row++ {
-			changed = append(changed, len(c.regs)+row)
-		}
-	}
-	slices.Sort(changed)
-	var contents []pageContent
-	for _, cell := range slices.Compact(changed) {
-		if cell >= 0 {
-			contents = append(contents, c.content(step+1, cell))
-		}
-	}
-	return contents
 }

@@ -12,81 +12,141 @@ function tint(element, arg) {
   element.style.setProperty("--hue", 205 + arg * 137.5);
 }
 
-for (const finding of run.findings) {
-  add($("findings"), "li", `${finding.check}: ${finding.message}`).onclick = () => finding.step >= 0 && show(finding.step);
+// reveal centres an element that is not all in view. It scrolls only the box, never the page.
+function reveal(element, box = element?.closest(".pane")) {
+  if (!element) return;
+  const inner = element.getBoundingClientRect(), outer = box.getBoundingClientRect();
+  if (inner.top < outer.top || inner.bottom > outer.top + box.clientHeight) {
+    box.scrollTop += inner.top - outer.top - Math.max(0, box.clientHeight - inner.height) / 2;
+  }
 }
-for (const a of run.arguments) {
-  const item = add($("arguments"), "li", `${a.arg} ${a.name}: ${a.from} → ${a.to}`, a.wrong ? "wrong" : "");
-  item.title = a.value;
-  tint(item, a.arg);
-}
+
+const steps = run.steps ?? [];
+let current = 0, chosen = null;
+
+const tabs = run.findings.map(finding => {
+  const tab = add($("findings"), "li", finding.arg >= 0 ? `${finding.check} (${finding.arg})` : finding.check);
+  tab.title = finding.problem;
+  tab.onclick = () => open(finding);
+  return tab;
+});
+$("findings").hidden = tabs.length < 2;
+
+const chips = run.arguments.map(a => {
+  const chip = add($("arguments"), "li", `${a.arg} ${a.name}: ${a.from} → ${a.to}`, a.wrong ? "spoiled" : "");
+  chip.title = a.value;
+  tint(chip, a.arg);
+  return chip;
+});
 
 const lines = new Map();
 for (const line of run.lines ?? []) {
   for (const label of line.labels ?? []) add(add($("code"), "tr", "", "label"), "td", label + ":").colSpan = 3;
-  const row = add($("code"), "tr", "", line.faulty ? "faulty" : "");
+  const row = add($("code"), "tr", "", run.findings.some(f => f.offset === line.offset) ? "faulty" : "");
   add(row, "td", line.offset);
   tint(add(row, "td", line.arg >= 0 ? line.arg : ""), line.arg);
   add(row, "td", line.text);
-  row.onclick = () => {
-    const step = run.steps.findIndex(s => s.offset === line.offset);
-    if (step >= 0) show(step);
-  };
+  row.onclick = () => show(steps.findIndex(s => s.offset === line.offset));
   lines.set(line.offset, row);
 }
 
 const cells = run.cells.map(cell => {
   const row = add($(cell.onStack ? "stack" : "registers"), "tr");
   add(row, "td", cell.name, cell.onStack ? "faint" : "");
-  return {...cell, row, value: add(row, "td", "", "value"), note: add(row, "td")};
+  const place = cell.onStack ? add(row, "td") : null;
+  return {...cell, row, place, value: add(row, "td", "", "value"), note: add(row, "td")};
 });
 
-const steps = run.steps ?? [];
-const faults = run.findings.map(f => f.step).filter(step => step >= 0);
-let current = 0;
+// contrast writes a value, and marks the digits of its last hex number that differ from the other value's.
+function contrast(element, text, other) {
+  const [mine, theirs] = [text, other].map(value => [...value.matchAll(/0x[0-9a-f]+/g)].at(-1));
+  if (!mine || mine[0].length !== theirs?.[0].length) return;
+  element.textContent = text.slice(0, mine.index);
+  [...mine[0]].forEach((digit, i) => digit === theirs[0][i] ? element.append(digit) : add(element, "mark", digit));
+  element.append(text.slice(mine.index + mine[0].length));
+}
+
+// choose puts a finding at the top of the page.
+function choose(finding) {
+  chosen = finding;
+  $("finding").hidden = false;
+  $("problem").textContent = `${finding.check}: ${finding.problem}`;
+  const line = lines.get(finding.offset), culprit = line ? `${finding.offset}: ${line.lastChild.textContent}` : "";
+  for (const [id, text] of Object.entries({want: finding.want, got: finding.got, origin: finding.origin, path: finding.path, culprit})) {
+    $(id).textContent = text;
+    $(id).parentNode.hidden = text === "";
+  }
+  contrast($("want"), finding.want, finding.got);
+  contrast($("got"), finding.got, finding.want);
+  tabs.forEach((tab, i) => tab.classList.toggle("chosen", run.findings[i] === finding));
+  for (const row of lines.values()) row.classList.toggle("culprit", row === line);
+  reveal(chips[finding.arg], $("arguments"));
+}
+
+// open shows the moment at which a finding was made, with its instruction in view, however long before that ran.
+function open(finding) {
+  choose(finding);
+  show(finding.seen);
+  reveal(lines.get(finding.offset));
+}
+
+function drawCell(cell, content, now, wrong) {
+  cell.value.textContent = cell.words > 1 ? `(${cell.words} words)` : content.value;
+  cell.note.textContent = cell.onStack ? cell.meaning : content.origin;
+  cell.row.title = content.origin;
+  if (cell.onStack) {
+    const above = now.depth - cell.depth;
+    cell.place.textContent = `sp${above < 0 ? "" : "+"}${above}`;
+    cell.row.classList.toggle("free", above < 0);
+    cell.row.classList.toggle("top", above === 0);
+  }
+  if (wrong && chosen.want) add(cell.note, "div", `wanted ${chosen.want}`, "wanted");
+  cell.row.classList.toggle("wrong", wrong);
+  cell.row.classList.toggle("junk", content.junk);
+  tint(cell.value, wrong ? -1 : content.arg);
+}
 
 // show draws the state just before a step, and marks what the step before it changed.
 function show(step) {
-  if (steps.length === 0) return;
-  current = Math.max(0, Math.min(step, steps.length - 1));
+  if (!(step in steps)) return;
+  current = step;
   const contents = cells.map(cell => cell.content);
   for (const earlier of steps.slice(0, current)) {
     for (const change of earlier.changes ?? []) contents[change.cell] = change;
   }
   const now = steps[current], changed = steps[current - 1]?.changes ?? [];
   cells.forEach((cell, i) => {
-    const content = contents[i];
-    cell.value.textContent = cell.words > 1 ? `(${cell.words} words)` : content.value;
-    cell.note.textContent = cell.onStack ? cell.meaning : content.origin;
-    cell.row.title = content.origin;
-    cell.row.classList.toggle("junk", content.junk);
-    cell.row.classList.toggle("changed", changed.includes(content));
-    cell.row.classList.toggle("free", cell.onStack && cell.depth > now.depth);
-    cell.row.classList.toggle("top", cell.onStack && cell.depth === now.depth);
-    tint(cell.value, content.arg);
+    drawCell(cell, contents[i], now, chosen?.seen === current && chosen.cell === i);
+    cell.row.classList.toggle("changed", changed.includes(contents[i]));
   });
   for (const [offset, row] of lines) row.classList.toggle("now", offset === now.offset);
-  for (const row of document.querySelectorAll(".now, #stack .changed")) row.scrollIntoView({block: "nearest"});
-  const where = current === run.handoverStep ? `at ${run.handover}` : now.inside ? `in ${now.inside}` : `before offset ${now.offset}`;
+  const where = current === run.handoverStep ? `at ${run.handover}` : now.inside ? `at ${now.inside}` : `before offset ${now.offset}`;
   $("position").textContent = `step ${current} of ${steps.length - 1}, ${where}`;
   $("slider").value = current;
+  for (const selector of [".now", ".top", "#stack .changed", ".wrong"]) reveal(document.querySelector(selector));
 }
 
+const following = () => run.findings[(run.findings.indexOf(chosen) + 1) % run.findings.length];
 const moves = {
   first: () => show(0),
   last: () => show(steps.length - 1),
   back: () => show(current - 1),
   next: () => show(current + 1),
-  handover: () => run.handoverStep >= 0 && show(run.handoverStep),
-  fault: () => faults.length > 0 && show(faults[(faults.indexOf(current) + 1) % faults.length]),
+  handover: () => show(run.handoverStep),
+  fault() {
+    if (!chosen) return;
+    if (chosen.step === current || chosen.step < 0) choose(following());
+    show(chosen.step);
+  },
+  wrong: () => chosen && open(chosen.seen === current ? following() : chosen),
 };
 for (const button of document.querySelectorAll("button")) button.onclick = moves[button.id];
 $("handover").disabled = run.handoverStep < 0;
-$("fault").disabled = faults.length === 0;
+$("fault").disabled = $("wrong").disabled = run.findings.length === 0;
 $("slider").max = steps.length - 1;
 $("slider").oninput = event => show(Number(event.target.value));
 
-const keys = {Home: "first", End: "last", ArrowLeft: "back", ArrowUp: "back", ArrowRight: "next", ArrowDown: "next", p: "handover", f: "fault"};
+const keys = {Home: "first", End: "last", ArrowLeft: "back", ArrowUp: "back", ArrowRight: "next", ArrowDown: "next", p: "handover", f: "fault", w: "wrong"};
 document.addEventListener("keydown", event => {
   const move = moves[keys[event.key]];
   if (move && !event.ctrlKey && !event.metaKey && !event.altKey) {
@@ -94,4 +154,12 @@ document.addEventListener("keydown", event => {
     move();
   }
 });
-show(run.start);
+
+function start() {
+  if (run.findings.length > 0) choose(run.findings[0]);
+  show(run.start);
+  if (chosen?.seen === run.start) open(chosen);
+}
+start();
+// A window or a frame may get its size only after the page has loaded.
+addEventListener("resize", () => chosen?.seen === current ? open(chosen) : show(current));

@@ -77,7 +77,7 @@ func stepAt(t *run, offset int) (int, error) {
 func take(t *run, step int) Picture {
 	p := Picture{
 		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step),
-		Arguments: arguments(t), Stack: fold(t, step, t.stack(step)),
+		Arguments: arguments(t), Stack: fold(t, step, t.stack(step), 3),
 	}
 	switch {
 	case t.Handover != nil && step == t.Handover.Step:
@@ -88,9 +88,9 @@ func take(t *run, step int) Picture {
 		p.Where = fmt.Sprint("Before step ", step)
 	}
 	for _, reg := range registers(t) {
-		origin := t.Origin(step, contract.Spot{Reg: reg})
+		value, origin := t.shown(step, contract.Spot{Reg: reg})
 		p.Registers = append(p.Registers, Register{
-			Name: t.ISA.RegName(reg), Value: text.Hex(t.Register(step, reg).Low, t.regSize(reg)),
+			Name: t.ISA.RegName(reg), Value: value,
 			Meaning: origin.Text, junk: origin.Junk,
 		})
 	}
@@ -137,15 +137,15 @@ func declaration(param signature.Param) string {
 	return text.Printable(param.Type.String() + " " + param.Name)
 }
 
-// fold makes one row of each run of three or more words that mean the same.
-func fold(t *run, step int, words []word) []Row {
+// fold makes one row of each run of words that mean the same, if it has at least so many.
+func fold(t *run, step int, words []word, least int) []Row {
 	rows := []Row{}
 	for len(words) > 0 {
 		alike := 1
 		for alike < len(words) && words[alike].Meaning == words[0].Meaning {
 			alike++
 		}
-		if alike < 3 {
+		if alike < least {
 			alike = 1
 		}
 		w, size := words[alike-1], t.ISA.WordSize()

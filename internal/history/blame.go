@@ -16,34 +16,49 @@ type Blame struct {
 	Offset   int    // of the instruction to look at first, or replay.NoOffset
 	Involved []int  // the offsets of others that are worth seeing
 	Origin   string // of the wrong value, if there is one
+
+	Step  int            // at which that instruction did it, or -1 if it never ran
+	Seen  int            // the step before which the harm shows
+	Wrong *contract.Spot // the first wrong byte then, if there is one
 }
 
 // Blame traces a violation of this run.
 func (h *History) Blame(v *contract.Violation) Blame {
-	b, e := Blame{Offset: h.Offset(v.Step)}, v.Evidence
-	if v.Offset != nil {
-		b.Offset = *v.Offset
-	}
+	b, located := Blame{Step: v.Step, Seen: v.Step}, *v
 	switch v.Blame {
 	case contract.FirstBranch:
-		b.Offset = h.firstBranch()
+		b.Step = h.firstBranch()
 	case contract.LastJump:
-		b.Offset = h.lastJump(b.Offset)
+		b.Step = h.lastJump(b.Step)
 	case contract.BadPointer:
-		e = h.badPointer(v.Step)
+		located.Evidence = h.badPointer(v.Step)
 	}
-	if e == nil {
-		return b
+	if b.Offset = h.Offset(b.Step); v.Offset != nil && b.Step == v.Step {
+		b.Offset, b.Step = *v.Offset, h.FirstStepAt(*v.Offset)
 	}
+	if at := located.Exhibit(); at != nil {
+		b.Seen, b.Wrong = at.Step, &at.Spot
+	} else if b.Step >= 0 {
+		b.Seen = b.Step
+	}
+	if located.Evidence != nil {
+		h.followEvidence(&located, &b)
+	}
+	return b
+}
+
+// followEvidence moves the blame to where the wrong value came from.
+func (h *History) followEvidence(v *contract.Violation, b *Blame) {
+	e := v.Evidence
 	origin := h.originOf(e)
 	if b.Origin, b.Involved = origin.Text, []int{b.Offset}; e.Byte > 0 && origin.Text != "" {
 		b.Origin += fmt.Sprintf(" (wrong from byte %d on)", e.Byte)
 	}
 	if step, found := h.mistakenForNull(v); found {
 		b.Origin += "; the stub took the argument for null"
-		b.Offset, b.Involved = h.Offset(step), nil
+		b.Step, b.Offset, b.Involved = step, h.Offset(step), nil
 	} else if step, found := h.culprit(v.Arg, e, origin); found && !e.Aside {
-		b.Offset, b.Involved = h.Offset(step), nil
+		b.Step, b.Offset, b.Involved = step, h.Offset(step), nil
 	}
 	if lost, spoiler, found := h.spoiler(e); found && v.Blame == contract.BadPointer {
 		b.Origin += fmt.Sprintf("; before that, `%s` overwrote %s while its value was still unused", h.Instruction(spoiler), h.Contract.ISA.RegName(e.Spot.Reg))
@@ -52,13 +67,12 @@ func (h *History) Blame(v *contract.Violation) Blame {
 	for _, step := range origin.Steps[max(len(origin.Steps)-4, 0):] {
 		b.Involved = append(b.Involved, h.Offset(step))
 	}
-	return b
 }
 
 func (h *History) firstBranch() int {
 	for step := range h.Steps {
 		if h.flowOf(step).Flow != disasm.Next {
-			return h.Offset(step)
+			return step
 		}
 	}
 	return 0
@@ -67,7 +81,7 @@ func (h *History) firstBranch() int {
 func (h *History) lastJump(otherwise int) int {
 	for step := h.End.Step - 2; step >= 0; step-- {
 		if h.InCode(step) && h.InCode(step+1) && h.jumped(step) {
-			return h.Offset(step)
+			return step
 		}
 	}
 	return otherwise

@@ -15,7 +15,7 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// History owns its data, and outlives the machine. Of memory it keeps the stack that the run used.
+// History owns its data, and outlives the machine. Of memory it keeps the stack that the run used, and any wrong word.
 type History struct {
 	replay.Run
 	Stub    *stub.Stub
@@ -23,6 +23,8 @@ type History struct {
 	Params  []contract.Param
 	Callees []contract.Callee
 	Claims  []contract.Claim
+	// Reported are the violations that became findings, in the order of those.
+	Reported []contract.Violation
 
 	changesOf [len(emu.Registers{})][]emu.Change
 	writersOf [len(emu.Registers{})][]int // steps; one that stores what a register already held still wrote it
@@ -42,27 +44,11 @@ func New(s *stub.Stub, run *replay.Run) *History {
 	if run.Handover != nil {
 		h.Handover = new(*run.Handover)
 	}
-	low := max(h.DeepestSP()-address.PageSize, h.Scene.Stack().Start)
-	stack := snapshot{low, make([]byte, h.Scene.Stack().End()-low)}
-	run.Memory.Read(stack.start, stack.bytes)
-	h.Memory = stack
+	h.Memory = h.keep(run)
 	for _, c := range h.Changes {
 		h.changesOf[c.Reg] = append(h.changesOf[c.Reg], c)
 	}
 	return h
-}
-
-type snapshot struct {
-	start uint64
-	bytes []byte
-}
-
-func (s snapshot) Read(at uint64, out []byte) bool {
-	held := address.Span{Start: s.start, Size: uint64(len(s.bytes))}.Holds(address.Span{Start: at, Size: uint64(len(out))})
-	if held {
-		copy(out, s.bytes[at-s.start:])
-	}
-	return held
 }
 
 // DeepestSP returns the lowest SP of the run that lies in the stack.
@@ -113,8 +99,10 @@ func (h *History) LastWriter(step int, reg cpu.Reg) (writer int, found bool) {
 	return 0, false
 }
 
-// Describe spells an address by what lies there just before a step.
-func (h *History) Describe(step int, at uint64) string { return h.Scene.Describe(at, h.SP(step)) }
+// Describe spells an address by what lies there just before a step. On the stack it counts from what the register SP holds then.
+func (h *History) Describe(step int, at uint64) string {
+	return h.Scene.Describe(at, h.Register(step, h.Contract.ISA.SP()).Low)
+}
 
 // Instruction spells the instruction of a step.
 func (h *History) Instruction(step int) string { return listing.At(h.Stub, h.Offset(step)).Text }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/cpu"
@@ -105,6 +106,8 @@ func (h *History) initial(at contract.Spot) contract.Meaning {
 		return named("the return address")
 	case scene.Stack().Start <= at.Address && at.Address < scene.CallerSP:
 		return junk("a slot never written")
+	case scene.CallerSP <= at.Address && at.Address < scene.CallerSP+uint64(c.Stack.Incoming): // SP has moved since
+		return named(fmt.Sprintf("[caller's sp+%d]", at.Address-scene.CallerSP))
 	}
 	return named(h.Describe(0, at.Address))
 }

@@ -114,6 +114,7 @@ func (w *Wrapper) watchThread(p *contract.Path, a contract.Access) term.Term {
 	case isField(a, layout.SavedPC, w.word), isField(a, layout.PendingJNICheck, w.word), w.mayWriteForLock(a), w.mayWriteForBarrier(p, a):
 	case w.jvm.Snapshot == nil:
 		p.Forbid(writesOwnField.Key(), func(v *contract.Violation) {
+			v.About(contract.InMemory(p.Number(p.AddressOf(a.Place))))
 			v.Say("the wrapper writes %d bytes at %s, which would corrupt a part of the thread that is not its business",
 				a.Size, p.Describe(p.Number(p.AddressOf(a.Place))))
 		})

@@ -116,14 +116,15 @@ func echoInC(n int, attribute string, p prototype.Prototype) string {
 	return generatedName.ReplaceAllString(source, fmt.Sprintf("${1}_%d", n))
 }
 
-func (c echoCompiler) compile(t *testing.T, source string) *link.File {
-	path, words := filepath.Join(t.TempDir(), "echo.o"), strings.Fields(c.command)
-	cmd := exec.Command(words[0], append(words[1:], "-xc", "-O0", "-w", "-ffreestanding", "-fno-stack-protector", "-c", "-o", path, "-")...)
+// compileObject returns the path of the object that a command makes.
+func compileObject(t *testing.T, command, source string) string {
+	path, words := filepath.Join(t.TempDir(), "out.o"), strings.Fields(command)
+	cmd := exec.Command(words[0], append(words[1:], "-xc", "-w", "-ffreestanding", "-c", "-o", path, "-")...)
 	cmd.Stdin = strings.NewReader(source)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%.4000s", err, output)
 	}
-	return readLinkable(t, path)
+	return path
 }
 
 func readLinkable(t *testing.T, path string) *link.File {
@@ -168,7 +169,8 @@ func TestConventionsAgreeWithCCompilers(t *testing.T) {
 			for n, p := range all {
 				source = append(source, echoInC(n, c.attribute, p))
 			}
-			file, caller := c.compile(t, strings.Join(source, "")), newEchoCaller(t, &c.convention)
+			file := readLinkable(t, compileObject(t, c.command+" -O0 -fno-stack-protector", strings.Join(source, "")))
+			caller := newEchoCaller(t, &c.convention)
 			for n, p := range all {
 				if err := caller.call(caller.load(t, file, "memcpy", fmt.Sprint("echo", n)), p); err != nil {
 					t.Errorf("%v in\n%s", err, p)

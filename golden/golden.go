@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
@@ -28,6 +30,14 @@ func Abandoned(input string, targets []string) (paths []string) {
 	for _, target := range callconv.Targets() {
 		if _, err := os.Stat(Path(input, target.Name)); err == nil && !slices.Contains(targets, target.Name) {
 			paths = append(paths, Path(input, target.Name))
+		}
+	}
+	entries, _ := os.ReadDir(filepath.Dir(input)) // a folder that cannot be listed has nothing to report
+	for _, entry := range entries {
+		rest, ours := strings.CutPrefix(entry.Name(), filepath.Base(input)+".")
+		route, isGolden := strings.CutSuffix(rest, ".golden")
+		if ours && isGolden && strings.Contains(route, "-to-") && !strings.Contains(route, ".") && !slices.Contains(targets, route) {
+			paths = append(paths, Path(input, route))
 		}
 	}
 	return paths

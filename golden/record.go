@@ -21,7 +21,7 @@ func (s *section) addf(format string, args ...any) {
 func header(first Case, skipped []verify.CheckID) *section {
 	s := &section{}
 	s.addf("%s%s", magic, version)
-	s.addf("target %s", first.Stub.Target.Name)
+	s.addf("target %s", first.Stub.TargetName())
 	for _, line := range settings(first) {
 		s.addf("%s", line)
 	}
@@ -35,10 +35,13 @@ func header(first Case, skipped []verify.CheckID) *section {
 func settings(c Case) []string {
 	t := c.Stub.Target
 	vm := fmt.Sprintf("settings kind %s, shadow_pages %d", c.Stub.Kind, t.ShadowPages)
+	if b := c.Stub.Bridge; b != nil {
+		vm = fmt.Sprintf("settings kind %s, probe_stack %t, helpers %s", c.Stub.Kind, b.ProbeStack, text.Printable(b.HelperConvention().Name))
+	}
 	if t.HasSSELevels() {
 		vm += fmt.Sprint(", sse ", t.SSE)
 	}
-	if t.CanCompressOops() {
+	if t.ISA.IsValid() && t.CanCompressOops() {
 		vm += fmt.Sprint(", compressed_oops ", t.CompressedOops)
 	}
 	if c.Emitter != "" && c.Emitter != emitter.Fixed {
@@ -58,14 +61,18 @@ func settings(c Case) []string {
 func movesBetweenRuns(st *stub.Stub) bool { return st.JNI != nil && st.JNI.Snapshot == nil }
 
 func record(c Case, head *section) *section {
-	s := &section{title: c.Stub.Signature.Line(c.Pin)}
+	s := &section{title: title(c)}
 	s.addf("%s%s", titleMark, s.title)
 	for _, line := range settings(c) {
 		if !slices.Contains(head.Facts, line) {
 			s.addf("  %s", line)
 		}
 	}
-	s.addLayout(c.Stub)
+	if c.Stub.Bridge != nil {
+		s.addBridgeLayout(c.Stub.Bridge)
+	} else {
+		s.addLayout(c.Stub)
+	}
 	s.addCode(c.Stub)
 	s.addVerdict(c.Result)
 	return s
@@ -89,6 +96,26 @@ func (s *section) addLayout(st *stub.Stub) {
 	for _, line := range listing.OopMaps(st) {
 		s.addf("  %s", line)
 	}
+}
+
+// title stays on one line, which a signature in C need not.
+func title(c Case) string {
+	if c.Stub.Bridge != nil {
+		return text.Printable(strings.Join(strings.Fields(c.Stub.Line(c.Pin)), " "))
+	}
+	return c.Stub.Line(c.Pin)
+}
+
+func (s *section) addBridgeLayout(b *stub.BridgeData) {
+	from, to, _ := b.Assign() // the stub has been judged, so it is valid
+	isa := b.From.ISA
+	for i, param := range b.Prototype.Params {
+		s.addf("  arg %d %s: %s -> %s", i, param.Type.Name, from.Args[i].Format(isa), to.Args[i].Format(isa))
+	}
+	for i, result := range b.Prototype.Results {
+		s.addf("  result %d %s: %s -> %s", i, result.Type.Name, to.Results[i].Format(isa), from.Results[i].Format(isa))
+	}
+	s.addf("  entry %d", b.Entry)
 }
 
 func (s *section) addCode(st *stub.Stub) {

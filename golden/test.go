@@ -55,7 +55,7 @@ func Test(t verify.TB, path string, o Options) {
 }
 
 func (c Case) complaint() string {
-	message := fmt.Sprintf("%v on %s: %s", c.Stub.Signature, c.Stub.Target.Name, c.Result.Status)
+	message := fmt.Sprintf("%v on %s: %s", c.Stub.Title(), c.Stub.TargetName(), c.Result.Status)
 	if c.Result.Reason != "" {
 		message += ": " + c.Result.Reason
 	}
@@ -100,7 +100,7 @@ func (o Options) judge(path string) ([]File, error) {
 		}
 		c := Case{Stub: item.Stub, Pin: item.Pin}
 		if c.Stub != nil {
-			ownTargets = append(ownTargets, c.Stub.Target.Name)
+			ownTargets = append(ownTargets, c.Stub.TargetName())
 			c.Result, err = v.Verify(c.Stub)
 		} else {
 			c.Emitter = o.Emitter
@@ -110,7 +110,7 @@ func (o Options) judge(path string) ([]File, error) {
 			errs = append(errs, &signature.Error{Pos: item.Pos, Err: err})
 			continue
 		}
-		name := Path(path, c.Stub.Target.Name)
+		name := Path(path, c.Stub.TargetName())
 		i := slices.IndexFunc(files, func(f File) bool { return f.Path == name })
 		if i < 0 {
 			i, files = len(files), append(files, File{Path: name, Skipped: o.Verify.Skip})

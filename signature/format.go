@@ -75,10 +75,16 @@ func (s Signature) Line(p Pin) string {
 		b.WriteString(separator + s.Params[i].Kind().Literal(v))
 		separator = ", "
 	}
+	return b.String() + p.FrameText()
+}
+
+// FrameText spells the end of such a line, after any values: the frame and its settings.
+func (p Pin) FrameText() string {
+	var b strings.Builder
 	if p.Frame != nil {
 		fmt.Fprintf(&b, " seed %d frame %d", p.Frame.Seed, p.Frame.Index)
 	}
-	separator = " where "
+	separator := " where "
 	for _, setting := range p.Where {
 		format := "%s%s = %#x"
 		if setting.Value < 10 {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/machtype"
@@ -66,8 +68,15 @@ func (b *BridgeData) HelperConvention() *callconv.Convention {
 	return cmp.Or(b.Helpers, systemConvention(b.From.ISA, b.From.Model.Microsoft && b.To.Model.Microsoft, b.From.Model == apple || b.To.Model == apple))
 }
 
-// Route names the two conventions, as in "sysv-to-win64".
-func (b *BridgeData) Route() string { return b.From.Name + "-to-" + b.To.Name }
+// Route names the two conventions, as in "sysv-to-win64". It is fit to be part of a file's name.
+func (b *BridgeData) Route() string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}, b.From.Name+"-to-"+b.To.Name)
+}
 
 func (b *BridgeData) validateConventions() error {
 	if b.From == nil || b.To == nil {

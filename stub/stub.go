@@ -193,5 +193,26 @@ func (s *Stub) Title() string {
 	return s.Signature.String()
 }
 
+// Line is Title with what is pinned: a line that reproduces one frame.
+func (s *Stub) Line(pin signature.Pin) string {
+	if s.Bridge != nil {
+		return s.Title() + pin.FrameText()
+	}
+	return s.Signature.Line(pin)
+}
+
+// ParamNames returns the name of each declared parameter, or "" for one that has none.
+func (s *Stub) ParamNames() (names []string) {
+	for _, p := range s.Signature.Params {
+		names = append(names, p.Name)
+	}
+	if s.Bridge != nil {
+		for _, p := range s.Bridge.Prototype.Params {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
 // HasProbe reports whether PatchOffset means anything.
 func (s *Stub) HasProbe() bool { return s.Kind == DTrace }

@@ -36,6 +36,8 @@ type Check struct {
 	ID   CheckID
 	Doc  string
 	Kind stub.Kind // the one kind of stub that it applies to; empty for more
+	// Kinds lists all those that a built-in check applies to.
+	Kinds []stub.Kind
 	// Params are the fields of Finding that it may fill, besides the offset.
 	Params []Param
 
@@ -57,9 +59,9 @@ func Checks() (all []Check) {
 	for _, k := range kind.All {
 		for _, c := range k.Checks {
 			if i := slices.IndexFunc(all, func(known Check) bool { return known.ID == c.ID }); i >= 0 {
-				all[i].Kind = ""
+				all[i].Kind, all[i].Kinds = "", append(all[i].Kinds, k.ID)
 			} else {
-				all = append(all, Check{ID: c.ID, Doc: c.Doc, Kind: k.ID, Params: c.Fields})
+				all = append(all, Check{ID: c.ID, Doc: c.Doc, Kind: k.ID, Kinds: []stub.Kind{k.ID}, Params: c.Fields})
 			}
 		}
 	}

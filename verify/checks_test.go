@@ -186,7 +186,7 @@ func TestEachCorruptionFailsOneCheck(t *testing.T) {
 		})
 	}
 	for _, check := range verify.Checks() {
-		if check.Kind != stub.JNI && !covered[check.ID] {
+		if slices.Contains(check.Kinds, stub.DTrace) && !covered[check.ID] {
 			t.Errorf("no corruption fails %s", check.ID)
 		}
 	}

@@ -87,20 +87,20 @@ func (j *judgement) findings() ([]Finding, error) {
 		if err != nil {
 			return nil, err
 		}
-		findings[i].Reproducer = j.stub.Signature.Line(pin)
+		findings[i].Reproducer = j.stub.Line(pin)
 	}
 	return findings, nil
 }
 
 func (s *session) finding(v *contract.Violation, h *history.History) Finding {
 	blame := h.Blame(v)
-	f := Finding{Check: v.Check, Arg: v.Arg, Offset: blame.Offset, Problem: v.Text, Want: v.Want, Got: v.Got, Origin: blame.Origin, Path: v.Path}
+	f := Finding{Check: v.Check, Arg: v.Arg, Field: v.Field, Offset: blame.Offset, Problem: v.Text, Want: v.Want, Got: v.Got, Origin: blame.Origin, Path: v.Path}
 	mnemonic := ""
 	if f.Offset != NoOffset {
 		f.Listing = excerpt(h, blame)
 		mnemonic, _, _ = strings.Cut(listing.At(s.stub, f.Offset).Text, " ")
 	}
-	f.Cause = s.stub.Target.Name + "|" + s.symptom(v.Key).String() + "|" + mnemonic
+	f.Cause = s.stub.TargetName() + "|" + s.symptom(v.Key).String() + "|" + mnemonic
 	return f
 }
 

@@ -34,7 +34,7 @@ func notifyLoaded(observers []Observer, s *stub.Stub, c *contract.Contract) {
 	if len(observers) == 0 {
 		return
 	}
-	send(observers, Event{ID: StubLoaded, Stub: s, Name: text.Printable(s.Signature.String()), Address: s.Base, Size: len(s.Code)})
+	send(observers, Event{ID: StubLoaded, Stub: s, Name: text.Printable(s.Title()), Address: s.Base, Size: len(s.Code)})
 	for _, g := range c.Gates {
 		if g.Arrive != nil {
 			send(observers, Event{ID: RoutineBound, Stub: s, Name: text.Printable(g.Symbol), Address: g.Address})

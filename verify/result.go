@@ -45,8 +45,9 @@ type Unchecked = contract.Unchecked
 // Finding is one way in which a stub breaks its contract.
 type Finding struct {
 	Check  CheckID
-	Arg    int // the declared parameter, from 0, or stub.NoArg
-	Offset int // of the responsible instruction, or NoOffset
+	Arg    int    // the declared parameter, from 0, or stub.NoArg
+	Field  string // the part of a bridge's argument or result, such as "corner[2].x", if it has parts
+	Offset int    // of the responsible instruction, or NoOffset
 
 	// Problem says what is wrong. Want, Got and Origin are set where a value is.
 	Problem   string

@@ -25,6 +25,9 @@ type Frame struct {
 	Values  []signature.Value // one a declared parameter
 	Objects []Object
 
+	// Passages spell each argument of a bridge.
+	Passages []Passage
+
 	CallerSP      uint64 // just before the call
 	EntrySP       uint64
 	ReturnAddress uint64
@@ -33,6 +36,9 @@ type Frame struct {
 
 // Object is a Java object that a stub was given: its Start and Size, its Kind, and the Arg or Receiver that it is.
 type Object = hotspot.Object
+
+// Passage is an argument's Declaration and Value, where it goes From and To, and what Arrived.
+type Passage = contract.Passage
 
 // Entry is the way into a stub.
 type Entry = hotspot.Entry
@@ -81,6 +87,11 @@ type javaMethod interface {
 	Call(p *contract.Path) ([]signature.Value, []Object, Entry)
 }
 
+// speller is a kind of stub that spells its own arguments.
+type speller interface {
+	Passages(p *contract.Path) []Passage
+}
+
 // newFrame describes the frame of a run that is under way, or has just ended.
 func (s *session) newFrame(run *replay.Run) *Frame {
 	scene := run.Path.Scene()
@@ -90,6 +101,9 @@ func (s *session) newFrame(run *replay.Run) *Frame {
 	}
 	if method, isJava := s.instance.(javaMethod); isJava {
 		f.Values, f.Objects, f.Entry = method.Call(run.Path)
+	}
+	if kind, spells := s.instance.(speller); spells {
+		f.Passages = kind.Passages(run.Path)
 	}
 	return f
 }

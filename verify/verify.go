@@ -105,12 +105,12 @@ func Test(t TB, s *stub.Stub) {
 	defer v.Close()
 	result, err := v.Verify(s)
 	if err != nil {
-		t.Errorf("stubcheck: %v: %v", s.Signature, err)
+		t.Errorf("stubcheck: %v: %v", s.Title(), err)
 	}
 	for _, finding := range result.Findings {
-		t.Errorf("%v on %s\n%v", s.Signature, s.Target.Name, finding)
+		t.Errorf("%v on %s\n%v", s.Title(), s.TargetName(), finding)
 	}
 	if result.Status == Unsupported {
-		t.Errorf("%v on %s cannot be judged: %s", s.Signature, s.Target.Name, result.Reason)
+		t.Errorf("%v on %s cannot be judged: %s", s.Title(), s.TargetName(), result.Reason)
 	}
 }

@@ -54,6 +54,7 @@ type extension struct {
 	Description string            `json:"description"`
 	Params      []param           `json:"params"`
 	Kind        stub.Kind         `json:"kind,omitempty"`
+	Kinds       []stub.Kind       `json:"kinds,omitempty"`
 	Needs       verify.Capability `json:"needs,omitempty"`
 }
 
@@ -73,7 +74,7 @@ func describe[ID ~string](info verify.Info[ID]) extension {
 func checks() (all []extension) {
 	for _, check := range verify.Checks() {
 		e := describe(check.Info())
-		e.Kind = check.Kind
+		e.Kind, e.Kinds = check.Kind, check.Kinds
 		all = append(all, e)
 	}
 	return all
@@ -101,6 +102,8 @@ func (e extension) layout() (string, []string) {
 	heading := e.ID
 	if e.Kind != "" {
 		heading += fmt.Sprintf(" (%s only)", e.Kind)
+	} else if e.Kinds != nil {
+		heading += strings.NewReplacer("[", " (", " ", ", ", "]", ")").Replace(fmt.Sprint(e.Kinds))
 	}
 	if e.Needs != "" {
 		heading += fmt.Sprintf(" (needs %s)", e.Needs)

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
@@ -25,14 +26,26 @@ type Call struct {
 	SP   term.Term // just before the call instruction
 	Args []callconv.Location
 
-	Owned  int       // how many bytes from SP up are the callee's
-	Keeps  Registers // at first, what any routine does
-	back   term.Term
+	CalleeRules
+	Back   term.Term // the return address
 	result term.Term
 	at     callconv.Location // of the result
 	noRoom bool
 	// Rejected says that some argument is invalid for all values, so that the routine has nothing to do.
 	Rejected bool
+}
+
+// calleeDepth is how far below the red zone a stand-in destroys the stack.
+const calleeDepth = 2 * callconv.StackAlignment
+
+// CalleeRules say what a callee may count on, and do.
+type CalleeRules struct {
+	Alignment int                      // of SP
+	Owned     int                      // how many bytes from SP up are its own
+	HomeArea  int                      // of those
+	Spares    struct{ Start, End int } // bytes around SP that it leaves alone all the same
+	Pops      int
+	Keeps     Registers
 }
 
 // Callee is what one call did, in a run on constants.
@@ -41,7 +54,7 @@ type Callee struct {
 	Step      int
 	SP        uint64
 	Destroyed address.Span // the stack that it left full of junk
-	Result    cpu.Reg      // NoReg if it gave none
+	Results   []callconv.Location
 	Rejected  bool
 }
 
@@ -57,21 +70,26 @@ func (p *Path) CallRoutine(g *Gate, words int) Call {
 	return p.Call(g, p.Contract.Routines.Place(words))
 }
 
-// Call begins a call with the given arguments, and holds that the stub keeps the rules of any C call.
+// Call begins a call of a C function with the given arguments.
 func (p *Path) Call(g *Gate, args callconv.Assignment) Call {
-	abi, link := &p.Contract.Routines, p.ReturnLocation()
-	c := Call{Path: p, Gate: g, SP: p.AddConst(p.SP(), uint64(-link.Offset)), Args: args.Args, Owned: args.StackSize, Keeps: abi.Keeps}
-	p.Calls++
-	p.checkSP()
-	p.pushed = -int64(link.Offset)
-	if c.back = p.Get(link, c.SP, link.Size); link.OnStack() && !p.stack.astray {
-		p.RequireLive(p.Stack.At(p.stack.sp), Part{Role: RoleReturnAddress, Arg: NoArg, Size: link.Size})
-	}
-	off := p.Extract(c.SP, 0, log2(callconv.StackAlignment))
+	abi := &p.Contract.Routines
+	c := p.CallUnder(g, CalleeRules{Alignment: callconv.StackAlignment, HomeArea: abi.HomeArea, Owned: args.StackSize, Keeps: abi.Keeps})
+	c.Args = args.Args
+	return c
+}
+
+// CallUnder begins a call or a tail jump, and holds that the stub keeps the rules of any.
+func (p *Path) CallUnder(g *Gate, rules CalleeRules) Call {
+	c := p.BeginCall(g)
+	c.CalleeRules = rules
+	off := p.Extract(c.SP, 0, log2(rules.Alignment))
 	if !p.Broke(basesOnAlignedSP.Key()) {
 		p.Require(p.IsZero(off), callsAligned.Key(), func(v *Violation) {
-			v.About(p.spSpot()).Say("%s is called with SP %d bytes off 16-byte alignment", c.name(), p.Number(off))
+			v.About(p.spSpot()).Say("%s is called with SP %d bytes off %d-byte alignment", c.name(), p.Number(off), rules.Alignment)
 		})
+	}
+	if p.Contract.Stack.Guarded && !onSide(p.stack.sp) {
+		p.noteTouch(p.stack.sp, false) // as the callee may
 	}
 	p.RequireModes(callsInModes, "at a call")
 	takesRecord := c.takesFrameRecord()
@@ -82,14 +100,34 @@ func (p *Path) Call(g *Gate, args callconv.Assignment) Call {
 	return c
 }
 
+// BeginCall begins a call of a helper that asks nothing of its caller but a return address. Leave ends it.
+func (p *Path) BeginCall(g *Gate) Call {
+	link := p.ReturnLocation()
+	c := Call{Path: p, Gate: g, SP: p.AddConst(p.SP(), uint64(-link.Offset))}
+	p.Calls++
+	p.checkSP()
+	p.pushed = -int64(link.Offset)
+	c.Back = p.Get(link, c.SP, link.Size)
+	if link.OnStack() && !p.stack.astray {
+		p.RequireLive(p.placeAt(p.stack.sp), Part{Role: RoleReturnAddress, Arg: NoArg, Size: link.Size})
+	}
+	return c
+}
+
 func (c *Call) name() string { return text.Printable(c.Gate.Symbol) }
 
 // takesFrameRecord returns whether the callee's part of the stack reaches the saved FP, the return address or beyond.
 func (c *Call) takesFrameRecord() term.Term {
-	sp, _ := c.OffsetIn(c.Stack, c.SP)
+	sp, _ := c.depthAt(c.SP)
 	end, entry := sp+int64(c.Owned), c.EntryOffset()
-	// A tail call has no frame left, and may use what the stub's caller passed.
-	if isTailCall := sp == 0 && c.Owned <= c.Contract.Stack.Incoming; c.Owned == 0 || isTailCall || c.stack.astray {
+	switch isTailCall := sp == 0 || c.Back == c.ReturnAddress; {
+	case c.stack.astray:
+		return term.False
+	case onSide(sp):
+		return term.Bool(end > sideTop)
+	case c.isLent(sp-calleeDepth, sp+int64(c.Spares.Start)) || c.isLent(sp+int64(c.Spares.End), end):
+		return term.True
+	case c.Owned == 0, isTailCall && end <= c.topOf(sp): // a tail call has no frame left, and may use what the stub's caller passed
 		return term.False
 	}
 	if fp, known := c.OffsetIn(c.Stack, c.FP()); known && sp <= fp && fp < end && end <= entry {
@@ -100,7 +138,10 @@ func (c *Call) takesFrameRecord() term.Term {
 
 // OwnedName names the bytes above SP that are the callee's.
 func (c *Call) OwnedName() string {
-	if c.Owned == c.Contract.Routines.HomeArea {
+	if c.Owned == 0 {
+		return "the frame"
+	}
+	if c.Owned == c.HomeArea {
 		return fmt.Sprintf("the %d-byte home area", c.Owned)
 	}
 	return fmt.Sprintf("the %d bytes of stack arguments", c.Owned)
@@ -111,8 +152,9 @@ func (c *Call) Arg(index int) term.Term { return c.Get(c.Args[index], c.SP, c.Co
 
 // InFrame reports whether size bytes at a place lie in the stub's frame or stack arguments, clear of what the call itself uses.
 func (c *Call) InFrame(at Place, size int) bool {
-	sp, _ := c.OffsetIn(c.Stack, c.SP)
-	return c.Owns(at, size) && at.Offset >= sp+int64(c.Owned)
+	sp, _ := c.depthAt(c.SP)
+	depth, _ := c.depthOf(at)
+	return c.Owns(at, size) && (depth >= sp+int64(c.Owned) || onSide(sp) != onSide(depth))
 }
 
 // NoArgument is for RequireValid, where no one argument is at fault.
@@ -137,25 +179,60 @@ func (c *Call) SetResult(value term.Term) { c.SetResultAt(c.Contract.Routines.Re
 // SetResultAt gives it one of up to 8 bytes in some register. Junk lies above it.
 func (c *Call) SetResultAt(at callconv.Location, value term.Term) { c.at, c.result = at, value }
 
-// Return ends the call, as hostile as the C ABI allows, and returns where the stub goes on.
-func (c *Call) Return() term.Term {
-	c.Scramble(Registers{c.Keeps.Whole | cpu.SetOf(c.Contract.ISA.SP()), c.Keeps.Low})
-	c.SetReg(c.Contract.ISA.SP(), c.SP)
+// Leave is Return for a callee that leaves the stack as it is.
+func (c *Call) Leave() term.Term {
+	sp := c.Contract.ISA.SP()
+	c.Scramble(Registers{c.Keeps.Whole | cpu.SetOf(sp), c.Keeps.Low, c.Keeps.Wide})
+	c.SetReg(sp, c.AddConst(c.SP, uint64(c.Pops)))
 	c.SettleSP()
+	if c.IsConcrete() {
+		c.Callees = append(c.Callees, Callee{Symbol: c.Gate.Symbol, Step: c.Steps - 1, SP: c.Number(c.SP), Rejected: c.Rejected})
+	}
+	return c.Back
+}
+
+// Return ends the call, as hostile as its rules allow, and returns where the stub goes on.
+func (c *Call) Return() term.Term {
+	c.Leave()
 	// Data that lies deeper still is below the usable stack, which the memory check finds.
-	below, owned := c.Contract.Stack.RedZone+2*callconv.StackAlignment, c.Owned
+	below, owned := c.Contract.Stack.RedZone+calleeDepth, c.Owned
 	if c.noRoom {
 		owned = 0 // the call check reports it, and the wreck would only add findings
 	}
-	c.destroy(c.SP, -int64(below), c.Junk("stack", below+owned, &c.Dice))
-	resultReg := cpu.NoReg
-	if c.result != term.None {
-		resultReg = c.at.Reg
-		c.SetReg(resultReg, c.result)
+	junk := c.Junk("stack", below+owned, &c.Dice)
+	wreck := func(start, end int) {
+		if start < end {
+			c.destroy(c.SP, int64(start), c.Extract(junk, 8*(below+start), 8*(end-start)))
+		}
+	}
+	if spared := c.Spares; spared.Start < spared.End {
+		wreck(-below, spared.Start)
+		wreck(spared.End, owned)
+	} else {
+		wreck(-below, owned)
 	}
 	if c.IsConcrete() {
-		sp := c.Number(c.SP)
-		c.Callees = append(c.Callees, Callee{c.Gate.Symbol, c.Steps - 1, sp, address.Span{Start: sp - uint64(below), Size: uint64(below + owned)}, resultReg, c.Rejected})
+		callee := &c.Callees[len(c.Callees)-1]
+		callee.Destroyed = address.Span{Start: callee.SP - uint64(below), Size: uint64(below + owned)}
 	}
-	return c.back
+	if c.result != term.None {
+		c.SetReg(c.at.Reg, c.result)
+		c.NoteResult(c.at)
+	}
+	return c.Back
+}
+
+// NoteResult says, after Return, that a location holds a result, and not junk.
+func (c *Call) NoteResult(at callconv.Location) {
+	if c.IsConcrete() {
+		callee := &c.Callees[len(c.Callees)-1]
+		callee.Results = append(callee.Results, at)
+	}
+}
+
+// Returned reports whether a spot holds one of the call's results.
+func (c *Callee) Returned(at Spot) bool {
+	return slices.ContainsFunc(c.Results, func(result callconv.Location) bool {
+		return result.Reg == at.Reg && (!result.OnStack() || at.Address-SpotOf(result, c.SP).Address < uint64(result.Size))
+	})
 }

@@ -28,11 +28,36 @@ func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
 			continue
 		}
 		same(reg, 0, p.EntryReg(reg), p.Reg(reg))
-		if reg.IsVector() && keeps.Whole.Has(reg) {
-			same(reg, 1, p.entry.Get(p.Arena, lift.Lane(reg, 1)), p.CPU.Get(p.Arena, lift.Lane(reg, 1)))
+		for lane := 1; reg.IsVector() && (lane == 1 && keeps.Whole.Has(reg) || lane < 4 && keeps.Wide.Has(reg)); lane++ {
+			same(reg, lane, p.entry.Get(p.Arena, lift.Lane(reg, lane)), p.CPU.Get(p.Arena, lift.Lane(reg, lane)))
 		}
 	}
 	p.RequireModes(rule, when)
+}
+
+var leavesPinned = PreservedCheck.Rule("leaves the system's registers alone")
+
+// checkPinned holds that the last instruction has put nothing in a register of the system's but what it came with.
+func (p *Path) checkPinned() {
+	ghost := p.pinned
+	for reg := range p.Contract.Pinned.All() {
+		if was, is := p.Recall(ghost), p.Reg(reg); is != was {
+			name := p.Contract.ISA.RegName(reg)
+			p.Require(p.Or(p.Eq(is, was), p.Eq(is, p.EntryReg(reg))), leavesPinned.On(name), func(v *Violation) {
+				v.Say("%s belongs to the platform, which may read or reset it at any moment, but this instruction changes it", name).Step--
+			})
+		}
+		ghost++
+	}
+	p.notePinned()
+}
+
+func (p *Path) notePinned() {
+	ghost := p.pinned
+	for reg := range p.Contract.Pinned.All() {
+		p.Record(ghost, p.Reg(reg))
+		ghost++
+	}
 }
 
 // RequireReturnAddress holds that the return address is where the call left it.

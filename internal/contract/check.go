@@ -45,15 +45,15 @@ var (
 
 // The checks that kinds have in common.
 var (
-	ArgumentCheck = Check{"argument", "Each primitive, box and nulled reference arrives where the C ABI puts it, with every bit right.", ArgumentFields, true}
+	ArgumentCheck = Check{"argument", "Each argument, or field of one, arrives where the callee's convention puts it, with every bit right.", ArgumentFields, true}
 	BangCheck     = Check{"stack-bang", "The shadow is touched before SP moves; a frame larger than the shadow touches its pages, top down.", nil, true}
 	FrameCheck    = Check{"frame", "The frame can be walked from frame_complete on, has frame_words words, and its parts do not overlap.", nil, true}
-	CallCheck     = Check{"call", "Each call keeps the C ABI: an aligned SP, a clear direction flag, unchanged floating-point control, valid arguments, a free home area.", OriginFields, false}
+	CallCheck     = Check{"call", "Each call keeps its convention: an aligned SP, a clear direction flag, unchanged floating-point control, valid arguments, a free home area. A bridge reaches its target once, with its context.", OriginFields, false}
 
-	PreservedCheck  = Check{"preserved", "The wrapper returns with SP, the surviving registers, the direction flag and floating-point control intact.", ValueFields, false}
+	PreservedCheck  = Check{"preserved", "It returns with SP, the surviving registers, the direction flag and floating-point control intact.", ValueFields, false}
 	MemoryCheck     = Check{"memory", "It touches only its frame, its arguments, its bangs and what it was given, and keeps nothing below the stack.", OriginFields, false}
 	CompletionCheck = Check{"completion", "It does not fault, jump astray, run a forbidden instruction or take over 1,000,000 instructions.", OriginFields, false}
-	ResultCheck     = Check{"result", "The caller gets the native function's result, narrowed or unwrapped, on every path.", ValueFields, true}
+	ResultCheck     = Check{"result", "The caller gets the callee's result on every path, narrowed or unwrapped where it must be.", ValueFields, true}
 )
 
 // Unchecked is a check that was skipped, or lacked some of its data.
@@ -98,6 +98,7 @@ type Violation struct {
 	Key
 	Text      string
 	Want, Got string
+	Field     string // within the argument or result, if it has fields
 	Path      string // the contract's Circumstances
 
 	// The responsible instruction is that of Step, unless Offset, Blame or Evidence tell better.

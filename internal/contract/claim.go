@@ -60,7 +60,8 @@ func (p *Path) Claim(at Place, part Part) {
 
 // RequireLive holds that a part of the stack has not lain below the usable stack since it was written.
 func (p *Path) RequireLive(at Place, part Part) {
-	if stale := p.hasLapsed(at.Offset, part); stale != term.False {
+	depth, inStack := p.depthOf(at)
+	if stale := p.hasLapsed(depth, part); inStack && stale != term.False {
 		p.requireOfMemory(p.Not(stale), handsOverFresh, func(v *Violation) {
 			name := p.Contract.Legend.Part(part.Role, part.Arg)
 			if part.Role == RoleOutgoing || part.Role == RoleIncoming {
@@ -68,6 +69,13 @@ func (p *Path) RequireLive(at Place, part Part) {
 			}
 			v.Say("%s has lain below the usable stack, where a signal can destroy it", name).FoundAt(InMemory(p.Number(p.AddressOf(at))), 0)
 		})
+	}
+}
+
+// Mention notes a part only so that a run on constants can show it.
+func (p *Path) Mention(at term.Term, part Part) {
+	if start, concrete := p.Value(at); concrete {
+		p.Claims = append(p.Claims, Claim{address.Span{Start: start, Size: uint64(part.Size)}, part.Role, part.Arg, uint64(part.Size)})
 	}
 }
 

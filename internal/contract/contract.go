@@ -49,7 +49,8 @@ type Contract struct {
 	Trap  *Trap
 
 	Stack    StackRules
-	Keeps    Registers // what the stub's caller counts on, besides SP
+	Keeps    Registers  // what the stub's caller counts on, besides SP
+	Pinned   cpu.RegSet // the system's general registers, in which the stub may put only what they held at the entry
 	Routines RoutineABI
 
 	Skip      []CheckID
@@ -117,6 +118,15 @@ type StackRules struct {
 	RedZone  int // bytes that are usable below SP, between calls
 	Shadow   int // how far below SP a bang must land; 0 if none is owed
 
+	// Lent is bytes among those that stay the caller's all the same.
+	Lent struct{ Start, End int }
+
+	// Probes lets the stub touch the stack below what is usable at any time: by a load, or by a store that is far below.
+	// Otherwise only a bang, before SP moves, may.
+	Probes bool
+	// Guarded is Windows' rule that no touch lies more than a page below all earlier ones.
+	Guarded bool
+
 	// Both are nil if the stub does not declare them.
 	FrameComplete *int // the offset from which, up to the handover, the frame can be walked
 	FrameWords    *int // from the caller's SP to SP at the handover
@@ -131,7 +141,8 @@ type RoutineABI struct {
 }
 
 // Registers is a set of registers. Of a vector register, Whole means 16 bytes and Low means 8.
-type Registers struct{ Whole, Low cpu.RegSet }
+// Those of Whole that are in Wide too mean 32.
+type Registers struct{ Whole, Low, Wide cpu.RegSet }
 
 // GateAt returns the gate at an address, or nil.
 func (c *Contract) GateAt(address uint64) *Gate {

@@ -10,6 +10,7 @@ var (
 	bangsShadow   = BangCheck.Rule("bangs")
 	bangsFarOff   = BangCheck.Rule("bangs far enough")
 	touchesPages  = BangCheck.Rule("touches each page")
+	touchesGuard  = MemoryCheck.Rule("touches each guard page")
 	bangsNotLower = MemoryCheck.Rule("bangs no deeper than it needs")
 )
 
@@ -59,6 +60,20 @@ func (p *Path) noteTouch(offset int64, beforeMove bool) {
 	// A leap within the shadow is the bang that any frame may make, but it touches nothing on the way.
 	case p.EntryOffset()-offset > int64(p.Contract.Stack.Shadow):
 		g.leapt, g.leapStep = offset, step
+		if p.Contract.Stack.Guarded {
+			p.Forbid(touchesGuard.Key(), func(v *Violation) {
+				v.Say("the stack grows by %d bytes at once, past the guard page; a large frame must touch each page, top down", g.touched-offset)
+			})
+		}
+	}
+}
+
+// ProbeBelowSP does what a routine such as __chkstk does: it touches each page, down to some bytes below SP.
+func (p *Path) ProbeBelowSP(size int64) {
+	s := &p.stack
+	if !onSide(s.sp) {
+		p.noteTouch(s.sp, false)
+		s.touched = min(s.touched, s.sp+p.pushed-size)
 	}
 }
 

@@ -106,7 +106,7 @@ func (p *Path) Scramble(keep Registers) {
 	for reg := range keep.Low.All() {
 		junk(lift.Lane(reg, 1), 64, d.Roll())
 	}
-	for reg := range isa.Vectors().All() {
+	for reg := range (isa.Vectors() &^ keep.Wide).All() {
 		for lane := 2; lane < lift.Lanes(isa); lane++ {
 			junk(lift.Lane(reg, lane), 64, aside.Roll())
 		}
@@ -147,6 +147,28 @@ func (p *Path) ScrambleSystem(threadPointer uint64) {
 		junk(lift.X87Significand(i), 0)
 		junk(lift.X87Exponent(i), 0)
 	}
+}
+
+// VaryFPControl lets the caller have any floating-point control. The x87's exceptions stay masked unless x87Masks is set.
+// Each sample is the default, with the bits of noise flipped that choose how to round.
+func (p *Path) VaryFPControl(noise uint64, x87Masks bool) {
+	vary := func(slot lift.Slot, name string, mask, rounding uint64) {
+		old := p.CPU.Get(p.Arena, slot)
+		width := p.Width(old)
+		flipped := p.And(p.Input(name, width, noise&rounding), p.Const(width, mask))
+		fixed := p.Const(width, ^mask)
+		p.CPU.Set(p.Arena, slot, p.Or(p.And(old, fixed), p.Xor(p.And(old, p.Not(fixed)), flipped)))
+	}
+	switch {
+	case p.Contract.ISA == cpu.ARM64:
+		vary(lift.FPControl, "fpcr.changes", lift.ARM64FPControlMask, 3<<22)
+		return
+	case x87Masks:
+		vary(lift.X87Control, "x87cw.changes", 0xf3f, 3<<10)
+	default:
+		vary(lift.X87Control, "x87cw.changes", 0xf00, 3<<10)
+	}
+	vary(lift.FPControl, "mxcsr.changes", 0xffff&^mxcsrStatus, 3<<13)
 }
 
 // slotNames holds the name of each slot, by instruction set.

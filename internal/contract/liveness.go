@@ -88,7 +88,7 @@ func (w *World) mergeLiveness(cond term.Term, ours, theirs liveness) liveness {
 		return ours
 	}
 	merged, spare := w.spareLiveness[:0], ours
-	for at := w.Stack.Start; len(ours)+len(theirs) > 0; {
+	for at := int64(2 * sideTop); len(ours)+len(theirs) > 0; {
 		end, fates := w.Stack.End, [2]fate{junkFate, junkFate}
 		for i, l := range [...]liveness{ours, theirs} {
 			if len(l) > 0 && at < l[0].start {

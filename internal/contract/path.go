@@ -16,6 +16,7 @@ type World struct {
 
 	Regions       []*Region
 	Stack         *Region // its base is the caller's SP, just before the call
+	SideStack     *Region // one that the stub may switch to, whose base is its top; nil unless Enter sets it
 	Code          *Region
 	ReturnAddress term.Term
 	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
@@ -33,6 +34,7 @@ type World struct {
 	engine   Engine
 	entry    lift.State
 	start    term.Term
+	pinned   Ghost // the first of those that hold what the pinned registers last did
 	scene    *Scene
 	pushed   int64 // by the call that is being served
 	premises []premise
@@ -76,7 +78,10 @@ func (p *Path) Enter(c *Contract, a *term.Arena, engine Engine) term.Term {
 		p.Write(w.Code.At(int64(trap.Offset)), p.Ite(w.Trapped, p.Bytes(trap.Bytes), p.Bytes(trap.Nop)))
 	}
 	w.start = c.Enter(p)
-	w.entry = p.CPU
+	w.entry, w.pinned = p.CPU, Ghost(len(p.ghosts))
+	for reg := range c.Pinned.All() {
+		p.NewGhost(p.Reg(reg))
+	}
 	return w.start
 }
 
@@ -104,6 +109,9 @@ func (p *Path) Step(offset, length int) bool {
 func (p *Path) advance() {
 	p.Steps++
 	p.checkWalk()
+	if p.Contract.Pinned != 0 {
+		p.checkPinned()
+	}
 }
 
 // Arrive serves a gate. It returns where the stub goes on, or None after ending the path.
@@ -111,6 +119,7 @@ func (p *Path) Arrive(g *Gate) term.Term {
 	p.advance()
 	next := g.Arrive(p)
 	p.pushed = 0
+	p.notePinned()
 	if next == term.None {
 		p.LeftFor = g
 		p.Finish(Left)

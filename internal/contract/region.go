@@ -170,8 +170,8 @@ func (p *Path) Read(at Place, size int) term.Term { return p.engine.Read(at, siz
 
 // Write is Store for a place.
 func (p *Path) Write(at Place, value term.Term) {
-	if at.Region == p.Stack {
-		p.noteStackWrite(at.Offset, p.Width(value)/8)
+	if depth, inStack := p.depthOf(at); inStack {
+		p.noteStackWrite(depth, p.Width(value)/8)
 	}
 	p.engine.Write(at, value)
 }

@@ -30,6 +30,12 @@ type Param struct {
 	From, To []callconv.Location
 }
 
+// Passage is a parameter's value in one run, spelled for a reader, with where it comes from and goes to.
+type Passage struct {
+	Declaration, Value, From, To string
+	Arrived                      string // empty if the run did not get there
+}
+
 // Meaning is what a byte is.
 type Meaning struct {
 	Text string // such as "argument 3's low half" or "a slot never written"
@@ -148,7 +154,7 @@ func (p *Path) stubSP() uint64 {
 	if p.stack.astray {
 		return p.Number(p.SP())
 	}
-	return p.Number(p.AddressOf(p.Stack.At(p.stack.sp + p.pushed)))
+	return p.Number(p.AddressOf(p.placeAt(p.stack.sp + p.pushed)))
 }
 
 // DescribeSpan is Describe for memory that the stub may not touch.

@@ -13,6 +13,9 @@ const (
 	StackAbove = 8 << 10
 )
 
+// guardSize is how much at the end of that stack SP may not enter.
+const guardSize = address.PageSize
+
 var (
 	spOnStack    = MemoryCheck.Rule("SP stays on the stack")
 	readsOwn     = MemoryCheck.Rule("reads only its own")
@@ -21,7 +24,7 @@ var (
 )
 
 // stackState is what a path has done with its stack. SP is always a known distance from the caller's,
-// so these are plain numbers: offsets from the caller's SP.
+// so these are plain numbers: depths, which are offsets from the caller's SP or lie on the side stack.
 type stackState struct {
 	phase
 	growth
@@ -36,8 +39,9 @@ type stackState struct {
 // phase is the part of the state in which paths must agree to be merged.
 type phase struct {
 	sp         int64
-	astray     bool // SP is not on the stack, and sp is where it last was
-	moved      bool // since the entry at which a bang is owed
+	homeSP     int64 // where it last was on the thread's own stack
+	astray     bool  // SP is not on the stack, and sp is where it last was
+	moved      bool  // since the entry at which a bang is owed
 	walking    bool
 	handovers  int
 	handoverSP int64
@@ -64,7 +68,7 @@ func (p *Path) BeCalled(alignment int, sampleSP, sampleReturn uint64) {
 	p.Declare(Region{Name: "return", Base: p.ReturnAddress, End: 1, Executable: true})
 
 	entry := p.EntryOffset()
-	p.stack = stackState{phase: phase{sp: entry}, growth: growthFrom(entry), wasWalkable: term.True, liveness: p.stack.liveness[:0].extend(entry, top, safeFate)}
+	p.stack = stackState{phase: phase{sp: entry, homeSP: entry}, growth: growthFrom(entry), wasWalkable: term.True, liveness: p.stack.liveness[:0].extend(entry, top, safeFate)}
 	p.SetReg(isa.SP(), p.AddressOf(p.Stack.At(entry)))
 	p.Put(p.ReturnLocation(), callerSP, p.ReturnAddress)
 }
@@ -78,32 +82,39 @@ func (w *World) ReturnLocation() callconv.Location {
 	return callconv.Location{Reg: isa.Link(), Offset: -isa.PushedByCall(), Size: isa.WordSize()}
 }
 
-// SPRange returns the lowest and the highest offset that SP may have. Any higher would expose the caller's frame.
-func (w *World) SPRange() (low, high int64) {
-	return w.Stack.Start + address.PageSize, int64(w.Contract.Stack.Incoming + w.Contract.Stack.RedZone)
-}
-
-// SettleSP is called once an instruction has changed SP to a known distance from the caller's, or to nowhere.
-// It reports whether SP is still on the stack.
+// SettleSP is called once an instruction has changed SP to a known distance from the base of a stack, or to nowhere.
+// It reports whether SP is still on a stack.
 func (p *Path) SettleSP() bool {
-	s, redZone := &p.stack, int64(p.Contract.Stack.RedZone)
-	sp, known := p.OffsetIn(p.Stack, p.SP())
-	low, high := p.SPRange()
-	if s.astray = !known || sp < low || sp > high; !s.moved && (s.astray || sp != s.sp) {
+	s := &p.stack
+	at, known := p.stackPlace(p.SP())
+	low, high := p.SPRange(at.Region)
+	sp, _ := p.depthOf(at)
+	if s.astray = !known || at.Offset < low || at.Offset > high; !s.moved && (s.astray || sp != s.sp) {
 		s.moved, s.moveStep = true, p.Steps-1
 	}
 	if s.astray {
 		return false
 	}
-	if sp > s.sp {
-		p.lapse(s.sp-redZone, sp-redZone)
-		if start, end := max(s.sp-redZone, s.peeked.start), min(sp-redZone, s.peeked.end); start < end {
-			p.engine.Forget(p.Stack.At(start), int(end-start))
-		}
+	if onSide(s.sp) && !onSide(sp) {
+		p.release(s.sp, sideTop+int64(p.Contract.Stack.RedZone))
 	}
-	s.sp = sp
-	s.deepest.lower(sp)
+	if from := s.spBeside(sp, s.sp); sp > from {
+		p.release(from, sp)
+	}
+	if s.sp = sp; !onSide(sp) {
+		s.homeSP = sp
+		s.deepest.lower(sp)
+	}
 	return true
+}
+
+// release is for what stops being safe as SP rises.
+func (p *Path) release(from, to int64) {
+	s, redZone := &p.stack, int64(p.Contract.Stack.RedZone)
+	p.lapse(from-redZone, to-redZone)
+	if start, end := max(from-redZone, s.peeked.start), min(to-redZone, s.peeked.end); start < end {
+		p.engine.Forget(p.placeAt(start), int(end-start))
+	}
 }
 
 func (p *Path) checkSP() {
@@ -134,19 +145,25 @@ func (p *Path) Usable(r *Region) (start, end int64) {
 	case r != p.Stack:
 		return r.Start, r.End
 	case p.stack.moved:
-		return p.stack.sp - int64(p.Contract.Stack.RedZone), int64(p.Contract.Stack.Incoming)
+		return p.stack.homeSP - int64(p.Contract.Stack.RedZone), int64(p.Contract.Stack.Incoming)
 	}
 	return r.Start, int64(p.Contract.Stack.Incoming)
 }
 
 // Owns reports whether size bytes at a place lie in the stub's frame, its red zone or its stack arguments.
 func (p *Path) Owns(at Place, size int) bool {
-	return at.Region == p.Stack && !p.stack.astray && p.owns(p.stack.sp, at.Offset, size)
+	depth, inStack := p.depthOf(at)
+	return inStack && !p.stack.astray && p.owns(p.stack.sp, depth, size)
 }
 
-func (p *Path) owns(sp, offset int64, size int) bool {
-	rules := &p.Contract.Stack
-	return sp-int64(rules.RedZone) <= offset && offset+int64(size) <= int64(rules.Incoming)
+func (p *Path) owns(sp, depth int64, size int) bool {
+	end := depth + int64(size)
+	return p.stack.spBeside(depth, sp)-int64(p.Contract.Stack.RedZone) <= depth && end <= p.topOf(depth) && !p.isLent(depth, end)
+}
+
+func (w *World) isLent(start, end int64) bool {
+	lent := w.Contract.Stack.Lent
+	return max(start, int64(lent.Start)) < min(end, int64(lent.End))
 }
 
 // Touch judges an access by the stub, after a read or before a write. For a write, SP already has the value that the instruction gives it.
@@ -157,7 +174,7 @@ func (p *Path) Touch(a Access) {
 	}
 	ok := term.False
 	switch r := a.Region; {
-	case r == p.Stack:
+	case r == p.Stack, r != nil && r == p.SideStack:
 		if ok = term.Bool(p.touchStack(a)); ok == term.True && r.Permit != nil {
 			ok = r.Permit(p, a)
 		}
@@ -177,30 +194,37 @@ func (p *Path) Touch(a Access) {
 
 // touchStack reports whether an access is to the stub's own stack, or is a bang.
 func (p *Path) touchStack(a Access) bool {
-	s, end := &p.stack, a.Offset+int64(a.Size)
-	after, known := p.OffsetIn(p.Stack, p.SP())
+	depth, _ := p.depthOf(a.Place)
+	s, end := &p.stack, depth+int64(a.Size)
+	after, known := p.depthAt(p.SP())
 	sp := s.sp
-	if a.Write && known {
+	if a.Write && known && onSide(after) == onSide(sp) {
 		sp = min(sp, after) // a push owns what it writes
 	}
-	mayBang := !s.moved && known && after == s.sp
-	p.noteTouch(a.Offset, mayBang)
-	isOwn, isBang := p.owns(sp, a.Offset, a.Size), mayBang && end <= sp
+	mayBang := !s.moved
+	if p.Contract.Stack.Probes {
+		mayBang = !a.Write || sp-depth >= address.PageSize/2
+	}
+	mayBang = mayBang && known && after == s.sp && !onSide(depth)
+	if !onSide(depth) {
+		p.noteTouch(depth, mayBang)
+	}
+	isOwn, isBang := p.owns(sp, depth, a.Size), mayBang && end <= sp && !p.isLent(depth, end)
 	if a.Write {
-		p.noteStackWrite(a.Offset, a.Size)
+		p.noteStackWrite(depth, a.Size)
 	} else if isOwn || isBang {
-		p.requireOfMemory(p.Not(p.hasLapsed(a.Offset, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
+		p.requireOfMemory(p.Not(p.hasLapsed(depth, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
 			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
 			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
 		})
 	}
 	if isBang && !isOwn {
-		s.noteBang(a.Offset, p.Steps-1)
-		p.lapse(a.Offset, min(end, sp-int64(p.Contract.Stack.RedZone)))
+		s.noteBang(depth, p.Steps-1)
+		p.lapse(depth, min(end, sp-int64(p.Contract.Stack.RedZone)))
 	}
 	// Junk need not stay the same once it lies below the usable stack. That can matter only to a stub that has seen it.
-	if !a.Write && isOwn && !s.liveness.isSafe(a.Offset, end) {
-		s.peeked = s.peeked.hull(interval{a.Offset, end})
+	if !a.Write && isOwn && !s.liveness.isSafe(depth, end) {
+		s.peeked = s.peeked.hull(interval{depth, end})
 	} else if !a.Write && isBang && !isOwn {
 		p.engine.Forget(a.Place, a.Size)
 	}
@@ -217,8 +241,9 @@ func (p *Path) noteStackWrite(offset int64, size int) {
 func (p *Path) destroy(sp term.Term, offset int64, junk term.Term) {
 	size := p.Width(junk) / 8
 	p.Each(p.AddConst(sp, uint64(offset)), size, func(at Place, _ term.Term) {
-		if p.Write(at, junk); at.Region == p.Stack {
-			p.setFate(at.Offset, at.Offset+int64(size), junkFate)
+		p.Write(at, junk)
+		if depth, inStack := p.depthOf(at); inStack {
+			p.setFate(depth, depth+int64(size), junkFate)
 		}
 	})
 }

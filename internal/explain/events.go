@@ -14,7 +14,6 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/text"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -63,7 +62,7 @@ func WriteEvents(w io.Writer, trace *verify.Trace, options EventOptions) error {
 	p := printer{trace: t, watch: stub.NoArg}
 	var err error
 	if options.Watch != "" {
-		if p.watch, err = findParam(t.Stub.Signature, options.Watch); err != nil {
+		if p.watch, err = findParam(t.Stub.ParamNames(), options.Watch); err != nil {
 			return err
 		}
 	}
@@ -102,13 +101,13 @@ func WriteEvents(w io.Writer, trace *verify.Trace, options EventOptions) error {
 	return out.Flush()
 }
 
-func findParam(sig signature.Signature, name string) (int, error) {
-	arg := slices.IndexFunc(sig.Params, func(p signature.Param) bool { return p.Name == name })
+func findParam(names []string, name string) (int, error) {
+	arg := slices.Index(names, name)
 	if number, err := strconv.Atoi(name); err == nil {
 		arg = number
 	}
-	if arg < 0 || arg >= len(sig.Params) {
-		return 0, fmt.Errorf("there is no parameter %.200q to watch; give a name, or a number below %d", name, len(sig.Params))
+	if arg < 0 || arg >= len(names) {
+		return 0, fmt.Errorf("there is no parameter %.200q to watch; give a name, or a number below %d", name, len(names))
 	}
 	return arg, nil
 }

@@ -115,12 +115,18 @@ func registers(t *run) []cpu.Reg {
 
 func arguments(t *run) []Argument {
 	all := []Argument{}
+	isWrong := func(arg int) bool {
+		return slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg })
+	}
+	for arg, p := range t.Frame.Passages {
+		all = append(all, Argument{arg, p.Declaration, p.Value, p.From, p.To, p.Arrived, isWrong(arg)})
+	}
 	for arg, param := range t.Stub.Signature.Params {
 		out := t.Params[arg].To[0]
 		a := Argument{
 			Arg: arg, Name: declaration(param), Value: param.Kind().Literal(t.Frame.Values[arg]),
 			From: t.Params[arg].From[0].Format(t.ISA), To: out.Format(t.ISA),
-			Wrong: slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg }),
+			Wrong: isWrong(arg),
 		}
 		if t.Handover != nil {
 			a.Arrived = text.Hex(t.Argument(arg), out.Size)
@@ -164,7 +170,7 @@ func frameLine(t *run) string {
 	if len(t.Frame.Values) > 0 {
 		pin.Values = t.Frame.Values
 	}
-	return text.Printable(t.Stub.Signature.Line(pin))
+	return text.Printable(t.Stub.Line(pin))
 }
 
 // entryText says how the frame enters the stub.

@@ -16,7 +16,7 @@ import (
 // writeText prints the verdict, the frame's findings and the picture at a step.
 func writeText(w io.Writer, t *run, step int) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s on %s: %s\n", text.Printable(t.Stub.Signature.String()), t.Stub.Target.Name, t.Result.Status)
+	fmt.Fprintf(&b, "%s on %s: %s\n", text.Printable(t.Stub.Title()), t.Stub.TargetName(), t.Result.Status)
 	fmt.Fprintf(&b, "frame: %s\n", frameLine(t))
 	if t.Frame.Entry != verify.Verified {
 		fmt.Fprintf(&b, "It enters at %s.\n", entryText(t))
@@ -53,7 +53,7 @@ func writeJSON(w io.Writer, t *run, step int) error {
 		Frame     string        `json:"frame"`
 		Findings  []finding     `json:"findings"`
 		*Picture
-	}{t.Stub.Signature.String(), t.Stub.Target.Name, t.Result.Status, frameLine(t), []finding{}, nil}
+	}{t.Stub.Title(), t.Stub.TargetName(), t.Result.Status, frameLine(t), []finding{}, nil}
 	for _, f := range t.Findings {
 		out.Findings = append(out.Findings, finding{f.Check, unless(f.Arg, stub.NoArg), unless(f.Offset, verify.NoOffset), f.Message()})
 	}

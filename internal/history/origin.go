@@ -75,12 +75,12 @@ func (h *History) fromRoutine(step int, at contract.Spot) contract.Meaning {
 	name := listing.Name(h.Stub, h.Steps[step].PC)
 	if i := slices.IndexFunc(h.Callees, func(c contract.Callee) bool { return c.Step == step }); i >= 0 {
 		switch c := &h.Callees[i]; {
+		case c.Returned(at):
+			return named("returned by " + name)
 		case at.Reg == cpu.NoReg && !c.Destroyed.Holds(address.Span{Start: at.Address, Size: 1}):
 			return named("written by " + name)
 		case at.Reg == h.Contract.ISA.SP():
 			return named("SP after the call of " + name)
-		case at.Reg != cpu.NoReg && at.Reg == c.Result:
-			return named("returned by " + name)
 		}
 	}
 	return junk("destroyed by " + name)

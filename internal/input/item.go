@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -48,19 +47,27 @@ func (g *Generator) rerun(reproducer string) []string {
 func stubItem(pos signature.Position, s *stub.Stub, args []string) Item {
 	return Item{Pos: pos, Signature: s.Signature, Stub: s, Rerun: func(reproducer string) []string {
 		words := append([]string{"check"}, args...)
-		if pin := strings.TrimPrefix(reproducer, s.Signature.String()); pin != "" {
+		if pin := strings.TrimPrefix(reproducer, s.Title()); pin != "" {
 			words = append(words, "--with", strings.TrimPrefix(strings.TrimSpace(pin), "with "))
 		}
 		return words
 	}}
 }
 
-// Target returns the item's target, with its settings.
-func (it Item) Target() callconv.Target {
+// TargetName names the item's target or, for a bridge, its conventions.
+func (it Item) TargetName() string {
 	if it.Stub != nil {
-		return it.Stub.Target
+		return it.Stub.TargetName()
 	}
-	return it.Generator.Target
+	return it.Generator.Target.Name
+}
+
+// Title spells the item's signature.
+func (it Item) Title() string {
+	if it.Stub != nil {
+		return it.Stub.Title()
+	}
+	return it.Signature.String()
 }
 
 // Make returns the item's stub, emitting it if need be.
@@ -71,16 +78,23 @@ func (it Item) Make() (*stub.Stub, error) {
 	return it.Generator.Emit(it.Signature)
 }
 
-// pinWith reads the value of --with as values for sig.
-func pinWith(sig signature.Signature, with string) (signature.Pin, error) {
+// pinWith reads the value of --with for an item.
+func pinWith(item Item, with string) (signature.Pin, error) {
+	sig, isBridge := item.Signature, item.Stub != nil && item.Stub.Bridge != nil
+	if isBridge {
+		sig = signature.Of()
+	}
 	with = strings.TrimSpace(with)
 	if first, _, _ := strings.Cut(with, " "); first != "with" && first != "seed" && first != "where" {
 		with = "with " + with
 	}
+	if isBridge && strings.HasPrefix(with, "with ") {
+		return signature.Pin{}, errors.New("a bridge's arguments are pinned by their bits, as in --with 'where arg0 = 0xff, arg1[8] = 1'")
+	}
 	_, pin, err := signature.Parse(sig.String() + " " + with)
 	if err != nil {
 		// The column is of a line that the user never saw.
-		return pin, fmt.Errorf("--with does not fit %.200s: %w", sig, errors.Unwrap(err))
+		return pin, fmt.Errorf("--with does not fit %.200s: %w", item.Title(), errors.Unwrap(err))
 	}
 	return pin, nil
 }

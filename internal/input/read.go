@@ -122,7 +122,7 @@ func (r *reader) add(src *source, item Item) {
 	item.Path = src.path
 	if r.With != "" {
 		var err error
-		if item.Pin, err = pinWith(item.Signature, r.With); err != nil {
+		if item.Pin, err = pinWith(item, r.With); err != nil {
 			r.fail(&signature.Error{Pos: item.Pos, Err: err})
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/bridge"
 	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
 	"github.com/stubcheck/stubcheck/internal/kind/jni"
 	"github.com/stubcheck/stubcheck/signature"
@@ -15,6 +16,7 @@ import (
 var All = []Kind{
 	{stub.DTrace, dtrace.Checks, dtrace.Routines, opener(dtrace.New)},
 	{stub.JNI, jni.Checks, jni.Routines, opener(jni.New)},
+	{stub.Bridge, bridge.Checks, bridge.Routines, opener(bridge.New)},
 }
 
 // Kind is a kind of stub.

@@ -129,6 +129,9 @@ func (l *linker) placeSymbols(im *Image) {
 			continue
 		}
 		address := firstFree + uint64(i)*symbolSpacing
+		if isStackGuard(name) { // which is read, and so may share no page with code
+			address += (uint64(len(names))*symbolSpacing/pageSize + 2) * pageSize
+		}
 		for slices.Contains(taken, address) {
 			address += uint64(len(names)) * symbolSpacing
 		}

@@ -97,8 +97,8 @@ func TestFunction(t *testing.T) {
 			source: "fn f; jmp *t(%rip); .bss; t: .quad 0", calls: "t", code: "ff250a000000 00000000000000000000 0020000000000000",
 			data: []link.Range{{6, 24}}, symbols: symbols{"t": 0x2000}},
 		"a variable and the stack guard": {
-			source: "fn f; incl n(%rip); push __stack_chk_guard(%rip); jmp t; .bss; n: .long 0", code: "ff05fa0f0000 ff35f4100000 e9ef110000",
-			symbols: symbols{"n": 0x2000, "__stack_chk_guard": 0x2100, "t": 0x2200}},
+			source: "fn f; incl n(%rip); push __stack_chk_guard(%rip); jmp t; .bss; n: .long 0", code: "ff05fa0f0000 ff35f4300000 e9ef110000",
+			symbols: symbols{"n": 0x2000, "__stack_chk_guard": 0x4100, "t": 0x2200}},
 		"a target that is never called": {
 			source: "fn f; ret; fn t; ret", calls: "t", code: "c3", symbols: symbols{"t": 0x2000}},
 		"a C++ target": {

@@ -69,5 +69,5 @@ func neverReturns(name string) bool {
 // isHelper reports whether compilers refer to name unasked, so that it is not the target unless the user says so.
 func isHelper(name string) bool {
 	return isStackGuard(name) || neverReturns(name) || isPart(name) || strings.HasPrefix(name, "runtime.morestack") ||
-		slices.Contains([]string{"memcpy", "memmove", "memset", "chkstk", "chkstk_ms", "chkstk_darwin", "alloca", "security_check_cookie"}, strings.TrimLeft(name, "_"))
+		slices.Contains([]string{"memcpy", "memmove", "memset", "chkstk", "chkstk_ms", "chkstk_darwin", "alloca", "alloca_probe", "rust_probestack", "runtime.memmove", "security_check_cookie"}, strings.TrimLeft(name, "_"))
 }

@@ -31,7 +31,7 @@ func spell(s *stub.Stub, line Line) string {
 // Both are the same wherever the code and all that it refers to were placed.
 func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 	code = bytes.Clone(s.Code)
-	set, names := disasm.For(s.Target.ISA), addresses(s)
+	set, names := disasm.For(s.ISA()), addresses(s)
 	for offset := 0; offset < len(code); {
 		end := offset + set.Decode(s.Code[offset:]).Len
 		if offset < s.VerifiedEntry {
@@ -59,7 +59,7 @@ func x86Address(s *stub.Stub, inst []byte, next uint64, names map[uint64]string)
 	}
 	for at := 1; at+4 <= len(inst); at++ {
 		value := binary.LittleEndian.Uint32(inst[at:])
-		for _, address := range []uint64{s.Target.ISA.Wrap(next + uint64(int32(value))), uint64(value)} {
+		for _, address := range []uint64{s.ISA().Wrap(next + uint64(int32(value))), uint64(value)} {
 			if names[address] != "" {
 				return inst[at : at+4], address, names[address]
 			}

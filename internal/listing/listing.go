@@ -30,7 +30,7 @@ func Name(s *stub.Stub, address uint64) string {
 
 // At returns the instruction at an offset.
 func At(s *stub.Stub, offset int) Line {
-	set, code := disasm.For(s.Target.ISA), s.Code[offset:]
+	set, code := disasm.For(s.ISA()), s.Code[offset:]
 	line := Line{
 		Offset: offset,
 		Bytes:  code[:set.Decode(code).Len],
@@ -57,6 +57,9 @@ type label struct {
 }
 
 func labels(s *stub.Stub) []label {
+	if s.Bridge != nil {
+		return []label{{"entry", s.Bridge.Entry}}
+	}
 	all := []label{{"verified_entry", s.VerifiedEntry}}
 	if s.FrameComplete != nil {
 		all = append(all, label{"frame_complete", *s.FrameComplete})
@@ -67,13 +70,13 @@ func labels(s *stub.Stub) []label {
 	return all
 }
 
-// All returns the code in order. It starts afresh at the verified entry, whatever lies before it.
+// All returns the code in order. It starts afresh at the entry, whatever lies before it.
 func All(s *stub.Stub) []Line {
 	var lines []Line
 	for offset := 0; offset < len(s.Code); {
 		line := At(s, offset)
-		if offset < s.VerifiedEntry {
-			line.Bytes = line.Bytes[:min(len(line.Bytes), s.VerifiedEntry-offset)]
+		if entry := labels(s)[0].offset; offset < entry {
+			line.Bytes = line.Bytes[:min(len(line.Bytes), entry-offset)]
 		}
 		lines, offset = append(lines, line), offset+len(line.Bytes)
 	}

@@ -178,17 +178,24 @@ func (pv *Prover) values(when, word term.Term) (all []branch) {
 	return all
 }
 
-// stackPointers returns the values that SP may have, each the caller's plus a constant. Any other is a fault.
+// stackPointers returns the values that SP may have, each the base of a stack plus a constant. Any other is a fault.
 func (pv *Prover) stackPointers(sp term.Term) (all []branch) {
 	p := pv.path
-	low, high := p.SPRange()
+	stacks := p.Stacks()
+	leaves := func(arm branch, stack *contract.Region) term.Term {
+		low, high := p.SPRange(stack)
+		return pv.And(arm.when, pv.Not(pv.isWithin(pv.Sub(arm.value, stack.Base), low, high)))
+	}
 	for _, arm := range pv.arms(nil, term.True, pv.Simplify(sp)) {
-		offset := pv.Sub(arm.value, p.Stack.Base)
-		if pv.mayFault(pv.And(arm.when, pv.Not(pv.isWithin(offset, low, high)))) {
+		stack := stacks[0]
+		if len(stacks) > 1 && pv.findValues(leaves(arm, stack)) {
+			stack = stacks[1]
+		}
+		if pv.mayFault(leaves(arm, stack)) {
 			continue
 		}
-		for _, v := range pv.values(arm.when, offset) {
-			all = append(all, branch{v.when, pv.Add(p.Stack.Base, v.value)})
+		for _, v := range pv.values(arm.when, pv.Sub(arm.value, stack.Base)) {
+			all = append(all, branch{v.when, pv.Add(stack.Base, v.value)})
 		}
 	}
 	return all

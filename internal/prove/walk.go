@@ -145,7 +145,7 @@ func (pv *Prover) moveSP(next term.Term) {
 		}
 	}
 	p := pv.path
-	if _, known := p.OffsetIn(p.Stack, p.SP()); known {
+	if p.KnowsSP() {
 		settle(p.SP())
 	} else {
 		pv.follow(pv.stackPointers(p.SP()), settle)

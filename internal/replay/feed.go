@@ -16,6 +16,7 @@ func (r *Runner) feed(stop emu.Stop) bool {
 		at, inst := &steps[i], r.machine.InstAt(steps[i].PC)
 		r.readsAt = i
 		r.mirror(lift.General(c.ISA.FP()), p.WordBits(), at.FP)
+		r.feedPinned(i)
 		switch {
 		case inst == nil: // the stop says so
 			p.Step(c.Offset(at.PC), 0)
@@ -39,6 +40,18 @@ func (r *Runner) feed(stop emu.Stop) bool {
 		}
 	}
 	return true
+}
+
+// feedPinned gives the path the pinned registers as they were before a step.
+func (r *Runner) feedPinned(step int) {
+	if r.contract.Pinned == 0 {
+		return
+	}
+	for changes := r.machine.Changes(); r.changes < len(changes) && int(changes[r.changes].Step) < step; r.changes++ {
+		if c := &changes[r.changes]; r.contract.Pinned.Has(c.Reg) {
+			r.mirror(lift.General(c.Reg), r.path.WordBits(), c.Value.Low)
+		}
+	}
 }
 
 func (r *Runner) spAfter(step int, stop emu.Stop) uint64 {

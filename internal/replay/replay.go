@@ -34,6 +34,7 @@ type Runner struct {
 	pending  []write // by Enter
 	fed      int     // steps of the log that the path has been told of
 	accesses int     // likewise
+	changes  int     // likewise
 	readsAt  int     // the step before which Read looks
 	bytes    []byte  // scratch
 }
@@ -83,7 +84,7 @@ func (r *Runner) Run(c *contract.Contract, settings []contract.Setting, tracing 
 		return nil, err
 	}
 	run := &r.run
-	r.machine.SetTracing(tracing)
+	r.machine.SetTracing(tracing || c.Pinned != 0)
 	for run.Outcome == 0 && r.inputs.err == nil {
 		stop, err := r.machine.Run(pc)
 		if err != nil {
@@ -108,7 +109,7 @@ func (r *Runner) enter(c *contract.Contract, settings []contract.Setting) (pc ui
 	t.Cases, t.Inputs, t.Calls, t.Sightings = t.Cases[:0], t.Inputs[:0], t.Calls[:0], t.Sightings[:0]
 	r.run = Run{Log: Log{Contract: c, Memory: r.machine}, Path: &r.path, Transcript: *t}
 	r.inputs.reset(settings)
-	r.pending, r.fed, r.accesses = r.pending[:0], 0, 0
+	r.pending, r.fed, r.accesses, r.changes = r.pending[:0], 0, 0, 0
 
 	r.entering = true
 	start := r.path.Enter(c, r.Arena, r)

@@ -14,8 +14,10 @@ import (
 
 type jsonResult struct {
 	Signature  string          `json:"signature"`
-	Descriptor string          `json:"descriptor"`
-	Static     bool            `json:"static"`
+	Descriptor string          `json:"descriptor,omitempty"`
+	Static     *bool           `json:"static,omitempty"`
+	From       string          `json:"from,omitempty"`
+	To         string          `json:"to,omitempty"`
 	Target     string          `json:"target"`
 	Variant    string          `json:"variant,omitempty"`
 	Status     verify.Status   `json:"status"`
@@ -38,6 +40,7 @@ type jsonUnchecked struct {
 type jsonFinding struct {
 	Check      verify.CheckID `json:"check"`
 	Arg        *int           `json:"arg,omitempty"`
+	Field      string         `json:"field,omitempty"`
 	Offset     *int           `json:"offset,omitempty"`
 	Message    string         `json:"message"`
 	Reproducer string         `json:"reproducer"`
@@ -63,17 +66,22 @@ type jsonWriter struct{ console *console.Console }
 
 func (w jsonWriter) add(r *Record) {
 	result := jsonResult{
-		Signature: r.Signature.String(), Descriptor: r.Signature.Descriptor(), Static: r.Signature.Static,
-		Target: r.Target().Name, Variant: r.Variant, Status: r.Status, Proved: r.Proved, Reason: r.Reason, Frames: r.Frames,
+		Signature: r.Title(),
+		Target:    r.TargetName(), Variant: r.Variant, Status: r.Status, Proved: r.Proved, Reason: r.Reason, Frames: r.Frames,
 		Unchecked: []jsonUnchecked{}, Findings: []jsonFinding{},
 		Name: r.Signature.Name, Source: r.Pos.String(), Coverage: jsonCoverage(r.Coverage),
+	}
+	if s := r.Stub; s != nil && s.Bridge != nil {
+		result.From, result.To, result.Name = s.Bridge.From.Name, s.Bridge.To.Name, s.Bridge.Name
+	} else {
+		result.Descriptor, result.Static = r.Signature.Descriptor(), &r.Signature.Static
 	}
 	for _, u := range r.Unchecked {
 		result.Unchecked = append(result.Unchecked, jsonUnchecked(u))
 	}
 	for _, f := range r.Findings {
 		result.Findings = append(result.Findings, jsonFinding{
-			Check: f.Check, Arg: index(f.Arg), Offset: index(f.Offset), Message: f.Message(),
+			Check: f.Check, Arg: index(f.Arg), Field: f.Field, Offset: index(f.Offset), Message: f.Message(),
 			Reproducer: f.Reproducer, Command: r.command(f), Want: f.Want, Got: f.Got, Origin: f.Origin, Path: f.Path,
 		})
 	}

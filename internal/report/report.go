@@ -61,7 +61,7 @@ type Record struct {
 }
 
 // setting names the target, and any variant.
-func (r *Record) setting() string { return strings.TrimSpace(r.Target().Name + " " + r.Variant) }
+func (r *Record) setting() string { return strings.TrimSpace(r.TargetName() + " " + r.Variant) }
 
 // failedChecks names each check that has a finding, once.
 func (r *Record) failedChecks() []string {

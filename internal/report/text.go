@@ -57,7 +57,7 @@ func (w *textWriter) add(r *Record) {
 	if r.Expected {
 		return
 	}
-	entered := r.Status != verify.Unsupported || w.enter(r, r.Target().Name+r.Reason, nil)
+	entered := r.Status != verify.Unsupported || w.enter(r, r.TargetName()+r.Reason, nil)
 	for _, f := range r.Findings {
 		entered = w.enter(r, f.Cause, &f) && entered
 	}
@@ -84,11 +84,11 @@ func (w *textWriter) list(r *Record) {
 }
 
 func (w *textWriter) signature(r *Record) string {
-	line := r.Signature.String()
+	line := r.Title()
 	if w.Verbose || utf8.RuneCountInString(line) <= signatureWidth {
 		return line
 	}
-	return fmt.Sprintf("%.*s... (%s)", signatureWidth, line, text.Count(len(r.Signature.Params), "parameter"))
+	return fmt.Sprintf("%.*s... (%s)", signatureWidth, line, text.Count(len(r.Stub.ParamNames()), "parameter"))
 }
 
 // enter counts a stub under a cause, and reports whether there was room for that.

@@ -45,7 +45,7 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o GoldenOptions) e
 	// A stub file chooses its own targets, so a golden file for another has lost its stubs.
 	ownTargets := map[string][]string{}
 	err = r.judge(ctx, rep, items, 0, func(record *report.Record) {
-		name, target := cmp.Or(o.Name, record.Path), record.Target().Name
+		name, target := cmp.Or(o.Name, record.Path), record.TargetName()
 		path := golden.Path(name, target)
 		file := byPath[path]
 		if file == nil {

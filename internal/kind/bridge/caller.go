@@ -1,0 +1,204 @@
+package bridge
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+var (
+	resultArrives  = contract.ResultCheck.Rule("arrives")
+	returnsPointer = contract.ResultCheck.Rule("returns the hidden pointer")
+)
+
+// The roles of regions.
+const (
+	copyRegion = iota + 1 // of an argument
+	resultRegion
+	bufferRegion
+	contextRegion
+	threadRegion
+	guardRegion
+)
+
+// enter makes the call. The results are chosen here too, though only the target shows them.
+func (b *Bridge) enter(p *contract.Path) term.Term {
+	p.Dice, p.Mapped, b.space.used = b.dice(), b.space.mapped, 0
+	p.Scramble(contract.Registers{})
+	p.ScrambleSystem(b.space.thread)
+	p.VaryFPControl(b.frameNoise(p), !b.usesX87())
+	alignment := uint64(b.From.Stack.Alignment)
+	p.BeCalled(int(alignment), b.space.callerSP+alignment*(p.Dice.Below(pageSize/alignment)|uint64(1-b.frame.Index%2)), b.space.returnAddress)
+
+	b.buffer, b.resultRoom = term.None, term.None
+	if buffer := b.From.Buffer; buffer.SlotSize != 0 {
+		b.buffer = b.declareMemory(p, contract.Region{Name: "buffer", Role: bufferRegion}, b.from.BufferSize, min(buffer.SlotSize, 16))
+		p.SetReg(buffer.Reg, b.buffer)
+	}
+	caller := b.callerSite(p)
+	b.declareThread(p)
+	b.declareContexts(p)
+	for i := range b.args {
+		arg, place, name := &b.args[i], b.from.Args[i], "arg"+strconv.Itoa(i)
+		if b.declare(p, arg, name); !place.Indirect {
+			arg.put(p, caller, place.Pieces, b.From.ArgExtension.Given)
+			continue
+		}
+		address := b.declareMemory(p, contract.Region{Name: name + ".copy", Role: copyRegion, Arg: i}, arg.Size, arg.Align)
+		caller.write(p, place.Pieces[0].Location, 0, address)
+		behind, pieces := arg.behind(address)
+		arg.put(p, behind, pieces, 0)
+	}
+	for i := range b.results {
+		result := &b.results[i]
+		if b.declare(p, result, "result"+strconv.Itoa(i)); b.from.Results[i].Indirect {
+			b.resultRoom = b.declareMemory(p, contract.Region{Name: "result.room", Role: resultRegion}, result.Size, result.Align)
+			caller.write(p, b.from.Results[i].Pieces[0].Location, 0, b.resultRoom)
+		}
+	}
+	if b.Prototype.Variadic && b.From.Variadic == callconv.VariadicCounted {
+		least, most := uint64(b.from.Vectors), uint64(len(b.From.Floats))
+		p.SetReg(cpu.RAX, p.Bounded("al", 8, term.Range{Min: least, Max: max(most, 1)}, least))
+	}
+	return p.Word(b.contract.Base + uint64(b.Entry))
+}
+
+// frameNoise leaves the witness with the default floating-point control, in which Unicorn is quickest.
+func (b *Bridge) frameNoise(p *contract.Path) uint64 {
+	if b.frame.Index == 0 {
+		return 0
+	}
+	return p.Dice.Roll()
+}
+
+// usesX87 reports whether a value may pass through the x87, where an exception that is not masked would stop any code.
+func (b *Bridge) usesX87() bool {
+	passes := func(v value) bool { return v.Has(machtype.X87) || b.From.ISA == cpu.I386 && v.Has(machtype.Float) }
+	return slices.ContainsFunc(b.args, passes) || slices.ContainsFunc(b.results, passes)
+}
+
+func (b *Bridge) callerSite(p *contract.Path) site { return site{p.Stack.Base, b.buffer} }
+
+// declareMemory gives the bridge some bytes to read and write, anywhere, and returns their address.
+func (b *Bridge) declareMemory(p *contract.Path, r contract.Region, size, alignment int) term.Term {
+	r.Base = p.Address(r.Name+".at", max(size, 1), alignment, p.AddressLimit(), b.space.allocate(size, alignment))
+	if r.End, r.Rights = int64(size), contract.Readable|contract.Writable; size > 0 {
+		p.Declare(r)
+	}
+	return r.Base
+}
+
+func (b *Bridge) end(p *contract.Path, outcome contract.Outcome) {
+	if outcome != contract.Returned {
+		return
+	}
+	if p.Handovers() == 0 {
+		if p.Contract.Skips(reachesTarget.Check) {
+			p.GiveUp(term.True, "ends a path that misses the target, and the check that would say so is skipped")
+		}
+		p.Forbid(reachesTarget.Key(), func(v *contract.Violation) {
+			v.Say("the bridge returns without having reached its target").Blame = contract.LastJump
+		})
+	}
+	for i := range b.results {
+		b.requireResult(p, i)
+	}
+	p.RequireCallerState(contract.Preserves, int64(b.from.Pops), "on return")
+}
+
+func resultKey(i int) contract.Key { return resultArrives.On(strconv.Itoa(i)) }
+
+func (b *Bridge) requireResult(p *contract.Path, i int) {
+	place := b.from.Results[i]
+	d := delivery{&b.results[i], resultKey(i), b.callerSite(p), place, place.Pieces, b.From.ResultExtension.Assumed}
+	inST0 := len(place.Pieces) == 1 && place.Pieces[0].Reg == callconv.ST0
+	if inST0 {
+		defer popX87(p) // as the caller does
+	}
+	switch {
+	case p.Handovers() == 0:
+	case place.Indirect:
+		d.site, d.pieces = d.behind(b.resultRoom)
+		b.require(p, d)
+		b.requireReturnedPointer(p)
+	case inST0:
+		p.Require(p.Not(p.IsZero(p.And(p.CPU.Get(p.Arena, lift.X87Valid), topOfX87(p)))), d.key, func(v *contract.Violation) {
+			v.Say("%s is not in st0, which is empty%s", b.nameOf(d.key), b.dispute())
+		})
+		if d.Kind == machtype.Float {
+			b.requireOnX87(p, d)
+		} else {
+			b.require(p, d)
+		}
+	case d.Kind == machtype.Float && b.to.Results[i].Pieces[0].Reg == callconv.ST0:
+		b.requireFromX87(p, d)
+	default:
+		b.requireLive(p, d, contract.Part{Role: roleResult, Arg: contract.NoArg})
+		b.require(p, d)
+	}
+}
+
+func (b *Bridge) requireReturnedPointer(p *contract.Path) {
+	if b.from.ReturnsPointer {
+		reg := b.From.IntResults[0]
+		p.RequireSame(b.resultRoom, p.Reg(reg), contract.Spot{Reg: reg}, returnsPointer.Key(), func(v *contract.Violation) {
+			v.Say("the address of the result is not returned in %s%s", b.From.ISA.RegName(reg), b.dispute())
+			v.Unless(contract.ArgumentCheck.ID)
+		})
+	}
+}
+
+func topOfX87(p *contract.Path) term.Term {
+	return p.Shl(p.Const(8, 1), p.ZeroExtend(p.CPU.Get(p.Arena, lift.X87Top), 8))
+}
+
+func popX87(p *contract.Path) {
+	p.CPU.Set(p.Arena, lift.X87Valid, p.And(p.CPU.Get(p.Arena, lift.X87Valid), p.Not(topOfX87(p))))
+}
+
+// throughX87 returns a CPU that has only loaded a float, which quiets a signalling NaN.
+func throughX87(p *contract.Path, float term.Term) (loaded lift.State) {
+	loaded.Start(p.Arena, p.Contract.ISA)
+	loaded.PushX87(p.Arena, float)
+	return loaded
+}
+
+// requireOnX87 wants all 80 bits, since a caller need not round them.
+func (b *Bridge) requireOnX87(p *contract.Path, d delivery) {
+	want := throughX87(p, d.input)
+	same := func(s lift.Slot) term.Term { return p.Eq(want.Get(p.Arena, s), p.CPU.Get(p.Arena, s)) }
+	p.Require(p.And(same(lift.X87Significand(0)), same(lift.X87Exponent(0))), d.key, func(v *contract.Violation) {
+		spell := func(s *lift.State) string {
+			exponent, significand := p.Number(s.Get(p.Arena, lift.X87Exponent(0))), p.Number(s.Get(p.Arena, lift.X87Significand(0)))
+			return formatBits(d.Type, p.Number(s.TopX87(p.Arena, 8*d.Size)), d.Size) + ", in 80 bits " + text.Hex(exponent, 2) + text.Hex(significand, 8)[2:]
+		}
+		v.Say("%s is wrong in st0", b.nameOf(d.key)).Values(spell(&want), spell(&p.CPU))
+	})
+}
+
+// requireFromX87 is for a float that the target returns in st0, which leaves it no choice but to quiet it.
+func (b *Bridge) requireFromX87(p *contract.Path, d delivery) {
+	quieted, loaded := *d.value, throughX87(p, d.input)
+	quieted.input = loaded.TopX87(p.Arena, 8*d.Size)
+	d.value = &quieted
+	b.require(p, d)
+}
+
+// requireLive holds that no piece on the stack has lain where a signal could destroy it.
+func (b *Bridge) requireLive(p *contract.Path, d delivery, part contract.Part) {
+	for _, piece := range d.pieces {
+		for _, field := range d.fields {
+			start, end := max(field.start, piece.Start), min(field.end, piece.Start+piece.Len)
+			if part.Size = end - start; piece.InMemory() && start < end {
+				p.Each(d.site.address(p, piece.Location, start-piece.Start), part.Size, func(at contract.Place, _ term.Term) { p.RequireLive(at, part) })
+			}
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package bridge
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+)
+
+var passesContext = contract.CallCheck.Rule("passes the context")
+
+// The alignment of a context's block or stack.
+const contextAlignment = 16
+
+// context is the word that one name stands for in the call in hand.
+type context struct {
+	*callconv.Context
+	word term.Term
+}
+
+// systemWords are the offsets from the thread pointer of its own address, and of the stack protector's guard.
+var systemWords = [...][]int{cpu.I386: {0, 0x14}, cpu.AMD64: {0, 0x28}, cpu.ARM64: nil}
+
+// declareThread gives the bridge its thread-local words and the stack protector's guards, all of them junk to begin with.
+func (b *Bridge) declareThread(p *contract.Path) {
+	isa, word := b.From.ISA, int64(b.From.ISA.WordSize())
+	b.threadPointer = p.Bounded("thread", p.WordBits(), term.Range{Min: 2 * threadReach, Max: p.AddressLimit() - 2*threadReach, AlignBits: 4}, b.space.thread)
+	p.CPU.Set(p.Arena, [...]lift.Slot{cpu.I386: lift.GSBase, cpu.AMD64: lift.ThreadPointer, cpu.ARM64: lift.ThreadPointer}[isa], b.threadPointer)
+	first := len(p.Regions)
+	declare := func(offset int, rights contract.Rights) {
+		if !slices.ContainsFunc(p.Regions[first:], func(r *contract.Region) bool { return r.Start == int64(offset) }) {
+			p.Declare(contract.Region{Name: "thread", Base: b.threadPointer, Start: int64(offset), End: int64(offset) + word, Rights: rights, Role: threadRegion})
+		}
+	}
+	// The bridge may have to set a word that only its target has.
+	for i, c := range [...]*callconv.Convention{b.From, b.To} {
+		for _, x := range c.Context {
+			if x.In == callconv.InThreadLocal {
+				declare(x.Offset, [...]contract.Rights{contract.Readable, contract.Readable | contract.Writable}[i])
+			}
+		}
+	}
+	if words := systemWords[isa]; words != nil && !b.HelperConvention().Model.Microsoft {
+		declare(words[0], contract.Readable)
+		declare(words[1], contract.Readable)
+		p.Store(b.threadPointer, b.threadPointer)
+	}
+	b.cookie = nil
+	for _, guard := range b.guards {
+		r := p.Declare(contract.Region{Name: guard.Name, Base: p.Word(uint64(guard.Start)), End: word, Rights: contract.Readable, Role: guardRegion})
+		if guard.Name == windowsGuard {
+			b.cookie = r
+		}
+	}
+}
+
+func (b *Bridge) contextNamed(name string) *context {
+	for i := range b.contexts {
+		if b.contexts[i].Name == name {
+			return &b.contexts[i]
+		}
+	}
+	return nil
+}
+
+// declareContexts puts the caller's contexts in place, and then those that only the target has, which must come from somewhere.
+func (b *Bridge) declareContexts(p *contract.Path) {
+	b.contexts = b.contexts[:0]
+	b.from.eachContext(b.callerSite(p), b.threadPointer, func(x *callconv.Context, s site, at callconv.Location) {
+		b.putContext(p, x, s, at)
+	})
+	b.to.eachContext(b.callerSite(p), b.threadPointer, func(x *callconv.Context, s site, at callconv.Location) {
+		if x.Holds != callconv.HoldsConstant && x.Holds != callconv.HoldsTarget && b.contextNamed(x.Name) == nil {
+			b.putContext(p, x, s, at)
+		}
+	})
+}
+
+// eachContext visits the place of each context.
+func (s *side) eachContext(call site, threadPointer term.Term, visit func(*callconv.Context, site, callconv.Location)) {
+	leading := s.Leading
+	for i := range s.Context {
+		switch x := &s.Context[i]; x.In {
+		case callconv.InRegister:
+			visit(x, call, callconv.Location{Reg: x.Reg})
+		case callconv.InThreadLocal:
+			visit(x, site{buffer: threadPointer}, callconv.Location{Reg: callconv.InBuffer, Offset: x.Offset})
+		default:
+			visit(x, call, leading[0])
+			leading = leading[1:]
+		}
+	}
+}
+
+func (b *Bridge) putContext(p *contract.Path, x *callconv.Context, s site, at callconv.Location) {
+	if b.contextNamed(x.Name) == nil {
+		b.contexts = append(b.contexts, context{x, b.newContext(p, x)})
+	}
+	for i, word := range contextWords(p, at, b.contextNamed(x.Name).word) {
+		s.write(p, at, 8*i, word)
+	}
+}
+
+// contextWords fills a vector register with zeros above the word.
+func contextWords(p *contract.Path, at callconv.Location, word term.Term) []term.Term {
+	if !at.InMemory() && at.Reg.IsVector() {
+		return []term.Term{p.ZeroExtend(word, 64), p.Const(64, 0)}
+	}
+	return []term.Term{word}
+}
+
+func (b *Bridge) newContext(p *contract.Path, x *callconv.Context) term.Term {
+	r := contract.Region{Name: "context" + strconv.Itoa(len(b.contexts)), Role: contextRegion, Arg: len(b.contexts)}
+	switch {
+	case x.Holds == callconv.HoldsConstant:
+		return p.Word(x.Value)
+	case x.Holds == callconv.HoldsTarget:
+		return p.Word(b.target)
+	case x.Holds == callconv.HoldsOpaque:
+		return p.Input(r.Name, p.WordBits(), b.From.ISA.Wrap(p.Dice.Roll()))
+	case x.Holds == callconv.HoldsBlock:
+		return b.declareMemory(p, r, x.Size, contextAlignment)
+	}
+	size := callconv.AlignUp(x.Size, contextAlignment)
+	bottom := p.Address(r.Name+".at", size, contextAlignment, p.AddressLimit()-pageSize, b.space.allocate(size, contextAlignment))
+	r.Base, r.Start, r.Rights = p.AddConst(bottom, uint64(size)), -int64(x.Size), contract.Readable|contract.Writable
+	if stack := p.Declare(r); p.SideStack == nil {
+		p.SideStack = stack
+	}
+	return r.Base
+}
+
+func (b *Bridge) requireContexts(p *contract.Path, call site) {
+	b.to.eachContext(call, b.threadPointer, func(x *callconv.Context, s site, at callconv.Location) {
+		word := p.Word(x.Value)
+		if x.Holds == callconv.HoldsTarget {
+			word = p.Word(b.target)
+		} else if x.Holds != callconv.HoldsConstant {
+			word = b.contextNamed(x.Name).word
+		}
+		for i, want := range contextWords(p, at, word) {
+			got := s.read(p, at, 8*i, p.Width(want)/8)
+			p.RequireSame(want, got, s.spot(p, at, 8*i), passesContext.On(x.Name), func(v *contract.Violation) {
+				where := x.Where(b.To.ISA)
+				if x.In == callconv.InArgument {
+					where = at.Format(b.To.ISA)
+				}
+				v.Say("the target does not find the context `%s` in %s", text.Printable(x.Name), where)
+			})
+		}
+	})
+}

@@ -1,0 +1,214 @@
+package bridge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// The variables that hold the stack protector's guard.
+const (
+	unixGuard    = "__stack_chk_guard"
+	windowsGuard = "__security_cookie"
+)
+
+// The helpers that compilers call unasked.
+var (
+	copyRoutine = contract.Routine{
+		ID: "memcpy", Doc: "Copies bytes for a bridge. memmove and Go's runtime.memmove are the same, but let the two ranges overlap.",
+		Params: []contract.Field{{Name: "to", Type: contract.Pointer}, {Name: "from", Type: contract.Pointer}, {Name: "size", Type: contract.Integer}},
+	}
+	fillRoutine = contract.Routine{
+		ID: "memset", Doc: "Fills bytes for a bridge.",
+		Params: []contract.Field{{Name: "to", Type: contract.Pointer}, {Name: "byte", Type: contract.Integer}, {Name: "size", Type: contract.Integer}},
+	}
+	probeRoutine = contract.Routine{ID: "chkstk", Doc: "Touches the pages of a bridge's large frame: __chkstk, ___chkstk_ms, ___chkstk_darwin, _alloca_probe and their like."}
+	guardRoutine = contract.Routine{ID: "stack_chk", Doc: "The stack protector's __security_check_cookie, and its __stack_chk_fail, which a bridge must never reach."}
+	pcRoutine    = contract.Routine{ID: "get_pc_thunk", Doc: "Gives i386 code its own address, as __x86.get_pc_thunk.bx does."}
+)
+
+var keepsGuard = contract.MemoryCheck.Rule("keeps the stack protector's guard")
+
+type standIn func(p *contract.Path, g *contract.Gate) term.Term
+
+// helper returns the stand-in for a symbol, or nil. Systems differ in the underscores before a name.
+func (b *Bridge) helper(symbol string) (routine string, arrive standIn) {
+	isa, name := b.From.ISA, strings.TrimLeft(symbol, "_")
+	pcRegister, isThunk := strings.CutPrefix(name, "x86.get_pc_thunk.")
+	switch {
+	case name == "memcpy", name == "memmove":
+		return copyRoutine.ID, func(p *contract.Path, g *contract.Gate) term.Term {
+			return copyBytes(p, g, b.HelperConvention(), name == "memmove")
+		}
+	case name == "runtime.memmove" && isa != cpu.I386:
+		inGo := map[cpu.ISA]func() callconv.Convention{cpu.AMD64: callconv.GoAMD64, cpu.ARM64: callconv.GoARM64}[isa]()
+		return copyRoutine.ID, func(p *contract.Path, g *contract.Gate) term.Term { return copyBytes(p, g, &inGo, true) }
+	case name == "memset":
+		return fillRoutine.ID, b.fillBytes
+	case slices.Contains([]string{"chkstk", "chkstk_ms", "chkstk_darwin", "alloca", "alloca_probe", "rust_probestack"}, name) && name != symbol:
+		return probeRoutine.ID, func(p *contract.Path, g *contract.Gate) term.Term { return probeStack(p, g, name) }
+	case name == "stack_chk_fail", name == "stack_chk_fail_local":
+		return guardRoutine.ID, func(p *contract.Path, g *contract.Gate) term.Term { requireGuard(p, g, term.False); return term.None }
+	case name == "security_check_cookie":
+		return guardRoutine.ID, b.checkCookie
+	case isThunk && isa == cpu.I386 && isa.RegNamed("e"+pcRegister) != cpu.NoReg && pcRegister != "sp":
+		return pcRoutine.ID, func(p *contract.Path, g *contract.Gate) term.Term {
+			c := beginLeaf(p, g)
+			p.SetReg(isa.RegNamed("e"+pcRegister), c.Back)
+			return c.Leave()
+		}
+	}
+	return "", nil
+}
+
+// takingWords returns the side of a helper that takes some words, and returns one.
+func takingWords(c *callconv.Convention, count int) (s side, args []callconv.Location) {
+	word := []machtype.Param{{Type: c.Model.Pointer()}}
+	call, _ := c.Assign(machtype.Func{Params: slices.Repeat(word, count), Results: word}) // any convention passes words
+	for _, arg := range call.Args {
+		args = append(args, arg.Pieces[0].Location)
+	}
+	return side{c, call}, args
+}
+
+// helperABI is for the routines that users add.
+func (b *Bridge) helperABI() contract.RoutineABI {
+	c := b.HelperConvention()
+	return contract.RoutineABI{
+		Place: func(words int) callconv.Assignment {
+			s, args := takingWords(c, words)
+			return callconv.Assignment{Args: args, StackSize: s.StackEnd}
+		},
+		Result: callconv.Location{Reg: c.IntResults[0], Size: c.ISA.WordSize()}, HomeArea: b.To.HomeArea, Keeps: (&side{Convention: c}).keeps(),
+	}
+}
+
+// The stand-ins move memory in parts of this size, so that no term is made of many.
+const partSize = 64
+
+// beginOnBytes begins memcpy or memset, and returns how many bytes it is to write. That is 0 if it cannot be judged.
+func beginOnBytes(p *contract.Path, g *contract.Gate, convention *callconv.Convention) (c contract.Call, size int) {
+	s, args := takingWords(convention, 3)
+	c = p.CallUnder(g, s.calleeRules())
+	c.Args = args
+	if convention.Aggregates != callconv.RuleGo {
+		c.SetResultAt(s.Results[0].Pieces[0].Location, c.Arg(0))
+	}
+	count, constant := p.Value(p.Simplify(c.Arg(2)))
+	p.GiveUp(term.Bool(!constant), "calls "+g.Symbol+" with a size that is not constant")
+	c.RequireValid(term.Bool(count <= contract.StackBelow), 2, "size", func() string { return "the size " + text.Hex(count, 8) + " is larger than all of the stack" })
+	if c.Rejected || !constant {
+		return c, 0
+	}
+	return c, int(count)
+}
+
+// writeBytes writes where a helper's first argument points, if the bridge itself could.
+func writeBytes(c *contract.Call, size int, part func(offset int) term.Term) {
+	c.Each(c.Arg(0), size, func(at contract.Place, _ term.Term) {
+		c.Touch(contract.Access{Place: at, Size: size, Write: true})
+		for offset := 0; offset < size && at.Region != nil && !at.Region.Executable; offset += partSize {
+			c.Write(at.Region.At(at.Offset+int64(offset)), part(offset))
+		}
+	})
+}
+
+func copyBytes(p *contract.Path, g *contract.Gate, convention *callconv.Convention, mayOverlap bool) term.Term {
+	c, size := beginOnBytes(p, g, convention)
+	if size == 0 {
+		return c.Return()
+	}
+	to, from := c.Arg(0), c.Arg(1)
+	var parts []term.Term
+	p.Each(from, size, func(at contract.Place, _ term.Term) {
+		p.Touch(contract.Access{Place: at, Size: size})
+		if at.Region == p.Stack && !c.InFrame(at, size) {
+			c.RequireValid(term.Bool(!p.Owns(at, size)), 1, "source", func() string { return "it is to copy from the part of the stack that it may destroy" })
+		}
+		p.Each(to, size, func(other contract.Place, _ term.Term) {
+			distance := max(at.Offset-other.Offset, other.Offset-at.Offset)
+			c.RequireValid(term.Bool(mayOverlap || at.Region != other.Region || distance == 0 || distance >= int64(size)), 0, "overlap",
+				func() string { return "the two ranges overlap" })
+		})
+	})
+	for offset := 0; offset < size; offset += partSize {
+		parts = append(parts, p.Load(p.AddConst(from, uint64(offset)), min(partSize, size-offset)))
+	}
+	writeBytes(&c, size, func(offset int) term.Term { return parts[offset/partSize] })
+	return c.Return()
+}
+
+func (b *Bridge) fillBytes(p *contract.Path, g *contract.Gate) term.Term {
+	c, size := beginOnBytes(p, g, b.HelperConvention())
+	part := p.Extract(c.Arg(1), 0, 8)
+	for p.Width(part) < 8*partSize {
+		part = p.Concat(part, part)
+	}
+	if size > 0 {
+		writeBytes(&c, size, func(offset int) term.Term { return p.Extract(part, 0, 8*min(partSize, size-offset)) })
+	}
+	return c.Return()
+}
+
+// beginLeaf begins a helper that keeps all registers but the flags and those given.
+func beginLeaf(p *contract.Path, g *contract.Gate, destroys ...cpu.Reg) contract.Call {
+	c, isa := p.BeginCall(g), p.Contract.ISA
+	c.Keeps = contract.Registers{Whole: (isa.General() | isa.Vectors()) &^ cpu.SetOf(destroys...), Wide: isa.Vectors()}
+	return c
+}
+
+// probeStack takes the frame's size in a register. Only Microsoft's i386 forms move SP too.
+func probeStack(p *contract.Path, g *contract.Gate, name string) term.Term {
+	isa, sizeReg, unit, movesSP := p.Contract.ISA, cpu.RAX, uint64(1), false
+	var destroys []cpu.Reg
+	switch isMicrosofts := name == "chkstk" || strings.HasPrefix(name, "alloca"); {
+	case isa == cpu.ARM64 && name == "chkstk_darwin":
+		sizeReg, destroys = cpu.X(9), []cpu.Reg{cpu.X(16), cpu.X(17)}
+	case isa == cpu.ARM64:
+		sizeReg, unit, destroys = cpu.X(15), 16, []cpu.Reg{cpu.X(16), cpu.X(17)}
+	case isa == cpu.I386 && isMicrosofts:
+		movesSP, destroys = true, []cpu.Reg{cpu.RAX}
+	case isMicrosofts:
+		destroys = []cpu.Reg{cpu.R10, cpu.R11}
+	}
+	c := beginLeaf(p, g, destroys...)
+	size, constant := p.Value(p.Simplify(p.Reg(sizeReg)))
+	p.GiveUp(term.Bool(!constant), "calls "+g.Symbol+" with a size that is not constant")
+	c.RequireValid(term.Bool(size <= contract.StackBelow/unit), contract.NoArgument, "size", func() string {
+		return "the size in " + isa.RegName(sizeReg) + ", " + text.Hex(size, isa.WordSize()) + ", is larger than all of the stack"
+	})
+	if c.Rejected || !constant {
+		return term.None
+	}
+	if p.ProbeBelowSP(int64(size * unit)); movesSP {
+		c.Pops = -int(size)
+	}
+	return c.Leave()
+}
+
+func requireGuard(p *contract.Path, g *contract.Gate, intact term.Term) {
+	p.GiveUp(p.And(p.Not(intact), term.Bool(p.Contract.Skips(keepsGuard.Check))), "fails the stack protector, and the check that would say so is skipped")
+	p.Require(intact, keepsGuard.Key(), func(v *contract.Violation) {
+		v.Say("the stack protector finds its guard changed, and %s ends the process", text.Printable(g.Symbol))
+	})
+}
+
+func (b *Bridge) checkCookie(p *contract.Path, g *contract.Gate) term.Term {
+	reg, destroys := cpu.RCX, []cpu.Reg{cpu.RCX}
+	if b.From.ISA == cpu.ARM64 {
+		reg, destroys = cpu.X(0), []cpu.Reg{cpu.X(16), cpu.X(17)}
+	}
+	c := beginLeaf(p, g, destroys...)
+	if b.cookie == nil {
+		p.GiveUp(term.True, "calls "+g.Symbol+", but no symbol gives the address of "+windowsGuard)
+		return term.None
+	}
+	requireGuard(p, g, p.Eq(p.Reg(reg), p.Read(b.cookie.At(0), b.From.ISA.WordSize())))
+	return c.Leave()
+}

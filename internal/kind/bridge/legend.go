@@ -1,0 +1,207 @@
+package bridge
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/machtype"
+)
+
+// The roles of parts that a bridge's frame has.
+const (
+	roleCopy    contract.Role = "copy"
+	roleAddress contract.Role = "address"
+	roleResult  contract.Role = "result on the stack"
+)
+
+// legend puts a bridge's places into words.
+type legend Bridge
+
+func (*legend) Handover() string { return "the target" }
+
+func (*legend) ValueChecks() []contract.CheckID { return []contract.CheckID{contract.ArgumentCheck.ID} }
+
+func (l *legend) argName(arg int) string {
+	if name := l.Prototype.Params[arg].Name; name != "" {
+		return fmt.Sprintf("argument %d `%s`", arg, text.Printable(name))
+	}
+	return "argument " + strconv.Itoa(arg)
+}
+
+// nameOf names what a requirement is about.
+func (b *Bridge) nameOf(key contract.Key) string {
+	if key.Arg >= 0 {
+		return text.Printable(b.Prototype.ParamName(key.Arg))
+	}
+	if result, err := strconv.Atoi(key.Part); err == nil {
+		return text.Printable(b.Prototype.ResultName(result))
+	}
+	return "the buffer"
+}
+
+func (l *legend) Params() []contract.Param {
+	params := make([]contract.Param, len(l.args))
+	for i, p := range l.Prototype.Params {
+		params[i] = contract.Param{Name: l.argName(i), Type: p.Type.Name, From: l.from.homes(i), To: l.to.homes(i)}
+	}
+	return params
+}
+
+// homes returns the registers and stack slots that lead to an argument. One of no size has an empty slot.
+func (s *side) homes(arg int) (all []callconv.Location) {
+	for _, piece := range s.Args[arg].Pieces {
+		if piece.Reg == callconv.InBuffer {
+			piece.Location = callconv.Location{Reg: s.Buffer.Reg, Size: s.ISA.WordSize()}
+		}
+		all = append(all, piece.Location)
+	}
+	if all == nil {
+		return []callconv.Location{{Reg: cpu.NoReg}}
+	}
+	return all
+}
+
+func (l *legend) Part(role contract.Role, arg int) string {
+	switch {
+	case arg == contract.NoArg && role == roleAddress:
+		return "the address of the result"
+	case role == roleCopy, role == roleAddress:
+		return "the " + string(role) + " of " + l.argName(arg)
+	case role == contract.RoleIncoming:
+		return "incoming " + l.argName(arg)
+	case role == contract.RoleOutgoing:
+		return "outgoing " + l.argName(arg)
+	}
+	return "the " + string(role)
+}
+
+func (l *legend) Address(r *contract.Region, offset int64) string {
+	switch near := r.Start-heapGap/2 <= offset && offset < r.End+heapGap/2; {
+	case r.Role == threadRegion && -pageSize <= offset && offset < pageSize:
+		return callconv.Context{In: callconv.InThreadLocal, Offset: int(offset)}.Where(l.From.ISA)
+	case !near:
+	case r.Role == copyRegion:
+		return fmt.Sprintf("offset %d of the %d-byte copy of %s", offset, r.End, l.argName(r.Arg))
+	case r.Role == resultRegion:
+		return fmt.Sprintf("offset %d of the %d bytes for the result", offset, r.End)
+	case r.Role == bufferRegion:
+		return fmt.Sprintf("offset %d of the %d-byte buffer", offset, r.End)
+	case r.Role == contextRegion:
+		return fmt.Sprintf("offset %d from the context `%s`, which has %d bytes", offset, text.Printable(l.contexts[r.Arg].Name), r.End-r.Start)
+	case r.Role == guardRegion:
+		return r.Name
+	}
+	return ""
+}
+
+func (l *legend) Initial(s *contract.Scene, at contract.Spot) (m contract.Meaning, known bool) {
+	named := func(text string) (contract.Meaning, bool) {
+		return contract.Meaning{Text: text, Arg: contract.NoArg}, true
+	}
+	r := s.RegionAt(at.Address)
+	if at.Reg == cpu.NoReg && r != nil && r.Role == copyRegion {
+		return l.inArgument(r.Arg, int(at.Address-r.Address)), true
+	}
+	// within returns how far into a location the spot lies, or -1.
+	within := func(home callconv.Location) int {
+		index := int64(at.Address)
+		switch {
+		case home.Reg == callconv.InBuffer && at.Reg == cpu.NoReg && r != nil && r.Role == bufferRegion:
+			index -= int64(r.Address) + int64(home.Offset)
+		case home.Reg != at.Reg:
+			return -1
+		case home.OnStack():
+			index -= int64(s.CallerSP) + int64(home.Offset)
+		}
+		if home.InMemory() && index >= int64(home.Size) {
+			return -1
+		}
+		return int(index)
+	}
+	for arg, place := range l.from.Args {
+		for _, piece := range place.Pieces {
+			switch index := within(piece.Location); {
+			case index < 0:
+			case place.Indirect:
+				return contract.Meaning{Text: "the address of " + l.argName(arg), Arg: arg}, true
+			case index < piece.Len:
+				return l.inArgument(arg, piece.Start+index), true
+			case index < piece.ExtendedSize(l.args[arg].Type, l.From.ArgExtension.Given):
+				return contract.Meaning{Text: "the extension of " + l.argName(arg), Arg: arg}, true
+			default:
+				return contract.Meaning{Text: "the junk above " + l.argName(arg) + " in " + piece.Format(l.From.ISA), Arg: contract.NoArg, Junk: true}, true
+			}
+		}
+	}
+	if len(l.results) == 1 && l.from.Results[0].Indirect && within(l.from.Results[0].Pieces[0].Location) >= 0 {
+		return named("the address for the result")
+	}
+	if l.From.Buffer.SlotSize != 0 && at.Reg == l.From.Buffer.Reg {
+		return named("the address of the buffer")
+	}
+	l.from.eachContext(site{}, 0, func(x *callconv.Context, _ site, home callconv.Location) {
+		if x.In != callconv.InThreadLocal && within(home) >= 0 {
+			m, known = named("the context `" + text.Printable(x.Name) + "`")
+		}
+	})
+	return m, known
+}
+
+func (l *legend) inArgument(arg, index int) contract.Meaning {
+	switch leaf, path := l.args[arg].LeafAt(index); {
+	case leaf.Type == nil:
+		return contract.Meaning{Text: "the padding in " + l.argName(arg), Arg: contract.NoArg, Junk: true}
+	case path != "":
+		return contract.Meaning{Text: "`" + strings.TrimPrefix(text.Printable(path), ".") + "` of " + l.argName(arg), Arg: arg}
+	case index >= l.From.ISA.WordSize():
+		return contract.Meaning{Text: fmt.Sprintf("%s from its byte %d on", l.argName(arg), index&^(l.From.ISA.WordSize()-1)), Arg: arg}
+	}
+	return contract.Meaning{Text: l.argName(arg), Arg: arg}
+}
+
+// Passages describes each argument of a run on constants.
+func (b *Bridge) Passages(p *contract.Path) []contract.Passage {
+	all := make([]contract.Passage, len(b.args))
+	for i := range b.args {
+		arg := &b.args[i]
+		var given []byte
+		for start := 0; start < min(arg.Size, mostShown); start += 8 {
+			given = binary.LittleEndian.AppendUint64(given, p.Number(arg.bytes(p, start, min(8, arg.Size-start))))
+		}
+		all[i] = contract.Passage{
+			Declaration: text.Printable(b.Prototype.Declare(b.Prototype.Params[i])), Value: formatValue(arg.Type, given),
+			From: b.from.Args[i].Format(b.From.ISA), To: b.to.Args[i].Format(b.To.ISA),
+		}
+		if len(arg.arrived) > 0 {
+			all[i].Arrived = formatValue(arg.Type, arg.arrived)
+		}
+	}
+	return all
+}
+
+// formatValue spells the scalars that lie in a value's first bytes.
+func formatValue(t *machtype.Type, bytes []byte) string {
+	var words []string
+	for leaf := range t.Leaves() {
+		size := leaf.Type.ValueSize()
+		if leaf.Offset+size > len(bytes) || len(words) == mostShown {
+			words = append(words, "...")
+			break
+		}
+		word := "0x"
+		for i := range size {
+			word += fmt.Sprintf("%02x", bytes[leaf.Offset+size-1-i])
+		}
+		words = append(words, word)
+	}
+	if t.IsScalar() {
+		return words[0]
+	}
+	return "{" + strings.Join(words, ", ") + "}"
+}

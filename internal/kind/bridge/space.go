@@ -1,0 +1,120 @@
+package bridge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/machtype"
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+const (
+	pageSize = address.PageSize
+	// The gap between two things in the heap, so that a stray access is reported as near the one that it missed.
+	heapGap = 128
+	// threadReach is how far from the thread pointer its words may lie.
+	threadReach = callconv.MaxContextSize + pageSize
+)
+
+// space is the process in which the samples lie: above 4 GiB, or else negative as 32-bit numbers.
+// Its spans have round sizes, so that most stubs share them and the emulator need not map them again.
+type space struct {
+	callerSP, thread, returnAddress uint64
+	heap                            address.Span
+	mapped                          []address.Span
+	used                            uint64 // of the heap, in the call in hand
+}
+
+func (b *Bridge) layOut() (space, error) {
+	const round = 64 << 10
+	heapSize := b.from.BufferSize + heapGap
+	for _, list := range [...][]machtype.Param{b.Prototype.Params, b.Prototype.Results} {
+		for _, p := range list {
+			heapSize += p.Type.Size + 3*p.Type.Align + heapGap
+		}
+	}
+	for _, x := range slices.Concat(b.From.Context, b.To.Context) {
+		heapSize += x.Size + 4*heapGap
+	}
+	taken, top := b.contract.CodePages(), uint64(0xbf80_0000)
+	if b.From.ISA.WordSize() == 8 {
+		top = 0x7fe1_bf80_0000
+	}
+	for _, guard := range b.guards {
+		taken = append(taken, address.Span{Start: uint64(guard.Start), Size: 8})
+	}
+	var err error
+	place := func(size int) address.Span {
+		const step = 16 << 20
+		span := address.Span{Size: uint64(callconv.AlignUp(size, round))}
+		for ; top > span.Size+step; top -= step {
+			if span.Start = top - span.Size; !slices.ContainsFunc(taken, address.Span{Start: span.Start - round, Size: span.Size + 2*round}.Overlaps) {
+				top = (span.Start - step) &^ (step - 1)
+				return span
+			}
+		}
+		err = errors.New("the code and its symbols leave no room for a stack")
+		return span
+	}
+	stack, heap := place(contract.StackBelow+pageSize+b.contract.Stack.Incoming+contract.StackAbove), place(heapSize+pageSize)
+	return space{
+		callerSP: stack.Start + contract.StackBelow, heap: heap, mapped: []address.Span{stack, heap},
+		thread: place(2*threadReach).Start + threadReach + 0x740, returnAddress: place(round).Start + 0x1d94,
+	}, err
+}
+
+// allocate returns room in the heap that has some alignment, and no more.
+func (s *space) allocate(size, alignment int) uint64 {
+	start := uint64(callconv.AlignUp(int(s.used)+heapGap, 2*alignment) + alignment)
+	s.used = start + uint64(size)
+	return s.heap.Start + start
+}
+
+func (b *Bridge) checkGuards() error {
+	for _, guard := range b.guards {
+		if slices.ContainsFunc(b.contract.CodePages(), address.Span{Start: uint64(guard.Start), Size: uint64(guard.End - guard.Start)}.Overlaps) {
+			return fmt.Errorf("the variable %s at %#x shares a page with code", guard.Name, guard.Start)
+		}
+	}
+	return nil
+}
+
+// The fixed frames, by the bytes of their values. All later ones are random.
+const (
+	negativeFrame = iota // each has its top bit set, as a missing extension needs
+	positiveFrame
+	onesFrame
+	zerosFrame
+	fixedFrames
+)
+
+// FixedFrames returns how many frames are made to meet the usual faults.
+func (b *Bridge) FixedFrames() int { return fixedFrames }
+
+// Choose picks the frame for the next call. A bridge has no Java values; settings choose its arguments.
+func (b *Bridge) Choose(id signature.FrameID, _ []signature.Value) { b.frame = id }
+
+func (b *Bridge) dice() contract.Dice {
+	seed := contract.Dice{State: b.frame.Seed}
+	return contract.Dice{State: seed.Roll() + uint64(b.frame.Index)<<32, Blunt: b.frame.Index >= fixedFrames && b.frame.Index%2 == 1}
+}
+
+// sampleWord returns 8 bytes of a value.
+func (b *Bridge) sampleWord(d *contract.Dice) uint64 {
+	const topBits = 0x8080_8080_8080_8080
+	switch b.frame.Index {
+	case negativeFrame:
+		return d.Roll() | topBits
+	case positiveFrame:
+		return d.Roll() &^ topBits
+	case onesFrame:
+		return ^uint64(0)
+	case zerosFrame:
+		return 0
+	}
+	return d.Junk()
+}

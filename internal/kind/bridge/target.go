@@ -1,0 +1,187 @@
+package bridge
+
+import (
+	"math/bits"
+	"strconv"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+var targetRoutine = contract.Routine{
+	ID:  string(stub.Target),
+	Doc: "The function that a bridge calls. It takes the arguments, destroys all that its convention allows, and returns any results.",
+}
+
+var (
+	argumentArrives = contract.ArgumentCheck.Rule("arrives at the target")
+	reachesTarget   = contract.CallCheck.Rule("reaches the target")
+	reachesOnce     = contract.CallCheck.Rule("reaches the target once")
+	countsVectors   = contract.CallCheck.Rule("counts the vector registers")
+	passesBuffer    = contract.CallCheck.Rule("passes a buffer")
+)
+
+// loan is memory that the bridge hands to its target, to overwrite.
+type loan struct {
+	contract.Place
+	when term.Term
+	size int
+	key  contract.Key
+}
+
+// arrival is one call of the target.
+type arrival struct {
+	contract.Call
+	site  site
+	loans []loan
+}
+
+// atTarget holds that the call is one of the target's convention, and then is as hostile as that allows.
+func (b *Bridge) atTarget(p *contract.Path, g *contract.Gate) term.Term {
+	a := arrival{Call: p.CallUnder(g, b.to.calleeRules())}
+	if !p.HandOver(a.SP) {
+		p.Forbid(reachesOnce.Key(), func(v *contract.Violation) { v.Say("the target is reached a second time") })
+		p.GiveUp(term.Bool(p.Contract.Skips(reachesOnce.Check)), "reaches the target a second time, and the check that would say so is skipped")
+		return term.None
+	}
+	a.site.sp = a.SP
+	if buffer := b.To.Buffer; buffer.SlotSize != 0 {
+		a.site.buffer = p.Reg(buffer.Reg)
+		b.borrow(&a, callconv.Location{Reg: buffer.Reg}, b.to.BufferSize, min(buffer.SlotSize, 16), passesBuffer.Key())
+	}
+	b.requireContexts(p, a.site)
+	b.requireVectorCount(p)
+	resultRoom := term.None
+	if len(b.results) == 1 && b.to.Results[0].Indirect {
+		resultRoom = b.borrow(&a, b.to.Results[0].Pieces[0].Location, b.results[0].Size, b.results[0].Align, resultKey(0))
+	}
+	for i := range b.args {
+		b.requireArgument(&a, i)
+	}
+
+	back := a.Return()
+	for i, l := range a.loans {
+		junk := p.Junk("memory"+strconv.Itoa(i), l.size, &p.Dice)
+		p.Given(l.when, func() { p.Write(l.Place, junk) })
+	}
+	b.giveResults(&a, resultRoom)
+	return back
+}
+
+func (b *Bridge) requireVectorCount(p *contract.Path) {
+	if !b.Prototype.Variadic || b.To.Variadic != callconv.VariadicCounted {
+		return
+	}
+	al, least, most := p.Extract(p.Reg(cpu.RAX), 0, 8), uint64(b.to.Vectors), uint64(len(b.To.Floats))
+	p.Require(p.Ule(p.AddConst(al, -least), p.Const(8, most-least)), countsVectors.Key(), func(v *contract.Violation) {
+		v.Say("al is %d at a variadic call with %s in use, but must be from %d to %d", p.Number(al), text.Count(b.to.Vectors, "vector register"), least, most)
+		v.FoundAt(contract.Spot{Reg: cpu.RAX}, 0)
+	})
+}
+
+func (b *Bridge) requireArgument(a *arrival, i int) {
+	p, place := a.Path, b.to.Args[i]
+	d := delivery{&b.args[i], argumentArrives.Of(i), a.site, place, place.Pieces, b.To.ArgExtension.Assumed}
+	for _, piece := range place.Pieces {
+		if piece.OnStack() {
+			p.Mention(a.site.address(p, piece.Location, 0), contract.Part{Role: contract.RoleOutgoing, Arg: i, Size: piece.Size})
+		}
+	}
+	if !place.Indirect {
+		b.requireLive(p, d, contract.Part{Role: contract.RoleOutgoing, Arg: i})
+		b.require(p, d)
+		return
+	}
+	first := len(a.loans)
+	b.borrow(a, place.Pieces[0].Location, d.Size, d.Align, d.key)
+	for _, l := range a.loans[first:] {
+		d.site, d.pieces = d.behind(p.AddressOf(l.Place))
+		p.Given(l.when, func() {
+			p.Mention(d.site.buffer, contract.Part{Role: roleCopy, Arg: i, Size: d.Size})
+			b.requireLive(p, d, contract.Part{Role: roleCopy, Arg: i})
+			b.require(p, d)
+		})
+	}
+}
+
+// borrow holds that a location has the address of aligned memory that the target may overwrite, and returns the address.
+func (b *Bridge) borrow(a *arrival, at callconv.Location, size, alignment int, key contract.Key) term.Term {
+	p := a.Path
+	address := a.site.read(p, at, 0, b.To.ISA.WordSize())
+	if size == 0 {
+		return address
+	}
+	if at.OnStack() {
+		p.Each(a.site.address(p, at, 0), at.Size, func(slot contract.Place, _ term.Term) {
+			p.RequireLive(slot, contract.Part{Role: roleAddress, Arg: key.Arg, Size: at.Size})
+		})
+	}
+	require := func(ok term.Term, problem func() string) {
+		p.Require(ok, key, func(v *contract.Violation) {
+			v.Say("the address passed in %s for %s %s%s", at.Format(b.To.ISA), b.nameOf(key), problem(), b.dispute())
+			v.FoundAt(a.site.spot(p, at, 0), p.Scene().CutBits(p.Number(address)))
+		})
+	}
+	earlier := a.loans
+	p.Each(address, size, func(place contract.Place, when term.Term) {
+		if !a.mayOverwrite(place, size) {
+			require(term.False, func() string {
+				return "is " + p.DescribeSpan(p.Number(address), size) + ", where the target cannot have " + text.Count(size, "byte") + " to overwrite"
+			})
+			return
+		}
+		for _, other := range earlier {
+			if other.Region == place.Region && other.Offset < place.Offset+int64(size) && place.Offset < other.Offset+int64(other.size) {
+				require(p.Not(other.when), func() string { return "overlaps what is passed for " + b.nameOf(other.key) })
+			}
+		}
+		a.loans = append(a.loans, loan{place, when, size, key})
+	})
+	if alignment > 1 {
+		off := p.Extract(address, 0, bits.TrailingZeros(uint(alignment)))
+		require(p.IsZero(off), func() string {
+			return "is " + text.Count(int(p.Number(off)), "byte") + " off its " + strconv.Itoa(alignment) + "-byte alignment"
+		})
+	}
+	return address
+}
+
+func (a *arrival) mayOverwrite(at contract.Place, size int) bool {
+	switch r := at.Region; {
+	case r == nil:
+		return false
+	case r == a.Stack && a.Back != a.ReturnAddress && at.Offset < 0 && a.EntryOffset() < at.Offset+int64(size) && a.EntryOffset() != 0:
+		return false // the bridge's own return address
+	case r == a.Stack, r == a.SideStack:
+		return a.InFrame(at, size)
+	}
+	return at.Region.Rights&contract.Writable != 0
+}
+
+func (b *Bridge) giveResults(a *arrival, room term.Term) {
+	p := a.Path
+	for i := range b.results {
+		result, place := &b.results[i], b.to.Results[i]
+		if !place.Indirect {
+			result.put(p, a.site, place.Pieces, b.To.ResultExtension.Given)
+			for _, piece := range place.Pieces {
+				a.NoteResult(piece.Location)
+			}
+			continue
+		}
+		for _, l := range a.loans {
+			if l.key == resultKey(i) {
+				behind, pieces := result.behind(p.AddressOf(l.Place))
+				p.Given(l.when, func() { result.put(p, behind, pieces, 0) })
+			}
+		}
+	}
+	if b.to.ReturnsPointer {
+		p.SetReg(b.To.IntResults[0], room)
+		a.NoteResult(callconv.Location{Reg: b.To.IntResults[0]})
+	}
+}

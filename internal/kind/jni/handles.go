@@ -6,6 +6,7 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 	"github.com/stubcheck/stubcheck/internal/term"
 	"github.com/stubcheck/stubcheck/internal/text"
@@ -16,8 +17,8 @@ var (
 	passesNull   = handleCheck.Rule("passes null as 0")
 	handleLives  = handleCheck.Rule("passes a live word")
 	handleHolds  = handleCheck.Rule("passes a word that holds the object")
-	handleMapped = oopMapCheck.Rule("has each handle's word")
-	slotIsObject = oopMapCheck.Rule("has only objects")
+	handleMapped = vm.OopMapCheck.Rule("has each handle's word")
+	slotIsObject = vm.OopMapCheck.Rule("has only objects")
 )
 
 // A collection moves the objects at most twice.
@@ -47,13 +48,13 @@ func (w *Wrapper) declareObjects(p *contract.Path) {
 	o := &w.objects
 	first := w.Receiver
 	if first == nil {
-		first = p.Declare(contract.Region{Name: "mirror", Base: p.Word(uint64(w.jvm.Class.Mirror)), End: headerSize, Role: mirrorRegion})
+		first = p.Declare(contract.Region{Name: "mirror", Base: p.Word(uint64(w.JVM.Class.Mirror)), End: vm.HeaderSize, Role: mirrorRegion})
 	}
 	o.holder[atEntry] = first
 	for g, name := range [...]string{afterMonitorEnter: "moved-at-enter", afterNativeCall: "moved"} {
 		if name != "" {
 			o.holder[g] = p.Declare(contract.Region{
-				Name: name, Base: w.besideThread(p, name, headerSize, movedObjectsAt+64*g), End: headerSize, Role: movedRegion,
+				Name: name, Base: w.BesideThread(p, name, vm.HeaderSize, vm.KindObjectsAt+64*g), End: vm.HeaderSize, Role: movedRegion,
 			})
 		}
 	}
@@ -75,12 +76,12 @@ func (w *Wrapper) holder(p *contract.Path) term.Term { return p.Recall(w.objects
 
 // watchHolder lets the wrapper read the holder's header, where it now is, and lock it.
 func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
-	w.requireInCharge(p, "an object")
+	w.RequireInCharge(p, "an object")
 	current := p.Eq(a.Region.Base, w.holder(p))
 	if !a.Write {
 		return current
 	}
-	if !w.Stub.Signature.Synchronized || a.Offset != 0 || a.Size != w.word {
+	if !w.Stub.Signature.Synchronized || a.Offset != 0 || a.Size != w.Word {
 		return term.False
 	}
 	w.storeMark(p, a)
@@ -90,24 +91,24 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 // watchStack keeps the wrapper from the words that a collection may be changing.
 func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	isFence := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size)) // JDK 8 adds 0 to the word at SP
-	if isFence || w.exposed(p) == term.False {
+	if isFence || w.Exposed(p) == term.False {
 		return term.True
 	}
 	touch := func(word term.Term) {
-		if offset, known := p.OffsetIn(p.Stack, word); known && overlaps(a, int(offset), w.word) {
-			w.requireInCharge(p, "a handle's word")
+		if offset, known := p.OffsetIn(p.Stack, word); known && vm.Overlaps(a, int(offset), w.Word) {
+			w.RequireInCharge(p, "a handle's word")
 		}
 	}
 	touch(p.Recall(w.objects.holderWord))
-	w.eachSlot(p, func(_ int, at term.Term) { touch(at) })
+	w.EachSlot(p, func(_ int, at term.Term) { touch(at) })
 	return term.True
 }
 
 // requireHandles returns the holder's handle.
 func (w *Wrapper) requireHandles(c *contract.Call) term.Term {
 	env, holder := w.Plan.Leading[0], w.Plan.Leading[1]
-	want := c.AddressOf(w.thread.At(int64(w.jvm.Thread.Env)))
-	c.RequireSame(want, c.Get(env, c.SP, w.word), c.SpotOf(env, c.SP), passesEnv.Key(), func(v *contract.Violation) {
+	want := c.AddressOf(w.Thread.At(int64(w.JVM.Thread.Env)))
+	c.RequireSame(want, c.Get(env, c.SP, w.Word), c.SpotOf(env, c.SP), passesEnv.Key(), func(v *contract.Violation) {
 		v.Say("the first argument is not the thread's JNIEnv")
 	})
 	for _, o := range w.objects.all {
@@ -117,11 +118,11 @@ func (w *Wrapper) requireHandles(c *contract.Call) term.Term {
 			w.requireHandle(c, o, w.Plan.Out.Args[o.arg])
 		}
 	}
-	return c.Get(holder, c.SP, w.word)
+	return c.Get(holder, c.SP, w.Word)
 }
 
 func (w *Wrapper) requireHandle(c *contract.Call, o object, at callconv.Location) {
-	handle, spot := c.Get(at, c.SP, w.word), c.SpotOf(at, c.SP)
+	handle, spot := c.Get(at, c.SP, w.Word), c.SpotOf(at, c.SP)
 	say := func(v *contract.Violation, format string) *contract.Violation {
 		switch {
 		case o.arg != contract.NoArg:
@@ -135,19 +136,19 @@ func (w *Wrapper) requireHandle(c *contract.Call, o object, at callconv.Location
 		c.RequireSame(c.Word(0), c.Simplify(handle), spot, passesNull.Of(o.arg), func(v *contract.Violation) { say(v, "%s is null, but %s is not 0") })
 	})
 	c.Given(c.Not(o.null), func() {
-		c.Each(c.Simplify(handle), w.word, func(word contract.Place, _ term.Term) {
+		c.Each(c.Simplify(handle), w.Word, func(word contract.Place, _ term.Term) {
 			if !w.isFrameWord(c, word) {
 				c.Forbid(handleLives.Of(o.arg), func(v *contract.Violation) {
 					say(v, "%s has no handle in %s").Values("the address of a live word of the frame", c.Describe(c.Number(handle))).FoundAt(spot, 0)
 				})
 				return
 			}
-			c.Claim(word, contract.Part{Role: hotspot.RoleHandle, Arg: o.arg, Size: w.word, MayOverlap: true})
+			c.Claim(word, contract.Part{Role: hotspot.RoleHandle, Arg: o.arg, Size: w.Word, MayOverlap: true})
 			c.Require(w.isMapped(c.Path, word), handleMapped.Of(o.arg), func(v *contract.Violation) {
 				say(v, "%s has a handle in %s whose word is not in the oop map, so it would go stale when a collection moves the object").FoundAt(spot, 0)
 			})
-			c.RequireSame(c.Recall(o.now), c.Read(word, w.word), contract.InMemory(c.Number(handle)), handleHolds.Of(o.arg), func(v *contract.Violation) {
-				say(v, "%s is not what the handle in %s holds").Unless(oopMapCheck.ID)
+			c.RequireSame(c.Recall(o.now), c.Read(word, w.Word), contract.InMemory(c.Number(handle)), handleHolds.Of(o.arg), func(v *contract.Violation) {
+				say(v, "%s is not what the handle in %s holds").Unless(vm.OopMapCheck.ID)
 			})
 		})
 	})
@@ -155,17 +156,17 @@ func (w *Wrapper) requireHandle(c *contract.Call, o object, at callconv.Location
 
 // isFrameWord reports whether a word outlasts a call.
 func (w *Wrapper) isFrameWord(c *contract.Call, at contract.Place) bool {
-	return c.InFrame(at, w.word) && at.Offset%int64(w.word) == 0
+	return c.InFrame(at, w.Word) && at.Offset%int64(w.Word) == 0
 }
 
 // isMapped returns whether the collector knows of a word of the stack.
 func (w *Wrapper) isMapped(p *contract.Path, word contract.Place) term.Term {
-	if w.jvm.Snapshot != nil {
+	if w.JVM.Snapshot != nil {
 		return term.True
 	}
-	sp, known := p.OffsetIn(p.Stack, w.frameSP(p))
-	pc, mapped := w.field(p, w.jvm.Thread.AnchorPC, w.word), term.True // pcHasMap answers for a PC with no map
-	for _, m := range w.jvm.OopMaps {
+	sp, known := p.OffsetIn(p.Stack, w.FrameSP(p))
+	pc, mapped := w.Field(p, w.JVM.Thread.AnchorPC, w.Word), term.True // pcHasMap answers for a PC with no map
+	for _, m := range w.JVM.OopMaps {
 		if !known || !slices.Contains(m.Slots, int(word.Offset-sp)) {
 			mapped = p.And(mapped, p.Not(p.Eq(pc, p.Word(w.Stub.Base+uint64(m.PC)))))
 		}
@@ -184,7 +185,7 @@ func (w *Wrapper) objectIn(p *contract.Path, value term.Term) *object {
 }
 
 func (w *Wrapper) requireObject(p *contract.Path, slot int, at term.Term, when string) {
-	value := p.Load(at, w.word)
+	value := p.Load(at, w.Word)
 	if w.objectIn(p, value) != nil {
 		return
 	}
@@ -194,14 +195,14 @@ func (w *Wrapper) requireObject(p *contract.Path, slot int, at term.Term, when s
 	}
 	p.Require(valid, slotIsObject.Key(), func(v *contract.Violation) {
 		v.Say("[sp+%d] is in the oop map, but holds no object %s, so a collection would follow a wild pointer", slot, when).
-			Values("an object or null", text.Hex(p.Number(value), w.word)).Unless(handleCheck.ID).FoundAt(contract.InMemory(p.Number(at)), 0)
+			Values("an object or null", text.Hex(p.Number(value), w.Word)).Unless(handleCheck.ID).FoundAt(contract.InMemory(p.Number(at)), 0)
 	})
 }
 
 // collect moves every object by the same distance, and mends the words that the JVM knows of. The holder's handle
 // is None before the native call. Without an oop map, it is the only such word.
 func (w *Wrapper) collect(p *contract.Path, holderHandle term.Term, to generation) {
-	if w.jvm.Snapshot != nil && holderHandle == term.None {
+	if w.JVM.Snapshot != nil && holderHandle == term.None {
 		return
 	}
 	o := &w.objects
@@ -209,8 +210,8 @@ func (w *Wrapper) collect(p *contract.Path, holderHandle term.Term, to generatio
 	moved := func(o *object) term.Term {
 		return p.Ite(o.null, p.Word(0), p.Add(p.Sub(o.address, w.objects.all[0].address), target.Base))
 	}
-	w.eachSlot(p, func(_ int, at term.Term) {
-		value := p.Load(at, w.word)
+	w.EachSlot(p, func(_ int, at term.Term) {
+		value := p.Load(at, w.Word)
 		if o := w.objectIn(p, value); o != nil {
 			p.Store(at, moved(o))
 		} else {
@@ -219,15 +220,15 @@ func (w *Wrapper) collect(p *contract.Path, holderHandle term.Term, to generatio
 	})
 	if holderHandle != term.None {
 		p.Record(o.holderWord, holderHandle)
-		p.Each(holderHandle, w.word, func(word contract.Place, _ term.Term) {
-			if p.Owns(word, w.word) { // even where the map lacks it, so that one fault gives one finding
+		p.Each(holderHandle, w.Word, func(word contract.Place, _ term.Term) {
+			if p.Owns(word, w.Word) { // even where the map lacks it, so that one fault gives one finding
 				p.Write(word, target.Base)
 			}
 		})
 	}
 	if w.Stub.Signature.Synchronized {
-		for offset := 0; offset < headerSize; offset += w.word {
-			p.Write(target.At(int64(offset)), p.Load(p.AddConst(from, uint64(offset)), w.word))
+		for offset := 0; offset < vm.HeaderSize; offset += w.Word {
+			p.Write(target.At(int64(offset)), p.Load(p.AddConst(from, uint64(offset)), w.Word))
 		}
 		w.mendLockStack(p, target.Base, p.Or(term.Bool(to == afterMonitorEnter), p.Recall(w.lock.entered)))
 	}

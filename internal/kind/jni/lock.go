@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 	"github.com/stubcheck/stubcheck/internal/term"
 	"github.com/stubcheck/stubcheck/internal/text"
@@ -11,15 +12,15 @@ import (
 )
 
 var (
-	holdsLock      = stateCheck.Rule("holds the lock during the call")
-	releasesLock   = stateCheck.Rule("releases the lock")
-	keepsLockField = stateCheck.Rule("keeps the thread's record of its locks")
-	sparesMark     = stateCheck.Rule("leaves a mark that is not its own")
-	marksFrame     = stateCheck.Rule("marks its frame as native while it blocks")
-	updatesAtomic  = orderCheck.Rule("updates the mark atomically")
+	holdsLock      = vm.StateCheck.Rule("holds the lock during the call")
+	releasesLock   = vm.StateCheck.Rule("releases the lock")
+	keepsLockField = vm.StateCheck.Rule("keeps the thread's record of its locks")
+	sparesMark     = vm.StateCheck.Rule("leaves a mark that is not its own")
+	marksFrame     = vm.StateCheck.Rule("marks its frame as native while it blocks")
+	updatesAtomic  = vm.OrderCheck.Rule("updates the mark atomically")
 )
 
-func (w *Wrapper) mark(p *contract.Path) term.Term { return p.Load(w.holder(p), w.word) }
+func (w *Wrapper) mark(p *contract.Path) term.Term { return p.Load(w.holder(p), w.Word) }
 
 func (w *Wrapper) inflate(p *contract.Path) {
 	p.Store(w.holder(p), w.lock.inflated)
@@ -35,13 +36,13 @@ func (w *Wrapper) contend(p *contract.Path) {
 	if calls > 1 || calls == 1 && w.lock.takesBias() {
 		return
 	}
-	race := p.And(w.lock.races[calls], p.Not(p.Or(p.Recall(w.thread.unfenced), p.Recall(w.thread.inNative))))
-	p.Given(w.force(p, race, raceToLock<<calls), func() { w.inflate(p) })
+	race := p.And(w.lock.races[calls], p.Not(w.SeemsNative(p)))
+	p.Given(w.Force(p, race, raceToLock<<calls), func() { w.inflate(p) })
 }
 
 func (w *Wrapper) contendDuringCall(p *contract.Path) {
 	if w.Stub.Signature.Synchronized && !w.lock.takesBias() {
-		p.Given(w.choose(p, "inflates", inflationInCall), func() { w.inflate(p) })
+		p.Given(w.Happens(p, "inflates", inflationInCall), func() { w.inflate(p) })
 	}
 }
 
@@ -51,12 +52,12 @@ func (w *Wrapper) mayChangeMark() term.Term {
 	if l.takesBias() {
 		return l.mayBias
 	}
-	return term.Bool(w.jvm.Locks.Mode != stub.OnlyMonitors && (l.state == unlocked || l.state == biasRevoked))
+	return term.Bool(w.JVM.Locks.Mode != stub.OnlyMonitors && (l.state == unlocked || l.state == biasRevoked))
 }
 
 func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 	l := &w.lock
-	if o := w.jvm.Ordering; o != nil && !o.OneProcessor {
+	if o := w.JVM.Ordering; o != nil && !o.OneProcessor {
 		p.Require(term.Bool(a.Order&lift.Atomic != 0), updatesAtomic.Key(), func(v *contract.Violation) {
 			v.Say("the mark word is updated without an atomic instruction, so two threads could both take the lock, or one sleep for ever")
 		})
@@ -71,12 +72,12 @@ func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 
 // requireLockFields holds that the thread's record of its locks has so many more than at the entry.
 func (w *Wrapper) requireLockFields(p *contract.Path, more uint64, top term.Term, when string) {
-	facts := &w.jvm.Locks
+	facts := &w.JVM.Locks
 	if facts.HeldCount != 0 {
-		w.requireField(p, keepsLockField, facts.HeldCount, p.AddConst(w.lock.count, more), when, "so a virtual thread would stay pinned, or unmount with the lock")
+		w.RequireField(p, keepsLockField, facts.HeldCount, p.AddConst(w.lock.count, more), when, "so a virtual thread would stay pinned, or unmount with the lock")
 	}
 	if facts.Mode == stub.LockStack {
-		w.requireField(p, keepsLockField, facts.StackTop, top, when, "so the JVM would mistake which locks the thread holds")
+		w.RequireField(p, keepsLockField, facts.StackTop, top, when, "so the JVM would mistake which locks the thread holds")
 	}
 }
 
@@ -88,7 +89,7 @@ func (w *Wrapper) requireLockArguments(c *contract.Call, inTurn term.Term, turn 
 	if inTurn == term.False {
 		return false
 	}
-	requireArgument(c, 0, w.holder(c.Path), "object", "the one that the method locks")
+	vm.RequireArgument(c, 0, w.holder(c.Path), "object", "the one that the method locks")
 	word := c.Arg(1)
 	c.RequireValid(w.isLockWord(c, word), 1, "lock", func() string {
 		return fmt.Sprintf("its lock, %#x, is not a free word of the frame", c.Number(word))
@@ -97,18 +98,18 @@ func (w *Wrapper) requireLockArguments(c *contract.Call, inTurn term.Term, turn 
 }
 
 func (w *Wrapper) isLockWord(c *contract.Call, word term.Term) term.Term {
-	return c.Gather(word, w.word, func(at contract.Place) term.Term {
+	return c.Gather(word, w.Word, func(at contract.Place) term.Term {
 		if !w.isFrameWord(c, at) {
 			return term.False
 		}
-		return c.Or(term.Bool(w.jvm.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
+		return c.Or(term.Bool(w.JVM.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
 	})
 }
 
 // requireEmptyCache is for a JVM that looks in the lock word for the object's monitor.
 func (w *Wrapper) requireEmptyCache(c *contract.Call) {
-	if w.jvm.Locks.MonitorTable {
-		c.RequireValid(c.IsZero(c.Load(c.Arg(1), w.word)), 1, "cache", func() string {
+	if w.JVM.Locks.MonitorTable {
+		c.RequireValid(c.IsZero(c.Load(c.Arg(1), w.Word)), 1, "cache", func() string {
 			return "its lock word is not cleared, so the runtime would take junk for the object's monitor"
 		})
 	}
@@ -116,7 +117,7 @@ func (w *Wrapper) requireEmptyCache(c *contract.Call) {
 
 func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term {
 	const when, notRecursive = "at monitor_enter", 3
-	c, l := w.callRuntime(p, g, 3, w.jvm.States.InJava), &w.lock
+	c, l := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock
 	inTurn := term.False
 	if w.Stub.Signature.Synchronized && p.Handovers() == 0 {
 		mark := w.mark(p)
@@ -128,12 +129,12 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 	if !w.requireLockArguments(&c, inTurn, "the wrapper has already taken that lock, or has none to take, so it would stay locked") {
 		return c.Return()
 	}
-	w.requireThreadArgument(&c, 2)
+	w.RequireThreadArgument(&c, 2)
 	w.requireEmptyCache(&c)
-	w.requireWalkable(p, when)
+	w.RequireWalkable(p, when)
 	w.requireLockFields(p, 0, w.firstTop(p), when)
-	if mark := w.jvm.Thread.NativeFrameMark; mark != 0 {
-		p.Require(p.Ule(c.SP, w.field(p, mark, w.word)), marksFrame.Key(), func(v *contract.Violation) {
+	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
+		p.Require(p.Ule(c.SP, w.Field(p, mark, w.Word)), marksFrame.Key(), func(v *contract.Violation) {
 			v.Say("the thread's native frame mark is not set %s, so a virtual thread that blocks there would be frozen as if it had only Java frames", when)
 		})
 	}
@@ -145,8 +146,8 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 	if !c.Rejected {
 		p.Store(c.Arg(1), p.Word(notRecursive))
 	}
-	if count := w.jvm.Locks.HeldCount; count != 0 {
-		w.setField(p, count, p.AddConst(l.count, 1))
+	if count := w.JVM.Locks.HeldCount; count != 0 {
+		w.SetField(p, count, p.AddConst(l.count, 1))
 	}
 	return c.Return()
 }
@@ -156,7 +157,7 @@ func (w *Wrapper) hasBias(p *contract.Path, mark term.Term) term.Term {
 }
 
 func (w *Wrapper) requireLocked(c *contract.Call) {
-	p, l, facts := c.Path, &w.lock, &w.jvm.Locks
+	p, l, facts := c.Path, &w.lock, &w.JVM.Locks
 	if !w.Stub.Signature.Synchronized {
 		return
 	}
@@ -167,18 +168,18 @@ func (w *Wrapper) requireLocked(c *contract.Call) {
 		})
 	})
 	p.Given(p.Not(p.IsZero(p.Recall(l.word))), func() {
-		p.ClaimAt(p.Simplify(p.Recall(l.word)), contract.Part{Role: roleLock, Arg: contract.NoArg, Size: w.word})
+		p.ClaimAt(p.Simplify(p.Recall(l.word)), contract.Part{Role: roleLock, Arg: contract.NoArg, Size: w.Word})
 	})
-	w.requireLockFields(p, 1, p.Ite(entered, w.firstTop(p), p.AddConst(w.firstTop(p), uint64(w.word))), "at the native call")
+	w.requireLockFields(p, 1, p.Ite(entered, w.firstTop(p), p.AddConst(w.firstTop(p), uint64(w.Word))), "at the native call")
 	p.Record(l.heldMark, mark)
 	if facts.Mode == stub.LockStack {
-		p.Record(l.heldTop, w.field(p, facts.StackTop, 4))
+		p.Record(l.heldTop, w.Field(p, facts.StackTop, 4))
 	}
 }
 
 // holdsFastLock returns whether the wrapper has taken the lock without the runtime.
 func (w *Wrapper) holdsFastLock(c *contract.Call, mark term.Term) term.Term {
-	p, l, mode := c.Path, &w.lock, w.jvm.Locks.Mode
+	p, l, mode := c.Path, &w.lock, w.JVM.Locks.Mode
 	held := term.False
 	switch {
 	case mode == stub.OnlyMonitors:
@@ -188,21 +189,21 @@ func (w *Wrapper) holdsFastLock(c *contract.Call, mark term.Term) term.Term {
 		held = p.Eq(mark, l.first)
 	case l.state != unlocked && l.state != biasRevoked:
 	case mode == stub.LockStack:
-		held = p.Eq(mark, p.Xor(l.free, p.Word(uint64(w.jvm.Locks.Unlocked))))
+		held = p.Eq(mark, p.Xor(l.free, p.Word(uint64(w.JVM.Locks.Unlocked))))
 	default:
-		held = p.And(w.isLockWord(c, mark), p.Eq(p.Load(mark, w.word), l.free))
+		held = p.And(w.isLockWord(c, mark), p.Eq(p.Load(mark, w.Word), l.free))
 		p.Record(l.word, mark)
 		p.Record(l.wordHolds, l.free)
 	}
 	if mode == stub.LockStack && held != term.False {
-		held = p.And(held, p.Eq(w.field(p, l.top, w.word), w.holder(p)))
+		held = p.And(held, p.Eq(w.Field(p, l.top, w.Word), w.holder(p)))
 	}
 	return held
 }
 
 func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term {
 	const when = "at monitor_exit"
-	c, l, facts := w.callRuntime(p, g, 3, w.jvm.States.InJava), &w.lock, &w.jvm.Locks
+	c, l, facts := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock, &w.JVM.Locks
 	inTurn := term.False
 	if w.Stub.Signature.Synchronized && p.Handovers() > 0 {
 		untouched := p.And(p.Eq(w.mark(p), p.Recall(l.heldMark)), term.Bool(!l.takesBias()))
@@ -211,18 +212,18 @@ func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term 
 	if !w.requireLockArguments(&c, inTurn, "the wrapper holds no lock that the runtime could release, so it would release another's") {
 		return c.Return()
 	}
-	if w.jvm.Release > 8 {
-		w.requireThreadArgument(&c, 2)
+	if w.JVM.Release > 8 {
+		w.RequireThreadArgument(&c, 2)
 	}
 	w.requireSameLockWord(&c)
-	w.requireField(p, leavesField, w.jvm.Thread.PendingException, p.Word(0), when, "which that routine treats as fatal")
+	w.RequireField(p, vm.LeavesField, w.JVM.Thread.PendingException, p.Word(0), when, "which that routine treats as fatal")
 	w.requireLockFields(p, 1, p.Recall(l.heldTop), when)
 	p.Record(l.exited, term.True)
 	if facts.HeldCount != 0 {
-		w.setField(p, facts.HeldCount, l.count)
+		w.SetField(p, facts.HeldCount, l.count)
 	}
 	if facts.Mode == stub.LockStack {
-		w.setField(p, facts.StackTop, w.firstTop(p))
+		w.SetField(p, facts.StackTop, w.firstTop(p))
 	}
 	return c.Return()
 }
@@ -231,16 +232,16 @@ func (w *Wrapper) requireSameLockWord(c *contract.Call) {
 	l := &w.lock
 	unknown := c.IsZero(c.Recall(l.word))
 	holds := func(want term.Term) {
-		c.RequireValid(c.Eq(c.Load(c.Arg(1), w.word), want), 1, "lock word", func() string {
+		c.RequireValid(c.Eq(c.Load(c.Arg(1), w.Word), want), 1, "lock word", func() string {
 			return "its lock word is not as locking left it, so the wrong lock would be released, or none"
 		})
 	}
 	c.Given(c.Not(unknown), func() {
-		requireArgument(c, 1, c.Recall(l.word), "lock", "the one with which the lock was taken")
+		vm.RequireArgument(c, 1, c.Recall(l.word), "lock", "the one with which the lock was taken")
 		holds(c.Recall(l.wordHolds))
 	})
 	c.Given(unknown, func() {
-		if w.requireEmptyCache(c); w.jvm.Locks.Mode == stub.DisplacedMark {
+		if w.requireEmptyCache(c); w.JVM.Locks.Mode == stub.DisplacedMark {
 			holds(c.Word(0)) // which says that a caller holds the lock
 		}
 	})
@@ -262,12 +263,12 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 		p.Require(p.And(p.Not(p.Recall(l.entered)), released), releasesLock.Key(), func(v *contract.Violation) {
 			v.Say("the lock is not released, so the next thread that wants it would wait for ever")
 			if got := p.Number(mark); p.Recall(l.isInflated) == term.False {
-				v.Values(text.Hex(p.Number(want), w.word), text.Hex(got, w.word)).FoundAt(contract.InMemory(p.Number(w.holder(p))), got^p.Number(want)).Aside = true
+				v.Values(text.Hex(p.Number(want), w.Word), text.Hex(got, w.Word)).FoundAt(contract.InMemory(p.Number(w.holder(p))), got^p.Number(want)).Aside = true
 			}
 		})
 	})
 	w.requireLockFields(p, 0, w.firstTop(p), when)
-	if mark := w.jvm.Thread.NativeFrameMark; mark != 0 {
-		w.requireField(p, marksFrame, mark, l.outer, when, "so a virtual thread's frames would be frozen the wrong way")
+	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
+		w.RequireField(p, marksFrame, mark, l.outer, when, "so a virtual thread's frames would be frozen the wrong way")
 	}
 }

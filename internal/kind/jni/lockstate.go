@@ -6,6 +6,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -38,7 +39,6 @@ const (
 	patternBits    = 3
 	biasAge        = 0x78
 	biasEpochShift = 8
-	biasOwnerShift = 11
 
 	sampleHashAndAge = 0x7fff_f878
 )
@@ -46,7 +46,6 @@ const (
 // lock is the holder's lock, in a synchronized method.
 type lock struct {
 	state lockState
-	class term.Term // the holder's, as its header has it
 
 	first    term.Term // the mark at the entry
 	free     term.Term // the mark that a fast lock must put back
@@ -67,10 +66,10 @@ type lock struct {
 
 func (w *Wrapper) lockStates() []lockState {
 	states := []lockState{unlocked, inflated, heldByCaller, heldByAnother}
-	if w.jvm.Locks.Mode == stub.LockStack {
+	if w.JVM.Locks.Mode == stub.LockStack {
 		states = append(states, lockStackFull)
 	}
-	if w.jvm.Locks.Biased != 0 {
+	if w.JVM.Locks.Biased != 0 {
 		states = append(states, biasable, biasedToUs, biasExpired, biasRevoked, biasedToAnother)
 	}
 	return states
@@ -80,17 +79,17 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	if !w.Stub.Signature.Synchronized {
 		return
 	}
-	l, facts, holder := &w.lock, &w.jvm.Locks, w.objects.holder[atEntry]
+	l, facts, holder := &w.lock, &w.JVM.Locks, w.objects.holder[atEntry]
 	states := w.lockStates()
-	if l.state = states[p.Case("lock", len(states), slices.Index(states, w.scenario.lock))]; l.state != unlocked && p.IsConcrete() {
-		w.forced = append(w.forced, lockStateNames[l.state])
+	if l.state = states[p.Case("lock", len(states), slices.Index(states, lockState(w.Scenario.Case)))]; l.state != unlocked && p.IsConcrete() {
+		w.Note(lockStateNames[l.state])
 	}
-	if class := &w.jvm.Class; w.Stub.Signature.Static {
-		l.class = p.Const(8*class.FieldSize-class.FieldShift, class.Compress(uint64(class.Address)))
-		w.writeClass(p, holder)
+	if class := &w.JVM.Class; w.Stub.Signature.Static {
+		w.Class = p.Const(8*class.FieldSize-class.FieldShift, class.Compress(uint64(class.Address)))
+		w.WriteClass(p, holder)
 	}
 	class := p.Declare(contract.Region{
-		Name: "class", Base: w.classAddress(p, l.class), End: max(classSize, int64(facts.PrototypeOffset+w.word)), Present: p.Not(w.Miss),
+		Name: "class", Base: w.ClassAddress(p, w.Class), End: max(vm.ClassSize, int64(facts.PrototypeOffset+w.Word)), Present: p.Not(w.Miss),
 		Rights: contract.Readable, Role: classRegion,
 	})
 	w.declareMark(p)
@@ -102,7 +101,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 
 	// A race matters only where the wrapper may change the mark.
 	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False {
-		l.races = [...]term.Term{p.Flag("race-to-lock", w.scenario.has(raceToLock)), p.Flag("race-to-unlock", w.scenario.has(raceToUnlock))}
+		l.races = [...]term.Term{p.Flag("race-to-lock", w.Scenario.Has(raceToLock)), p.Flag("race-to-unlock", w.Scenario.Has(raceToUnlock))}
 	}
 	if l.races != [2]term.Term{term.False, term.False} {
 		p.Contend = w.contend
@@ -112,11 +111,11 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 }
 
 func (w *Wrapper) declareMark(p *contract.Path) {
-	l, facts, width := &w.lock, &w.jvm.Locks, p.WordBits()
+	l, facts, width := &w.lock, &w.JVM.Locks, p.WordBits()
 	// Above its state a mark has a hash, an age and, in a compact header, the class.
 	upper := p.Input("mark", width-patternBits, p.Dice.Roll()&sampleHashAndAge>>patternBits)
-	if class := &w.jvm.Class; class.FieldOffset == 0 {
-		upper = p.Concat(p.ZeroExtend(l.class, width-class.FieldShift), p.Extract(upper, 0, max(class.FieldShift-patternBits, 1)))
+	if class := &w.JVM.Class; class.FieldOffset == 0 {
+		upper = p.Concat(p.ZeroExtend(w.Class, width-class.FieldShift), p.Extract(upper, 0, max(class.FieldShift-patternBits, 1)))
 		upper = p.Extract(upper, 0, width-patternBits)
 	}
 	withState := func(state stub.HexWord) term.Term { return p.Concat(upper, p.Const(patternBits, uint64(state))) }
@@ -140,38 +139,38 @@ func (w *Wrapper) declareMark(p *contract.Path) {
 func (w *Wrapper) markInAStack(p *contract.Path) term.Term {
 	var frame uint64
 	if w.Stub.FrameWords != nil {
-		frame = uint64(*w.Stub.FrameWords * w.word)
+		frame = uint64(*w.Stub.FrameWords * w.Word)
 	}
 	wrap, near := w.Target.ISA.Wrap, uint64(w.Plan.Java.StackSize)
-	far := max(address.PageSize-min(frame, address.PageSize), near+uint64(w.word))
-	within, sample := term.Range{Min: near, Max: far - uint64(w.word)}, min(near+64, far-uint64(w.word))
+	far := max(address.PageSize-min(frame, address.PageSize), near+uint64(w.Word))
+	within, sample := term.Range{Min: near, Max: far - uint64(w.Word)}, min(near+64, far-uint64(w.Word))
 	if w.lock.state != heldByCaller {
-		within, sample = term.Range{Min: far, Max: wrap(-(contract.StackBelow + uint64(w.word)))}, wrap(^uint64(8<<20)+1)
+		within, sample = term.Range{Min: far, Max: wrap(-(contract.StackBelow + uint64(w.Word)))}, wrap(^uint64(8<<20)+1)
 	}
-	within.AlignBits = bits.TrailingZeros(uint(w.word))
+	within.AlignBits = bits.TrailingZeros(uint(w.Word))
 	return p.Add(p.Stack.Base, p.Bounded("lock-distance", p.WordBits(), within, sample))
 }
 
 func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
-	l, facts, width := &w.lock, &w.jvm.Locks, p.WordBits()
+	l, facts, width := &w.lock, &w.JVM.Locks, p.WordBits()
 	inPlace := func(value term.Term, shift uint64) term.Term { return p.Shl(p.ZeroExtend(value, width), p.Word(shift)) }
 	epoch := p.Input("epoch", 2, 0)
 	prototype := p.Or(inPlace(epoch, biasEpochShift), p.Word(uint64(facts.Biased)))
-	l.biased, l.mayBias = p.Or(prototype, w.thread.Base), term.True
+	l.biased, l.mayBias = p.Or(prototype, w.Thread.Base), term.True
 	owner := p.Word(0)
 	switch l.state {
 	case biasable:
 	case biasedToUs:
-		owner = w.thread.Base
+		owner = w.Thread.Base
 	case biasedToAnother:
-		own := p.Extract(w.thread.Base, biasOwnerShift, width-biasOwnerShift)
+		own := p.Extract(w.Thread.Base, vm.BiasOwnerShift, width-vm.BiasOwnerShift)
 		other := p.Add(own, p.Bounded("bias-owner", p.Width(own), term.Range{Min: 1, Max: 1<<p.Width(own) - 1}, 64))
-		owner, l.mayBias = inPlace(other, biasOwnerShift), p.IsZero(other)
+		owner, l.mayBias = inPlace(other, vm.BiasOwnerShift), p.IsZero(other)
 	case biasExpired:
-		owner = inPlace(p.Input("bias-owner", width-biasOwnerShift, 64), biasOwnerShift)
+		owner = inPlace(p.Input("bias-owner", width-vm.BiasOwnerShift, 64), vm.BiasOwnerShift)
 		epoch = p.Add(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
 	case biasRevoked:
-		owner, prototype = inPlace(p.Input("bias-owner", width-biasOwnerShift, 0), biasOwnerShift), p.Word(uint64(facts.Unlocked))
+		owner, prototype = inPlace(p.Input("bias-owner", width-vm.BiasOwnerShift, 0), vm.BiasOwnerShift), p.Word(uint64(facts.Unlocked))
 		l.free = prototype
 	default:
 		prototype = p.Ite(p.Flag("class-biases", true), prototype, p.Word(uint64(facts.Unlocked)))
@@ -184,15 +183,15 @@ func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 }
 
 func (w *Wrapper) declareLockFields(p *contract.Path) {
-	l, facts := &w.lock, &w.jvm.Locks
+	l, facts := &w.lock, &w.JVM.Locks
 	if facts.HeldCount != 0 {
 		l.count = p.Input("held-locks", p.WordBits(), 1)
-		w.setField(p, facts.HeldCount, l.count)
+		w.SetField(p, facts.HeldCount, l.count)
 	}
-	if mark := w.jvm.Thread.NativeFrameMark; mark != 0 {
+	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
 		distance := p.Bounded("native-frame", p.WordBits(), term.Range{Max: contract.StackAbove, AlignBits: 2}, 64)
-		l.outer = p.Ite(p.Flag("outer-native-frame", w.scenario.has(outerNativeFrame)), p.Add(p.Stack.Base, distance), p.Word(0))
-		w.setField(p, mark, l.outer)
+		l.outer = p.Ite(p.Flag("outer-native-frame", w.Scenario.Has(outerNativeFrame)), p.Add(p.Stack.Base, distance), p.Word(0))
+		w.SetField(p, mark, l.outer)
 	}
 	if facts.Mode != stub.LockStack {
 		return
@@ -202,40 +201,40 @@ func (w *Wrapper) declareLockFields(p *contract.Path) {
 	case lockStackFull:
 		l.top = facts.StackEnd
 	case heldByCaller:
-		l.top = facts.StackEnd - w.word
+		l.top = facts.StackEnd - w.Word
 	default:
 		l.top = facts.StackBase
 	}
 	if l.neighbour = p.Word(0); l.state != heldByCaller {
 		l.neighbour = p.Bounded("lock-neighbour", p.WordBits(), term.Range{Min: 1, Max: w.Target.ISA.Wrap(^uint64(0))}, 64)
 	}
-	w.setField(p, facts.StackTop, p.Const(32, uint64(l.top)))
-	w.setField(p, l.top-w.word, p.Add(w.holder(p), l.neighbour))
+	w.SetField(p, facts.StackTop, p.Const(32, uint64(l.top)))
+	w.SetField(p, l.top-w.Word, p.Add(w.holder(p), l.neighbour))
 }
 
 // mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.
 func (w *Wrapper) mendLockStack(p *contract.Path, to, hasMonitor term.Term) {
-	l, facts := &w.lock, &w.jvm.Locks
+	l, facts := &w.lock, &w.JVM.Locks
 	if facts.Mode != stub.LockStack {
 		return
 	}
-	w.setField(p, l.top-w.word, p.Ite(hasMonitor, p.AddConst(to, headerSize), p.Add(to, l.neighbour)))
+	w.SetField(p, l.top-w.Word, p.Ite(hasMonitor, p.AddConst(to, vm.HeaderSize), p.Add(to, l.neighbour)))
 	if l.top < facts.StackEnd {
-		w.setField(p, l.top, p.Ite(w.hasPushed(p), to, w.field(p, l.top, w.word)))
+		w.SetField(p, l.top, p.Ite(w.hasPushed(p), to, w.Field(p, l.top, w.Word)))
 	}
 }
 
 func (w *Wrapper) hasPushed(p *contract.Path) term.Term {
-	return p.Eq(w.field(p, w.jvm.Locks.StackTop, 4), p.Const(32, uint64(w.lock.top+w.word)))
+	return p.Eq(w.Field(p, w.JVM.Locks.StackTop, 4), p.Const(32, uint64(w.lock.top+w.Word)))
 }
 
 func (w *Wrapper) isLockField(a contract.Access) bool {
-	facts := &w.jvm.Locks
-	return facts.Mode == stub.LockStack && (overlaps(a, facts.StackTop, 4) || overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase))
+	facts := &w.JVM.Locks
+	return facts.Mode == stub.LockStack && (vm.Overlaps(a, facts.StackTop, 4) || vm.Overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase))
 }
 
 func (w *Wrapper) mayWriteForLock(a contract.Access) bool {
-	facts := &w.jvm.Locks
-	return w.Stub.Signature.Synchronized && (isField(a, facts.HeldCount, w.word) || isField(a, w.jvm.Thread.NativeFrameMark, w.word) ||
-		facts.Mode == stub.LockStack && (isField(a, facts.StackTop, 4) || w.lock.top < facts.StackEnd && isField(a, w.lock.top, w.word)))
+	facts := &w.JVM.Locks
+	return w.Stub.Signature.Synchronized && (vm.IsField(a, facts.HeldCount, w.Word) || vm.IsField(a, w.JVM.Thread.NativeFrameMark, w.Word) ||
+		facts.Mode == stub.LockStack && (vm.IsField(a, facts.StackTop, 4) || w.lock.top < facts.StackEnd && vm.IsField(a, w.lock.top, w.Word)))
 }

@@ -1,0 +1,60 @@
+package vm
+
+import (
+	"math/bits"
+
+	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// DeclareClasses gives the receiver and the inline cache any two classes. The samples keep the method's own on one side.
+func (w *Code) DeclareClasses(p *contract.Path, expected, actual uint64) (register, match term.Term) {
+	class := &w.JVM.Class
+	width, size := p.WordBits(), w.Word
+	within := term.Range{Min: address.PageSize, Max: p.AddressLimit() - ClassSize, AlignBits: 3}
+	if class.Compressed {
+		width, size = min(32, 8*class.FieldSize-class.FieldShift), 4
+		within = term.Range{Min: 1, Max: 1<<width - 1, AlignBits: max(3-class.Shift, 0)}
+		if class.Base < address.PageSize {
+			within.Min = max(uint64(address.PageSize)>>class.Shift, 1)
+		}
+	}
+	own := class.Compress(uint64(class.Address))
+	cached, held := own, own
+	if flip := uint64(1) << min(bits.TrailingZeros64(expected^actual), bits.Len64(within.Max)-1); expected < actual {
+		held ^= flip
+	} else if expected > actual {
+		cached ^= flip
+	}
+	inRange := func(sample uint64) uint64 { return max(sample, (within.Min+7)&^7) }
+	wanted := p.Bounded("expected", width, within, inRange(cached))
+	w.Class = p.Bounded("class", width, within, inRange(held))
+	w.WriteClass(p, w.Receiver)
+	if match = p.Eq(wanted, w.Class); class.InlineCache == nil {
+		return w.ClassAddress(p, wanted), match
+	}
+	offset := int64(*class.InlineCache)
+	cache := p.Declare(contract.Region{
+		Name: "inline-cache", Base: w.BesideThread(p, "inline-cache", address.PageSize, inlineCacheAt), Start: offset, End: offset + int64(size),
+		Rights: contract.Readable, Role: inlineCacheRegion,
+	})
+	w.InlineCache = cache
+	p.Write(cache.At(offset), p.ZeroExtend(wanted, 8*size))
+	return cache.Base, match
+}
+
+// WriteClass puts the holder's class into its header, with junk below it.
+func (w *Code) WriteClass(p *contract.Path, holder *contract.Region) {
+	class := &w.JVM.Class
+	at := holder.At(int64(class.FieldOffset))
+	field := p.ZeroExtend(w.Class, 8*class.FieldSize-class.FieldShift)
+	if class.FieldShift > 0 {
+		field = p.Concat(field, p.Input("header", class.FieldShift, 1))
+	}
+	p.Write(at, field)
+}
+
+func (w *Code) ClassAddress(p *contract.Path, number term.Term) term.Term {
+	return p.AddConst(p.Shl(p.ZeroExtend(number, p.WordBits()), p.Word(uint64(w.JVM.Class.Shift))), uint64(w.JVM.Class.Base))
+}

@@ -1,0 +1,98 @@
+package vm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+func Pointer(name string) contract.Field { return contract.Field{Name: name, Type: contract.Pointer} }
+
+var ObjectParam = contract.Field{Name: "object", Type: contract.Reference}
+
+// The routines that kinds share.
+var (
+	Safepoint = contract.Routine{
+		ID: "safepoint", Params: []contract.Field{Pointer("thread")},
+		Doc: "Stops for a safepoint or a suspension on the way back from native code. It walks the stack, and may leave an exception.",
+	}
+	Reguard     = contract.Routine{ID: "reguard", Doc: "Restores the stack's guard pages."}
+	VerifyMXCSR = contract.Routine{ID: "verify_mxcsr", Doc: "Under -Xcheck:jni, looks at mxcsr after the native call. It keeps every register."}
+	KeepAlive   = contract.Routine{
+		ID: "keep_alive", Params: []contract.Field{ObjectParam, Pointer("thread")},
+		Doc: "Tells a marking collector of an object that a weak handle gave.",
+	}
+	LoadBarrier = contract.Routine{
+		ID: "load_barrier", Params: []contract.Field{ObjectParam, Pointer("address")},
+		Doc: "Returns the current address of the object that a result's handle holds.",
+	}
+)
+
+// StandIn is what happens at a routine, under a kind's contract.
+type StandIn[K any] func(kind K, p *contract.Path, g *contract.Gate) term.Term
+
+// Callee is one of HotSpot's routines, known by a part of its name that has lasted from JDK 8 to 25.
+type Callee[K any] struct {
+	Part    string
+	Routine *contract.Routine
+	Arrive  StandIn[K]
+}
+
+var callees = []Callee[*Code]{
+	{"check_special_condition_for_native_trans", &Safepoint, (*Code).callSafepoint},
+	{"reguard_yellow_pages", &Reguard, (*Code).callReguard},
+	{"verify_mxcsr", &VerifyMXCSR, (*Code).callVerifyMXCSR},
+}
+
+var barrierCallees = []Callee[*Code]{
+	{"g1_wb_pre", &KeepAlive, (*Code).callKeepAlive},
+	{"write_ref_field_pre", &KeepAlive, (*Code).callKeepAlive},
+	{"::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
+	{"::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
+	{"load_reference_barrier_phantom", &LoadBarrier, loadBarrierFor(true)},
+	{"load_reference_barrier_strong", &LoadBarrier, loadBarrierFor(false)},
+}
+
+// Bind gives their stand-ins to the gates that are among some callees.
+func Bind[K any](c *contract.Contract, kind K, callees []Callee[K]) {
+	for i := range c.Gates {
+		g := &c.Gates[i]
+		if known := slices.IndexFunc(callees, func(c Callee[K]) bool { return strings.Contains(g.Symbol, c.Part) }); known >= 0 {
+			g.Routine = callees[known].Routine.ID
+			g.Arrive = func(p *contract.Path) term.Term { return callees[known].Arrive(kind, p, g) }
+		}
+	}
+}
+
+func loadBarrierFor(weak bool) StandIn[*Code] {
+	return func(w *Code, p *contract.Path, g *contract.Gate) term.Term { return w.callLoadBarrier(p, g, weak) }
+}
+
+// CallRuntime begins a call of a routine that takes some words, and needs the thread in a state.
+func (w *Code) CallRuntime(p *contract.Path, g *contract.Gate, words int, state uint32) contract.Call {
+	w.RequireFPControl(p, "at a call")
+	c := p.CallRoutine(g, words)
+	if want := p.Const(32, uint64(state)); w.Field(p, w.JVM.Thread.State, 4) != want {
+		w.RequireState(p, state, "at "+g.Routine, "so a collection could run beside that routine")
+	}
+	return c
+}
+
+func (w *Code) callVerifyMXCSR(p *contract.Path, g *contract.Gate) term.Term {
+	c := p.CallRoutine(g, 0)
+	c.Keeps.Whole = w.Target.ISA.General() | w.Target.ISA.Vectors()
+	return c.Return()
+}
+
+// RequireArgument holds that a routine's argument, which has a name, is the wanted one.
+func RequireArgument(c *contract.Call, index int, want term.Term, name, wanted string) {
+	got := c.Arg(index)
+	c.RequireValid(c.Eq(want, got), index, name, func() string { return fmt.Sprintf("its %s, %#x, is not %s", name, c.Number(got), wanted) })
+}
+
+func (w *Code) RequireThreadArgument(c *contract.Call, index int) {
+	RequireArgument(c, index, w.Thread.Base, "thread", "the current one")
+}

@@ -1,0 +1,207 @@
+package vm
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// From its store of the native state, a thread is at the collector's mercy. It is back in charge only once it has
+//
+//  1. stored the transition state,
+//  2. made that visible to other threads,
+//  3. then read the poll and the suspend flags, and stopped if they asked for it.
+//
+// Until then it may touch no object, handle or collector's field, and its anchor must stand.
+
+var (
+	hasState       = StateCheck.Rule("has the right state")
+	entersStates   = StateCheck.Rule("enters the states in order")
+	writesOwnField = StateCheck.Rule("writes only its own fields")
+	LeavesField    = StateCheck.Rule("leaves a field right")
+	pollsLast      = OrderCheck.Rule("polls after the transition is visible")
+	waitsForHeap   = OrderCheck.Rule("leaves the heap alone while in native")
+	restoresFP     = contract.PreservedCheck.Rule("restores floating-point control")
+)
+
+// BiasOwnerShift is the number of bits in a biased mark word below its owner's address.
+const BiasOwnerShift = 11
+
+// thread is the JavaThread, and how far it has come.
+type thread struct {
+	*contract.Region
+
+	inNative  contract.Ghost // the state that it last stored
+	unfenced  contract.Ghost // it has left that state, but others may not see that yet
+	safepoint contract.Ghost // the JVM has asked for one, and it has yet to stop
+}
+
+func (w *Code) declareOwnThread(p *contract.Path) {
+	layout, t, alignment := &w.JVM.Thread, &w.Thread, w.Word
+	if w.JVM.Locks.Biased != 0 {
+		alignment = 1 << BiasOwnerShift // a mark holds the thread's address above its other bits
+	}
+	t.Region = w.Method.DeclareThread(p, layout.Size, alignment)
+	t.Rights, t.Permit = contract.Readable|contract.Writable, w.watchThread
+	if w.JVM.Snapshot != nil {
+		t.Bytes = w.JVM.Snapshot.Thread
+	}
+	w.SetField(p, layout.State, p.Const(32, uint64(w.JVM.States.InJava)))
+	for _, offset := range []int{layout.AnchorSP, layout.AnchorPC, layout.AnchorFP, layout.PendingException} {
+		w.SetField(p, offset, p.Word(0))
+	}
+	t.inNative, t.unfenced, t.safepoint = p.NewGhost(term.False), p.NewGhost(term.False), p.NewGhost(term.False)
+	if control := w.JVM.RestoredFPControl; control != 0 {
+		p.CPU.Set(p.Arena, lift.FPControl, p.Const(32, uint64(control)))
+	}
+}
+
+func (w *Code) Field(p *contract.Path, offset, size int) term.Term {
+	return p.Read(w.Thread.At(int64(offset)), size)
+}
+
+func (w *Code) SetField(p *contract.Path, offset int, value term.Term) {
+	p.Write(w.Thread.At(int64(offset)), value)
+}
+
+// RequireField holds that a thread field has a value. Its message ends in what would otherwise go wrong.
+func (w *Code) RequireField(p *contract.Path, rule *contract.Rule, offset int, want term.Term, when, harm string) {
+	if got := w.Field(p, offset, p.Width(want)/8); got != want {
+		name := "the thread's " + w.JVM.FieldName(offset)
+		p.RequireSame(want, got, contract.InMemory(p.Number(w.Thread.Base)+uint64(offset)), rule.On(name+" "+when), func(v *contract.Violation) {
+			v.Say("%s is wrong %s, %s", name, when, harm)
+		})
+	}
+}
+
+func (w *Code) RequireState(p *contract.Path, state uint32, when, harm string) {
+	w.RequireField(p, hasState, w.JVM.Thread.State, p.Const(32, uint64(state)), when, harm)
+}
+
+func Overlaps(a contract.Access, offset, size int) bool {
+	return a.Offset < int64(offset+size) && int64(offset) < a.Offset+int64(a.Size)
+}
+
+// IsField reports whether an access is to just one field, which must be present.
+func IsField(a contract.Access, offset, size int) bool {
+	return offset != 0 && a.Offset == int64(offset) && a.Size == size
+}
+
+func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
+	layout := &w.JVM.Thread
+	if w.Guards != nil && w.Guards(a) || w.isCollectorField(a) {
+		w.RequireInCharge(p, "a field that the collector uses")
+	}
+	switch {
+	case !a.Write:
+		if poll := w.JVM.SlowPaths.Poll; poll != nil && poll.Global == 0 && Overlaps(a, poll.Offset, poll.Size) {
+			w.atPoll(p)
+		} else if Overlaps(a, layout.SuspendFlags, 4) {
+			w.requireVisible(p, "the suspend flags")
+		}
+	case w.MayWrite != nil && w.MayWrite(p, a), w.mayWriteForBarrier(p, a):
+	case !w.LeavesJava:
+		w.forbidWrite(p, a)
+	case IsField(a, layout.State, 4):
+		w.storeState(p, a.Value)
+	case IsField(a, layout.AnchorSP, w.Word):
+		w.storeAnchorSP(p, a.Value)
+	case IsField(a, layout.AnchorPC, w.Word), IsField(a, layout.AnchorFP, w.Word):
+		w.requireNoAnchor(p, int(a.Offset))
+	case w.JVM.Snapshot == nil:
+		w.forbidWrite(p, a)
+	}
+	return term.True
+}
+
+func (w *Code) forbidWrite(p *contract.Path, a contract.Access) {
+	p.Forbid(writesOwnField.Key(), func(v *contract.Violation) {
+		v.About(contract.InMemory(p.Number(p.AddressOf(a.Place))))
+		v.Say("the wrapper writes %d bytes at %s, which would corrupt a part of the thread that is not its business",
+			a.Size, p.Describe(p.Number(p.AddressOf(a.Place))))
+	})
+}
+
+func (w *Code) storeState(p *contract.Path, state term.Term) {
+	t, states := &w.Thread, &w.JVM.States
+	is := func(value uint32) term.Term { return p.Eq(state, p.Const(32, uint64(value))) }
+	wasNative, toNative := p.Recall(t.inNative), is(states.InNative)
+	next := p.Ite(wasNative, is(states.InNativeTrans), is(states.InJava))
+	if p.Handovers() == 0 {
+		next = p.Or(toNative, p.And(is(states.InJava), p.Not(wasNative)))
+	}
+	p.Require(next, entersStates.Key(), func(v *contract.Violation) {
+		v.Say("the thread's state becomes %s out of turn, so the JVM would misjudge whether it must wait for the thread at a safepoint",
+			states.Name(uint32(p.Number(state))))
+	})
+	p.Given(toNative, func() { w.RequireWalkable(p, "when the state becomes native") })
+	p.Given(p.And(p.Not(wasNative), is(states.InJava)), func() { w.requireStopped(p) })
+	if o := w.JVM.Ordering; o != nil && !o.SystemBarrier && !o.OneProcessor {
+		p.Record(t.unfenced, p.Or(p.Recall(t.unfenced), p.And(wasNative, p.Not(toNative))))
+	}
+	p.Record(t.inNative, toNative)
+}
+
+func (w *Code) atFence(p *contract.Path, order lift.Order) {
+	if order&lift.StoreLoad != 0 {
+		p.Record(w.Thread.unfenced, term.False)
+	}
+}
+
+// atSerializationPage takes a store as a fence: the JVM protects the page, and so waits for the stores before it.
+func (w *Code) atSerializationPage(p *contract.Path, _ contract.Access) term.Term {
+	p.Record(w.Thread.unfenced, term.False)
+	return term.True
+}
+
+func (w *Code) requireVisible(p *contract.Path, what string) {
+	const harm = "so a safepoint could start unseen, and move objects under running Java code"
+	p.Require(p.Not(p.Recall(w.Thread.inNative)), pollsLast.Key(), func(v *contract.Violation) {
+		v.Say("the wrapper reads %s while the state is still native, %s", what, harm).Unless(StateCheck.ID)
+	})
+	p.Require(p.Not(p.Recall(w.Thread.unfenced)), pollsLast.Key(), func(v *contract.Violation) {
+		v.Say("no fence lies between the store of the transition state and the read of %s, %s", what, harm)
+	})
+}
+
+// SeemsNative returns whether other threads may take this one to be in native code.
+func (w *Code) SeemsNative(p *contract.Path) term.Term {
+	return p.Or(p.Recall(w.Thread.inNative), p.Recall(w.Thread.unfenced))
+}
+
+// Exposed returns whether a collection can be under way.
+func (w *Code) Exposed(p *contract.Path) term.Term {
+	return p.Or(w.SeemsNative(p), p.Recall(w.Thread.safepoint))
+}
+
+// RequireInCharge holds that none can, while the wrapper touches something.
+func (w *Code) RequireInCharge(p *contract.Path, what string) {
+	if exposed := w.Exposed(p); exposed != term.False {
+		p.Require(p.Not(exposed), waitsForHeap.Key(), func(v *contract.Violation) {
+			v.Say("the wrapper touches %s between leaving Java and passing the poll, when a collection may be changing it", what).Unless(StateCheck.ID)
+		})
+	}
+}
+
+func (w *Code) RequireBackInJava(p *contract.Path) {
+	const when = "on return"
+	layout, zero := &w.JVM.Thread, p.Word(0)
+	w.RequireState(p, w.JVM.States.InJava, when, "so the JVM would misjudge whether it must wait for the thread at a safepoint")
+	for _, offset := range []int{layout.AnchorSP, layout.AnchorPC, layout.AnchorFP} {
+		w.RequireField(p, LeavesField, offset, zero, when, "so a later walk of the stack would start from a frame that is gone")
+	}
+}
+
+// SpoilFPControl is the native function that -XX:+RestoreMXCSROnJNICalls is for.
+func (w *Code) SpoilFPControl(p *contract.Path) {
+	const roundTowardsZero = 0x6000
+	if control := uint64(w.JVM.RestoredFPControl); control != 0 {
+		p.CPU.Set(p.Arena, lift.FPControl, p.ZeroExtend(p.Input("fp-control", 16, control^roundTowardsZero), 32))
+	}
+}
+
+func (w *Code) RequireFPControl(p *contract.Path, when string) {
+	if w.JVM.RestoredFPControl != 0 && p.Handovers() > 0 {
+		p.RequireFPControl(restoresFP, when+", although the JVM was asked to restore it; Java's arithmetic would round as the native function left it")
+	}
+}

@@ -1,0 +1,100 @@
+// Package vm is what the contracts of the stubs that a JVM generates share, beyond a Java caller: the thread and the
+// protocol by which it leaves Java and comes back, the JVM's requests, its classes, and its collector's barriers.
+//
+// The JVM is as hostile as it may be. Each of its requests is an input, so one proof covers all their combinations.
+// No second thread runs. What one could do is said as rules on the order of this thread's accesses: see thread.go.
+package vm
+
+import (
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// The checks that kinds share.
+var (
+	OopMapCheck = contract.Check{
+		ID: "oop-map", Fields: contract.ArgumentFields, AtHandover: true,
+		Doc: "The anchor's PC has an oop map. Every handle's word is in it, and each word in it holds an object or null.",
+	}
+	StateCheck = contract.Check{
+		ID: "thread-state", Fields: contract.ValueFields,
+		Doc: "The thread's state, frame anchor, lock, exception and handles are right at each call and on return, and each slow path is taken when the JVM asks.",
+	}
+	OrderCheck = contract.Check{
+		ID: "ordering", AtHandover: true,
+		Doc: "No other thread can see a half-made anchor, miss the thread's transition, or lose an update of a mark word.",
+	}
+	BarrierCheck = contract.Check{
+		ID: "barrier", Fields: contract.ValueFields, AtHandover: true,
+		Doc: "An object from a global or weak handle goes through the barrier that the collector needs.",
+	}
+)
+
+// Traits are what a kind says of itself before Init. A function that it does not need may be nil.
+type Traits struct {
+	LeavesJava  bool   // the stub itself takes the thread to native code and back
+	Resolves    string // what messages call the object that it takes from a handle, if it does
+	EventNames  map[Event]string
+	RegionNames map[int]string
+
+	Guards   func(a contract.Access) bool                   // the kind's thread fields that a collection uses
+	MayWrite func(p *contract.Path, a contract.Access) bool // those that the stub may write
+
+	// For a stub that leaves Java.
+	Anchors, Polls func(p *contract.Path)                                      // see it set the anchor, and read the poll
+	Stops          func(p *contract.Path)                                      // does what else happens at a safepoint
+	RequireObject  func(p *contract.Path, slot int, at term.Term, when string) // judges a word of the oop map
+}
+
+// Code is a stub of a JVM's. A kind embeds it, and completes its contract.
+type Code struct {
+	hotspot.Method
+	Traits
+	JVM       *stub.JNIData
+	Word      int
+	scenarios []Scenario
+
+	// The rest is of the call in hand.
+	Scenario    Scenario
+	Thread      thread
+	Class       term.Term        // the receiver's, as an object holds it
+	InlineCache *contract.Region // its data, if the expected-class register points at some
+	forced      []string         // in a run on constants, what the JVM has asked for
+	slow        slowPaths
+	result      handle
+}
+
+// Init starts the contract of a stub. The kind then sets Enter and End, and binds its own routines.
+func (w *Code) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []contract.CheckID) error {
+	w.JVM, w.Word = s.JNI, s.Target.WordSize()
+	if w.Classes == nil {
+		w.Classes = w.DeclareClasses
+	}
+	if err := w.Method.Init(s, plan, handover, skip, w.fixedMemory()); err != nil {
+		return err
+	}
+	c := w.Contract()
+	c.Fence, c.Circumstances, c.Legend = w.atFence, w.circumstances, legend{&w.Legend, w.JVM, w.RegionNames}
+	if Bind(c, w, barrierCallees); w.LeavesJava {
+		Bind(c, w, callees)
+	}
+	return nil
+}
+
+// Begin is the start of a kind's Enter. It makes the call, and returns where the stub starts.
+func (w *Code) Begin(p *contract.Path) term.Term {
+	w.Scenario, w.forced = Scenario{}, w.forced[:0]
+	if number := w.Recipe.Scenario; number > 0 {
+		w.Scenario = w.scenarios[number-1]
+	}
+	start := w.Method.Begin(p)
+	if w.Target.CompressedOops {
+		p.SetReg(w.Target.HeapBase, p.Word(uint64(w.JVM.HeapBase)))
+	}
+	w.declareOwnThread(p)
+	w.declareGlobals(p)
+	return start
+}

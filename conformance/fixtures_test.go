@@ -3,8 +3,10 @@
 package conformance
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
@@ -137,14 +140,19 @@ func buildFixture(t *testing.T, path, source string, flags ...string) (*stub.Stu
 		byLabel[label], lines[i] = want, label+": "+line
 	}
 
-	opts, frameWords := fixtureOptions(t, source)
-	flags = append(flags, "-I", filepath.Dir(path), "-c", "-x", "assembler-with-cpp")
-	object := clangOutput(t, opts.Target.ISA, strings.Join(lines, "\n"), flags...)
-	s, err := stub.ReadELF(path, object, opts)
+	var object *bytes.Reader
+	assemble := func(isa cpu.ISA) io.Reader {
+		object = clangOutput(t, isa, strings.Join(lines, "\n"), append(flags, "-I", filepath.Dir(path), "-c", "-x", "assembler-with-cpp")...)
+		return object
+	}
+	link := linkWrapperFixture
+	if fixtureHeader(source, "from") != "" {
+		link = linkBridgeFixture
+	}
+	s, err := link(t, path, source, assemble)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.FrameWords = frameWords
 
 	file, err := elf.NewFile(object)
 	if err != nil {
@@ -164,6 +172,41 @@ func buildFixture(t *testing.T, path, source string, flags ...string) (*stub.Stu
 		}
 	}
 	return s, wants
+}
+
+func linkWrapperFixture(t *testing.T, path, source string, assemble func(cpu.ISA) io.Reader) (*stub.Stub, error) {
+	opts, frameWords := fixtureOptions(t, source)
+	s, err := stub.ReadELF(path, assemble(opts.Target.ISA), opts)
+	if err == nil {
+		s.FrameWords = frameWords
+	}
+	return s, err
+}
+
+func linkBridgeFixture(t *testing.T, path, source string, assemble func(cpu.ISA) io.Reader) (*stub.Stub, error) {
+	convention := func(side string) *callconv.Convention {
+		name := fixtureHeader(source, side)
+		if filepath.Ext(name) != "" {
+			name = filepath.Join(filepath.Dir(path), name)
+		}
+		c, err := stub.LoadConvention(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	b, err := stub.NewBridge(convention("from"), convention("to"), fixtureHeader(source, "signature"))
+	if err != nil {
+		return nil, err
+	}
+	if fixtureHeader(source, "settings") == "probe_stack" {
+		b.ProbeStack, b.Helpers = true, b.From
+	}
+	object, err := stub.ReadObject(assemble(b.From.ISA))
+	if err != nil {
+		return nil, err
+	}
+	return object.Bridge(b, stub.LinkOptions{})
 }
 
 // fixtureOptions reads a fixture's signature, target and settings.

@@ -372,8 +372,9 @@ func TestCaptureWorksInDirectoriesWithAwkwardNames(t *testing.T) {
 	})
 }
 
-func BenchmarkCapture(b *testing.B) {
-	signatures := randomNativeSignatures(1000)
+// BenchmarkJNIWrappers counts the CPU of the JVM too.
+func BenchmarkJNIWrappers(b *testing.B) {
+	signatures := randomNativeSignatures(2000)
 	cpuTime := func() (total time.Duration) {
 		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 			var usage syscall.Rusage
@@ -388,9 +389,7 @@ func BenchmarkCapture(b *testing.B) {
 		b.Run(filepath.Base(home), func(b *testing.B) {
 			start := cpuTime()
 			for b.Loop() {
-				if _, _, err := captureWrappers(b, jvm.Options{Home: home}, signatures); err != nil {
-					b.Fatal(err)
-				}
+				requireWrappersPass(b, mustCapture(b, jvm.Options{Home: home}, signatures...))
 			}
 			b.ReportMetric(float64((cpuTime()-start).Microseconds())/float64(b.N*len(signatures)), "cpu-µs/signature")
 		})

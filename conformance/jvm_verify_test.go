@@ -21,7 +21,7 @@ import (
 	"github.com/stubcheck/stubcheck/verify"
 )
 
-func mustCapture(t *testing.T, options jvm.Options, signatures ...signature.Signature) []*stub.Stub {
+func mustCapture(t testing.TB, options jvm.Options, signatures ...signature.Signature) []*stub.Stub {
 	t.Helper()
 	stubs, _, err := captureWrappers(t, options, signatures)
 	if err != nil || len(stubs) != len(signatures) {
@@ -31,7 +31,7 @@ func mustCapture(t *testing.T, options jvm.Options, signatures ...signature.Sign
 }
 
 // jniJudge returns a function that verifies a wrapper.
-func jniJudge(t *testing.T, options verify.Options) func(*stub.Stub) verify.Result {
+func jniJudge(t testing.TB, options verify.Options) func(*stub.Stub) verify.Result {
 	v, err := verify.New(options)
 	if err != nil {
 		t.Fatal(err)
@@ -46,7 +46,7 @@ func jniJudge(t *testing.T, options verify.Options) func(*stub.Stub) verify.Resu
 	}
 }
 
-func requireWrappersPass(t *testing.T, stubs []*stub.Stub) {
+func requireWrappersPass(t testing.TB, stubs []*stub.Stub) {
 	judge := jniJudge(t, verify.Options{})
 	var total verify.Coverage
 	for _, s := range stubs {

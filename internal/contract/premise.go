@@ -68,7 +68,7 @@ type placedRegion struct {
 func (w *World) sortedRegions(value func(term.Term) uint64) []placedRegion {
 	var all []placedRegion
 	for _, r := range w.Regions {
-		if value(r.Present) != 0 {
+		if value(r.Present) != 0 && !r.Window {
 			all = append(all, placedRegion{r, value(r.Base) + uint64(r.Start)})
 		}
 	}

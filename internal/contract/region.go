@@ -22,7 +22,10 @@ type Region struct {
 	Present    term.Term // whether it exists; None for always
 	Bytes      []byte    // what it holds at first, from Start on; nil for junk
 	Executable bool
-	Sink       bool // nothing ever reads it, so one byte of it is as good as another
+	// Window says that it is a part of an earlier region, at an offset that varies. On constants an access
+	// finds that region; on variables the kind must see to it that those bytes are reached only through this one.
+	Window bool
+	Sink   bool // nothing ever reads it, so one byte of it is as good as another
 
 	Rights Rights
 	// Permit, if set, sees each access that the rights allow, and returns whether it is right at this point.

@@ -26,7 +26,7 @@ func (pv *Prover) arms(all []branch, when, word term.Term) []branch {
 	if root == term.None {
 		return append(all, branch{when, word})
 	}
-	cond, x, y, isChoice := pv.Choice(root)
+	cond, x, y, isChoice := pv.choiceIn(root)
 	if !isChoice {
 		return append(all, branch{when, word})
 	}
@@ -39,6 +39,18 @@ func (pv *Prover) arms(all []branch, when, word term.Term) []branch {
 		}
 	}
 	return all
+}
+
+// choiceIn is Choice, also for a base plus an index that is a choice.
+func (pv *Prover) choiceIn(root term.Term) (cond, x, y term.Term, ok bool) {
+	if sum := pv.Node(root); sum.Op == term.OpAdd {
+		for _, parts := range [...][2]term.Term{{sum.A, sum.B}, {sum.B, sum.A}} {
+			if cond, x, y, ok = pv.Choice(parts[0]); ok {
+				return cond, pv.Add(x, parts[1]), pv.Add(y, parts[1]), true
+			}
+		}
+	}
+	return pv.Choice(root)
 }
 
 // Locate appends the places at which an address may lie.

@@ -11,6 +11,7 @@ type normaliser struct {
 	seen      term.Map[bool] // whether each atom is stated or denied
 	pending   []term.Term
 	conjuncts []term.Term
+	newest    int // the first conjunct of the last condition
 	facts     []term.Term
 	splits    int
 
@@ -28,17 +29,23 @@ func (n *normaliser) normalise(conds []term.Term, left *meter) (simpler []term.T
 		return n.conjuncts, !consistent
 	}
 	// Plain conjuncts are facts, under which the others and the newest are simplified.
-	goal := term.True
+	goal, newest := term.True, term.True
 	n.facts = n.facts[:0]
 	for i, conjunct := range n.conjuncts {
 		if i == len(n.conjuncts)-1 || a.Pivot(conjunct) != term.None {
-			goal = a.And(goal, conjunct)
+			if goal = a.And(goal, conjunct); i >= n.newest {
+				newest = a.And(newest, conjunct)
+			}
 		} else {
 			n.facts = append(n.facts, conjunct)
 		}
 		if i%1024 == 1023 && !n.pay(left) {
 			return n.conjuncts, false
 		}
+	}
+	// The older conditions often have nothing to do with it, and would use up the splits.
+	if n.splits = 0; newest != goal && n.refute(a.Under(newest, n.facts), left) {
+		return nil, true
 	}
 	goal = a.Under(goal, n.facts)
 	n.splits = 0
@@ -58,7 +65,7 @@ func (n *normaliser) flatten(conds []term.Term) bool {
 		if n.arena.Width(cond) != 1 {
 			panic("solve: a condition must have width 1")
 		}
-		n.pending = append(n.pending[:0], cond)
+		n.pending, n.newest = append(n.pending[:0], cond), len(n.conjuncts)
 		for len(n.pending) > 0 {
 			conjunct := n.pending[len(n.pending)-1]
 			n.pending = n.pending[:len(n.pending)-1]

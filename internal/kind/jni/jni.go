@@ -48,7 +48,7 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Wrapper, error) {
 	w := new(Wrapper)
 	w.Reaches = vm.StateCheck.ID
 	w.Traits = vm.Traits{
-		LeavesJava: true, EventNames: eventNames, RegionNames: regionNames, Guards: w.isLockField, MayWrite: w.mayWrite,
+		LeavesJava: true, EventNames: eventNames, RegionNames: regionNames, Watches: w.watchLockFields, MayWrite: w.mayWrite,
 		Anchors: w.requireEntryBarrier, Polls: w.notePoll, Stops: w.atSafepoint, RequireObject: w.requireObject,
 	}
 	if s.Signature.Return.Kind().IsReference() {
@@ -108,7 +108,7 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	p.CheckClaims()
 
 	w.collect(p, holder, afterNativeCall)
-	w.contendDuringCall(p)
+	w.contendDuringCall(&c)
 	w.AskForSlowPaths(p)
 	p.Record(w.slow.probe, w.askForProbe(p, exitProbe))
 	w.useJNI(p)

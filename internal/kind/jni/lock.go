@@ -1,8 +1,6 @@
 package jni
 
 import (
-	"fmt"
-
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/lift"
@@ -20,6 +18,9 @@ var (
 	updatesAtomic  = vm.OrderCheck.Rule("updates the mark atomically")
 )
 
+// notRecursive is what the runtime puts in the lock word of a lock that has a monitor.
+const notRecursive = 3
+
 func (w *Wrapper) mark(p *contract.Path) term.Term { return p.Load(w.holder(p), w.Word) }
 
 func (w *Wrapper) inflate(p *contract.Path) {
@@ -27,7 +28,7 @@ func (w *Wrapper) inflate(p *contract.Path) {
 	p.Record(w.lock.isInflated, term.True)
 }
 
-// takesBias reports whether the fast way to lock is by a bias. A thread that holds one can lose it only at a safepoint.
+// takesBias reports whether the fast way to lock is by a bias.
 func (l *lock) takesBias() bool { return l.state >= biasable && l.state != biasRevoked }
 
 // contend is another thread that inflates the lock, after this one has read the mark and before it updates it.
@@ -40,10 +41,28 @@ func (w *Wrapper) contend(p *contract.Path) {
 	p.Given(w.Force(p, race, raceToLock<<calls), func() { w.inflate(p) })
 }
 
-func (w *Wrapper) contendDuringCall(p *contract.Path) {
-	if w.Stub.Signature.Synchronized && !w.lock.takesBias() {
-		p.Given(w.Happens(p, "inflates", inflationInCall), func() { w.inflate(p) })
+func (w *Wrapper) contendDuringCall(c *contract.Call) {
+	p, l := c.Path, &w.lock
+	if !w.Stub.Signature.Synchronized {
+		return
 	}
+	p.Given(w.Happens(p, "inflates", inflationInCall), func() {
+		if l.takesBias() {
+			p.Given(p.Not(p.Recall(l.entered)), func() { w.revokeBias(c) })
+		}
+		w.inflate(p)
+	})
+}
+
+// revokeBias fills in the frame's lock word, as the JVM does. It does not say which word that is, so this takes each that could be.
+func (w *Wrapper) revokeBias(c *contract.Call) {
+	sp, _ := c.OffsetIn(c.Stack, c.SP)
+	record, _ := c.OffsetIn(c.Stack, c.FP())
+	for at := sp + int64(c.Owned); at < min(record, c.EntryOffset()); at += int64(w.Word) {
+		word := c.AddressOf(c.Stack.At(at))
+		c.Given(c.And(w.isLockWord(c, word), c.Not(c.Eq(word, c.Get(w.Plan.Leading[1], c.SP, w.Word)))), func() { c.Store(word, c.Word(notRecursive)) })
+	}
+	c.Record(w.lock.wordHolds, c.Word(notRecursive))
 }
 
 // mayChangeMark returns whether the mark, as it was at the entry, is one that this thread may replace.
@@ -81,77 +100,6 @@ func (w *Wrapper) requireLockFields(p *contract.Path, more uint64, top term.Term
 	}
 }
 
-func (w *Wrapper) firstTop(p *contract.Path) term.Term { return p.Const(32, uint64(w.lock.top)) }
-
-// requireLockArguments holds what both of the runtime's routines need. It reports whether the method has a lock at all.
-func (w *Wrapper) requireLockArguments(c *contract.Call, inTurn term.Term, turn string) bool {
-	c.RequireValid(inTurn, contract.NoArgument, "turn", func() string { return turn })
-	if inTurn == term.False {
-		return false
-	}
-	vm.RequireArgument(c, 0, w.holder(c.Path), "object", "the one that the method locks")
-	word := c.Arg(1)
-	c.RequireValid(w.isLockWord(c, word), 1, "lock", func() string {
-		return fmt.Sprintf("its lock, %#x, is not a free word of the frame", c.Number(word))
-	})
-	return true
-}
-
-func (w *Wrapper) isLockWord(c *contract.Call, word term.Term) term.Term {
-	return c.Gather(word, w.Word, func(at contract.Place) term.Term {
-		if !w.isFrameWord(c, at) {
-			return term.False
-		}
-		return c.Or(term.Bool(w.JVM.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
-	})
-}
-
-// requireEmptyCache is for a JVM that looks in the lock word for the object's monitor.
-func (w *Wrapper) requireEmptyCache(c *contract.Call) {
-	if w.JVM.Locks.MonitorTable {
-		c.RequireValid(c.IsZero(c.Load(c.Arg(1), w.Word)), 1, "cache", func() string {
-			return "its lock word is not cleared, so the runtime would take junk for the object's monitor"
-		})
-	}
-}
-
-func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term {
-	const when, notRecursive = "at monitor_enter", 3
-	c, l := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock
-	inTurn := term.False
-	if w.Stub.Signature.Synchronized && p.Handovers() == 0 {
-		mark := w.mark(p)
-		inTurn = p.And(p.Not(p.Recall(l.entered)), p.Or(p.Recall(l.isInflated), p.Or(p.Eq(mark, l.first), p.Eq(mark, l.free))))
-		if l.takesBias() { // a bias is no hold on the lock
-			inTurn = p.Or(inTurn, p.And(p.Not(p.Recall(l.entered)), w.hasBias(p, mark)))
-		}
-	}
-	if !w.requireLockArguments(&c, inTurn, "the wrapper has already taken that lock, or has none to take, so it would stay locked") {
-		return c.Return()
-	}
-	w.RequireThreadArgument(&c, 2)
-	w.requireEmptyCache(&c)
-	w.RequireWalkable(p, when)
-	w.requireLockFields(p, 0, w.firstTop(p), when)
-	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
-		p.Require(p.Ule(c.SP, w.Field(p, mark, w.Word)), marksFrame.Key(), func(v *contract.Violation) {
-			v.Say("the thread's native frame mark is not set %s, so a virtual thread that blocks there would be frozen as if it had only Java frames", when)
-		})
-	}
-	w.collect(p, term.None, afterMonitorEnter)
-	w.inflate(p)
-	p.Record(l.entered, term.True)
-	p.Record(l.word, c.Arg(1))
-	p.Record(l.wordHolds, p.Word(notRecursive))
-	if !c.Rejected {
-		p.Store(c.Arg(1), p.Word(notRecursive))
-	}
-	if count := w.JVM.Locks.HeldCount; count != 0 {
-		w.SetField(p, count, p.AddConst(l.count, 1))
-	}
-	return c.Return()
-}
-
 func (w *Wrapper) hasBias(p *contract.Path, mark term.Term) term.Term {
 	return p.Eq(p.And(mark, p.Word(^uint64(biasAge))), w.lock.biased)
 }
@@ -170,7 +118,7 @@ func (w *Wrapper) requireLocked(c *contract.Call) {
 	p.Given(p.Not(p.IsZero(p.Recall(l.word))), func() {
 		p.ClaimAt(p.Simplify(p.Recall(l.word)), contract.Part{Role: roleLock, Arg: contract.NoArg, Size: w.Word})
 	})
-	w.requireLockFields(p, 1, p.Ite(entered, w.firstTop(p), p.AddConst(w.firstTop(p), uint64(w.Word))), "at the native call")
+	w.requireLockFields(p, 1, p.Ite(entered, l.stack.top, w.pushedTop(p)), "at the native call")
 	p.Record(l.heldMark, mark)
 	if facts.Mode == stub.LockStack {
 		p.Record(l.heldTop, w.Field(p, facts.StackTop, 4))
@@ -196,55 +144,9 @@ func (w *Wrapper) holdsFastLock(c *contract.Call, mark term.Term) term.Term {
 		p.Record(l.wordHolds, l.free)
 	}
 	if mode == stub.LockStack && held != term.False {
-		held = p.And(held, p.Eq(w.Field(p, l.top, w.Word), w.holder(p)))
+		held = p.And(held, p.Eq(p.Load(w.entry(p, 0), w.Word), w.holder(p)))
 	}
 	return held
-}
-
-func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term {
-	const when = "at monitor_exit"
-	c, l, facts := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock, &w.JVM.Locks
-	inTurn := term.False
-	if w.Stub.Signature.Synchronized && p.Handovers() > 0 {
-		untouched := p.And(p.Eq(w.mark(p), p.Recall(l.heldMark)), term.Bool(!l.takesBias()))
-		inTurn = p.And(p.Not(p.Recall(l.exited)), p.Or(p.Recall(l.isInflated), untouched))
-	}
-	if !w.requireLockArguments(&c, inTurn, "the wrapper holds no lock that the runtime could release, so it would release another's") {
-		return c.Return()
-	}
-	if w.JVM.Release > 8 {
-		w.RequireThreadArgument(&c, 2)
-	}
-	w.requireSameLockWord(&c)
-	w.RequireField(p, vm.LeavesField, w.JVM.Thread.PendingException, p.Word(0), when, "which that routine treats as fatal")
-	w.requireLockFields(p, 1, p.Recall(l.heldTop), when)
-	p.Record(l.exited, term.True)
-	if facts.HeldCount != 0 {
-		w.SetField(p, facts.HeldCount, l.count)
-	}
-	if facts.Mode == stub.LockStack {
-		w.SetField(p, facts.StackTop, w.firstTop(p))
-	}
-	return c.Return()
-}
-
-func (w *Wrapper) requireSameLockWord(c *contract.Call) {
-	l := &w.lock
-	unknown := c.IsZero(c.Recall(l.word))
-	holds := func(want term.Term) {
-		c.RequireValid(c.Eq(c.Load(c.Arg(1), w.Word), want), 1, "lock word", func() string {
-			return "its lock word is not as locking left it, so the wrong lock would be released, or none"
-		})
-	}
-	c.Given(c.Not(unknown), func() {
-		vm.RequireArgument(c, 1, c.Recall(l.word), "lock", "the one with which the lock was taken")
-		holds(c.Recall(l.wordHolds))
-	})
-	c.Given(unknown, func() {
-		if w.requireEmptyCache(c); w.JVM.Locks.Mode == stub.DisplacedMark {
-			holds(c.Word(0)) // which says that a caller holds the lock
-		}
-	})
 }
 
 func (w *Wrapper) requireUnlocked(p *contract.Path) {
@@ -258,7 +160,7 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 		released := p.Eq(mark, want)
 		if l.state == heldByCaller || l.takesBias() {
 			want = p.Recall(l.heldMark)
-			released = p.Or(p.Recall(l.isInflated), p.Eq(mark, want))
+			released = p.Ite(p.Recall(l.isInflated), term.Bool(l.state == heldByCaller), p.Eq(mark, want))
 		}
 		p.Require(p.And(p.Not(p.Recall(l.entered)), released), releasesLock.Key(), func(v *contract.Violation) {
 			v.Say("the lock is not released, so the next thread that wants it would wait for ever")
@@ -267,7 +169,7 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 			}
 		})
 	})
-	w.requireLockFields(p, 0, w.firstTop(p), when)
+	w.requireLockFields(p, 0, l.stack.top, when)
 	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
 		w.RequireField(p, marksFrame, mark, l.outer, when, "so a virtual thread's frames would be frozen the wrong way")
 	}

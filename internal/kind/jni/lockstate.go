@@ -27,6 +27,17 @@ const (
 	biasedToAnother
 )
 
+// provedWith returns the state whose case takes this one in.
+func (s lockState) provedWith() lockState {
+	switch s {
+	case inflated:
+		return heldByAnother
+	case biasable:
+		return biasedToAnother
+	}
+	return s
+}
+
 var lockStateNames = [...]string{
 	inflated: "an inflated lock", heldByCaller: "a lock that a caller holds", heldByAnother: "a lock that another thread holds",
 	lockStackFull: "a full lock stack", biasable: "a lock with no bias yet", biasedToUs: "a lock biased to this thread",
@@ -45,7 +56,9 @@ const (
 
 // lock is the holder's lock, in a synchronized method.
 type lock struct {
-	state lockState
+	state     lockState // of the case
+	shown     lockState // in a run on constants, the one of that case that it has
+	isMonitor term.Term // at the entry
 
 	first    term.Term // the mark at the entry
 	free     term.Term // the mark that a fast lock must put back
@@ -53,15 +66,15 @@ type lock struct {
 	biased   term.Term // the mark once it is biased to this thread, less its age
 	mayBias  term.Term // whether this thread may take the bias
 
-	top          int       // of the lock stack, at the entry
-	neighbour    term.Term // how far from the holder the object that the lock stack has below it lies
+	stack        lockStack
 	count, outer term.Term // the thread's count of held locks and its native frame mark, at the entry
 
 	races [2]term.Term // whether another thread gets in before an atomic update, by the number of native calls
 
-	isInflated, entered, exited contract.Ghost
-	word, wordHolds             contract.Ghost // the address of the frame's lock word, or 0 if it is not known, and its value
-	heldMark, heldTop           contract.Ghost // during the native call
+	isInflated, exited contract.Ghost
+	entered            contract.Ghost // whether the runtime has given this thread the monitor
+	word, wordHolds    contract.Ghost // the address of the frame's lock word, or 0 if it is not known, and its value
+	heldMark, heldTop  contract.Ghost // during the native call
 }
 
 func (w *Wrapper) lockStates() []lockState {
@@ -80,10 +93,13 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 		return
 	}
 	l, facts, holder := &w.lock, &w.JVM.Locks, w.objects.holder[atEntry]
-	states := w.lockStates()
-	if l.state = states[p.Case("lock", len(states), slices.Index(states, lockState(w.Scenario.Case)))]; l.state != unlocked && p.IsConcrete() {
-		w.Note(lockStateNames[l.state])
+	cases := slices.DeleteFunc(w.lockStates(), func(s lockState) bool { return s.provedWith() != s })
+	l.state, l.stack.top = cases[p.Case("lock", len(cases), slices.Index(cases, lockState(w.Scenario.Case).provedWith()))], p.Const(32, 0)
+	l.isMonitor = term.False
+	if l.state == heldByAnother {
+		l.isMonitor = p.Flag("inflated", lockState(w.Scenario.Case) == inflated)
 	}
+	l.shown = l.state
 	if class := &w.JVM.Class; w.Stub.Signature.Static {
 		w.Class = p.Const(8*class.FieldSize-class.FieldShift, class.Compress(uint64(class.Address)))
 		w.WriteClass(p, holder)
@@ -98,6 +114,12 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	}
 	p.Write(holder.At(0), l.first)
 	w.declareLockFields(p)
+	if l.isMonitor == term.True {
+		l.shown = inflated
+	}
+	if l.shown != unlocked && p.IsConcrete() {
+		w.Note(lockStateNames[l.shown])
+	}
 
 	// A race matters only where the wrapper may change the mark.
 	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False {
@@ -106,7 +128,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	if l.races != [2]term.Term{term.False, term.False} {
 		p.Contend = w.contend
 	}
-	l.isInflated, l.entered, l.exited = p.NewGhost(term.Bool(l.state == inflated)), p.NewGhost(term.False), p.NewGhost(term.False)
+	l.isInflated, l.entered, l.exited = p.NewGhost(l.isMonitor), p.NewGhost(term.False), p.NewGhost(term.False)
 	l.word, l.wordHolds, l.heldMark, l.heldTop = p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0)), p.NewGhost(l.first), p.NewGhost(p.Const(32, 0))
 }
 
@@ -124,13 +146,8 @@ func (w *Wrapper) declareMark(p *contract.Path) {
 	if facts.Mode == stub.DisplacedMark {
 		held = w.markInAStack(p)
 	}
-	switch l.state {
-	case inflated:
-		l.first = l.inflated
-	case heldByCaller, heldByAnother:
-		l.first = held
-	default:
-		l.first = l.free
+	if l.first = l.free; l.state == heldByCaller || l.state == heldByAnother {
+		l.first = p.Ite(l.isMonitor, l.inflated, held)
 	}
 }
 
@@ -159,13 +176,19 @@ func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 	l.biased, l.mayBias = p.Or(prototype, w.Thread.Base), term.True
 	owner := p.Word(0)
 	switch l.state {
-	case biasable:
 	case biasedToUs:
 		owner = w.Thread.Base
 	case biasedToAnother:
 		own := p.Extract(w.Thread.Base, vm.BiasOwnerShift, width-vm.BiasOwnerShift)
-		other := p.Add(own, p.Bounded("bias-owner", p.Width(own), term.Range{Min: 1, Max: 1<<p.Width(own) - 1}, 64))
+		distance := uint64(64)
+		if lockState(w.Scenario.Case) == biasable {
+			distance = 1<<p.Width(own) - w.Space.Thread>>vm.BiasOwnerShift
+		}
+		other := p.Add(own, p.Bounded("bias-owner", p.Width(own), term.Range{Min: 1, Max: 1<<p.Width(own) - 1}, distance))
 		owner, l.mayBias = inPlace(other, vm.BiasOwnerShift), p.IsZero(other)
+		if l.mayBias == term.True {
+			l.shown = biasable
+		}
 	case biasExpired:
 		owner = inPlace(p.Input("bias-owner", width-vm.BiasOwnerShift, 64), vm.BiasOwnerShift)
 		epoch = p.Add(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
@@ -193,48 +216,13 @@ func (w *Wrapper) declareLockFields(p *contract.Path) {
 		l.outer = p.Ite(p.Flag("outer-native-frame", w.Scenario.Has(outerNativeFrame)), p.Add(p.Stack.Base, distance), p.Word(0))
 		w.SetField(p, mark, l.outer)
 	}
-	if facts.Mode != stub.LockStack {
-		return
+	if facts.Mode == stub.LockStack {
+		w.declareLockStack(p)
 	}
-	// The depths are the two ends of the range. Below an empty stack lies a word that is no object.
-	switch l.state {
-	case lockStackFull:
-		l.top = facts.StackEnd
-	case heldByCaller:
-		l.top = facts.StackEnd - w.Word
-	default:
-		l.top = facts.StackBase
-	}
-	if l.neighbour = p.Word(0); l.state != heldByCaller {
-		l.neighbour = p.Bounded("lock-neighbour", p.WordBits(), term.Range{Min: 1, Max: w.Target.ISA.Wrap(^uint64(0))}, 64)
-	}
-	w.SetField(p, facts.StackTop, p.Const(32, uint64(l.top)))
-	w.SetField(p, l.top-w.Word, p.Add(w.holder(p), l.neighbour))
-}
-
-// mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.
-func (w *Wrapper) mendLockStack(p *contract.Path, to, hasMonitor term.Term) {
-	l, facts := &w.lock, &w.JVM.Locks
-	if facts.Mode != stub.LockStack {
-		return
-	}
-	w.SetField(p, l.top-w.Word, p.Ite(hasMonitor, p.AddConst(to, vm.HeaderSize), p.Add(to, l.neighbour)))
-	if l.top < facts.StackEnd {
-		w.SetField(p, l.top, p.Ite(w.hasPushed(p), to, w.Field(p, l.top, w.Word)))
-	}
-}
-
-func (w *Wrapper) hasPushed(p *contract.Path) term.Term {
-	return p.Eq(w.Field(p, w.JVM.Locks.StackTop, 4), p.Const(32, uint64(w.lock.top+w.Word)))
-}
-
-func (w *Wrapper) isLockField(a contract.Access) bool {
-	facts := &w.JVM.Locks
-	return facts.Mode == stub.LockStack && (vm.Overlaps(a, facts.StackTop, 4) || vm.Overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase))
 }
 
 func (w *Wrapper) mayWriteForLock(a contract.Access) bool {
 	facts := &w.JVM.Locks
-	return w.Stub.Signature.Synchronized && (vm.IsField(a, facts.HeldCount, w.Word) || vm.IsField(a, w.JVM.Thread.NativeFrameMark, w.Word) ||
-		facts.Mode == stub.LockStack && (vm.IsField(a, facts.StackTop, 4) || w.lock.top < facts.StackEnd && vm.IsField(a, w.lock.top, w.Word)))
+	return w.Stub.Signature.Synchronized &&
+		(vm.IsField(a, facts.HeldCount, w.Word) || vm.IsField(a, w.JVM.Thread.NativeFrameMark, w.Word) || vm.IsField(a, facts.StackTop, 4))
 }

@@ -19,7 +19,7 @@ var (
 	entryBarrier = contract.Routine{ID: "entry_barrier", Doc: "Readies the wrapper for a concurrent collector. It keeps every argument register."}
 	monitorEnter = contract.Routine{
 		ID: "monitor_enter", Params: []contract.Field{vm.ObjectParam, vm.Pointer("lock"), vm.Pointer("thread")},
-		Doc: "Takes a lock that the wrapper cannot, and inflates it. Objects move meanwhile.",
+		Doc: "Takes a lock that the wrapper cannot, and may inflate it. Objects move meanwhile.",
 	}
 	monitorExit = contract.Routine{
 		ID: "monitor_exit", Params: []contract.Field{vm.ObjectParam, vm.Pointer("lock"), vm.Pointer("thread")},

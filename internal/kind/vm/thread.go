@@ -89,7 +89,10 @@ func IsField(a contract.Access, offset, size int) bool {
 
 func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	layout := &w.JVM.Thread
-	if w.Guards != nil && w.Guards(a) || w.isCollectorField(a) {
+	if w.Watches != nil && w.Watches(p, a) {
+		return term.True
+	}
+	if w.isCollectorField(a) {
 		w.RequireInCharge(p, "a field that the collector uses")
 	}
 	switch {

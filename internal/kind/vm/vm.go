@@ -40,8 +40,8 @@ type Traits struct {
 	EventNames  map[Event]string
 	RegionNames map[int]string
 
-	Guards   func(a contract.Access) bool                   // the kind's thread fields that a collection uses
-	MayWrite func(p *contract.Path, a contract.Access) bool // those that the stub may write
+	Watches  func(p *contract.Path, a contract.Access) (judged bool) // sees each access to the thread first
+	MayWrite func(p *contract.Path, a contract.Access) bool          // the kind's own thread fields
 
 	// For a stub that leaves Java.
 	Anchors, Polls func(p *contract.Path)                                      // see it set the anchor, and read the poll

@@ -1,0 +1,145 @@
+package jni
+
+import (
+	"fmt"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// requireLockArguments holds what both of the runtime's routines need. It reports whether the method has a lock at all.
+func (w *Wrapper) requireLockArguments(c *contract.Call, inTurn term.Term, turn string) bool {
+	c.RequireValid(inTurn, contract.NoArgument, "turn", func() string { return turn })
+	if inTurn == term.False {
+		return false
+	}
+	vm.RequireArgument(c, 0, w.holder(c.Path), "object", "the one that the method locks")
+	word := c.Arg(1)
+	c.RequireValid(w.isLockWord(c, word), 1, "lock", func() string {
+		return fmt.Sprintf("its lock, %#x, is not a free word of the frame", c.Number(word))
+	})
+	return true
+}
+
+func (w *Wrapper) isLockWord(c *contract.Call, word term.Term) term.Term {
+	return c.Gather(word, w.Word, func(at contract.Place) term.Term {
+		if !w.isFrameWord(c, at) {
+			return term.False
+		}
+		return c.Or(term.Bool(w.JVM.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
+	})
+}
+
+// requireEmptyCache is for a JVM that looks in the lock word for the object's monitor.
+func (w *Wrapper) requireEmptyCache(c *contract.Call) {
+	if w.JVM.Locks.MonitorTable {
+		c.RequireValid(c.IsZero(c.Load(c.Arg(1), w.Word)), 1, "cache", func() string {
+			return "its lock word is not cleared, so the runtime would take junk for the object's monitor"
+		})
+	}
+}
+
+func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term {
+	const when = "at monitor_enter"
+	c, l := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock
+	inTurn := term.False
+	if w.Stub.Signature.Synchronized && p.Handovers() == 0 {
+		mark := w.mark(p)
+		inTurn = p.And(p.Not(p.Recall(l.entered)), p.Or(p.Recall(l.isInflated), p.Or(p.Eq(mark, l.first), p.Eq(mark, l.free))))
+		if l.takesBias() { // a bias is no hold on the lock
+			inTurn = p.Or(inTurn, p.And(p.Not(p.Recall(l.entered)), w.hasBias(p, mark)))
+		}
+	}
+	if !w.requireLockArguments(&c, inTurn, "the wrapper has already taken that lock, or has none to take, so it would stay locked") {
+		return c.Return()
+	}
+	w.RequireThreadArgument(&c, 2)
+	w.requireEmptyCache(&c)
+	w.RequireWalkable(p, when)
+	w.requireLockFields(p, 0, l.stack.top, when)
+	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
+		p.Require(p.Ule(c.SP, w.Field(p, mark, w.Word)), marksFrame.Key(), func(v *contract.Violation) {
+			v.Say("the thread's native frame mark is not set %s, so a virtual thread that blocks there would be frozen as if it had only Java frames", when)
+		})
+	}
+	w.collect(p, term.None, afterMonitorEnter)
+	// Where a race sent the wrapper here, the other thread may have gone again, and the monitor with it.
+	light := term.False
+	if l.state == unlocked && w.JVM.Locks.Mode != stub.OnlyMonitors && !c.Rejected {
+		light = p.Flag("stays-light", false)
+	}
+	p.Given(light, func() { w.lockLightly(p, c.Arg(1)) })
+	p.Given(p.Not(light), func() {
+		w.inflate(p)
+		p.Record(l.entered, term.True)
+		p.Record(l.word, c.Arg(1))
+		p.Record(l.wordHolds, p.Word(notRecursive))
+		if !c.Rejected {
+			p.Store(c.Arg(1), p.Word(notRecursive))
+		}
+	})
+	if count := w.JVM.Locks.HeldCount; count != 0 {
+		w.SetField(p, count, p.AddConst(l.count, 1))
+	}
+	return c.Return()
+}
+
+// lockLightly takes the lock as a wrapper's fast path does.
+func (w *Wrapper) lockLightly(p *contract.Path, word term.Term) {
+	l, facts := &w.lock, &w.JVM.Locks
+	p.Record(l.isInflated, term.False)
+	if facts.Mode == stub.DisplacedMark {
+		p.Store(word, l.free)
+		p.Store(w.holder(p), word)
+		return
+	}
+	p.Store(w.holder(p), p.Xor(l.free, p.Word(uint64(facts.Unlocked))))
+	w.setEntry(p, 0, w.holder(p))
+	w.SetField(p, facts.StackTop, w.pushedTop(p))
+}
+
+func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term {
+	const when = "at monitor_exit"
+	c, l, facts := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock, &w.JVM.Locks
+	inTurn := term.False
+	if w.Stub.Signature.Synchronized && p.Handovers() > 0 {
+		untouched := p.And(p.Eq(w.mark(p), p.Recall(l.heldMark)), term.Bool(!l.takesBias()))
+		inTurn = p.And(p.Not(p.Recall(l.exited)), p.Or(p.Recall(l.isInflated), untouched))
+	}
+	if !w.requireLockArguments(&c, inTurn, "the wrapper holds no lock that the runtime could release, so it would release another's") {
+		return c.Return()
+	}
+	if w.JVM.Release > 8 {
+		w.RequireThreadArgument(&c, 2)
+	}
+	w.requireSameLockWord(&c)
+	w.RequireField(p, vm.LeavesField, w.JVM.Thread.PendingException, p.Word(0), when, "which that routine treats as fatal")
+	w.requireLockFields(p, 1, p.Recall(l.heldTop), when)
+	p.Record(l.exited, term.True)
+	if facts.HeldCount != 0 {
+		w.SetField(p, facts.HeldCount, l.count)
+	}
+	if facts.Mode == stub.LockStack {
+		w.SetField(p, facts.StackTop, l.stack.top)
+	}
+	return c.Return()
+}
+
+func (w *Wrapper) requireSameLockWord(c *contract.Call) {
+	l := &w.lock
+	unknown := c.IsZero(c.Recall(l.word))
+	c.Given(c.Not(unknown), func() {
+		vm.RequireArgument(c, 1, c.Recall(l.word), "lock", "the one with which the lock was taken")
+	})
+	c.Given(c.Or(c.Not(unknown), term.Bool(w.JVM.Locks.Mode == stub.DisplacedMark)), func() {
+		// At first it must hold 0, which says that a caller holds the lock.
+		c.RequireValid(c.Eq(c.Load(c.Arg(1), w.Word), c.Recall(l.wordHolds)), 1, "lock word", func() string {
+			return "its lock word is not as locking left it, so the wrong lock would be released, or none"
+		})
+	})
+	c.Given(unknown, func() {
+		w.requireEmptyCache(c)
+	})
+}

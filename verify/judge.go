@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -34,6 +35,7 @@ type judgement struct {
 	observers []Observer
 
 	proof    prove.Proof
+	predicts bool // whether any frame may run after a proof
 	failures []failure
 	// reason says why the stub cannot pass even if nothing fails, and unjudged is the frame that showed it, if one did.
 	reason   string
@@ -55,7 +57,9 @@ func (j *judgement) has(key contract.Key) bool {
 
 // judge proves the stub or finds frames in which it fails.
 func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement, error) {
-	j := &judgement{session: s, observers: observers}
+	extended := len(s.options.Checks)+len(s.routines)+len(observers) > 0
+	pinned := slices.ContainsFunc(pins, func(pin signature.Pin) bool { return !pin.IsZero() })
+	j := &judgement{session: s, observers: observers, predicts: !s.options.ProofOnly || s.options.Frames > 0 || extended || pinned}
 	notifyLoaded(observers, s.stub, s.contract)
 	if err := j.prove(prove.Options{Budget: firstBudget + firstBudgetPerByte*int64(len(s.stub.Code))}); err != nil {
 		return nil, err
@@ -72,19 +76,14 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 			return nil, err
 		}
 	}
-	extended := len(s.options.Checks)+len(s.routines)+len(observers) > 0
-	fixed := s.instance.FixedFrames
 	var err error
-	switch {
-	case extended || !j.proof.Holds():
-		err = errors.Join(j.runFrames(0, fixed()+s.options.Frames), j.runWithoutTrap())
-	case !s.options.ProofOnly:
-		err = j.run(s.frame(0))
-		fallthrough
-	default:
-		if s.options.Frames > 0 && err == nil {
-			err = j.runFrames(fixed(), fixed()+s.options.Frames)
-		}
+	if extended || !j.proof.Holds() {
+		err = errors.Join(j.runFrames(0, s.instance.FixedFrames()), j.runWithoutTrap())
+	} else {
+		err = j.witness()
+	}
+	if err == nil && s.options.Frames > 0 {
+		err = j.runFrames(s.instance.FixedFrames(), s.instance.FixedFrames()+s.options.Frames)
 	}
 	if err == nil && !j.proof.Holds() {
 		err = j.pursue()
@@ -99,8 +98,28 @@ func (j *judgement) prove(options prove.Options) error {
 		return err
 	}
 	j.instance.Choose(*j.frame(0).Frame, nil)
+	options.Predict = j.predicts
 	j.proof = j.prover.Prove(j.contract, machine.Decoder(), options)
 	return nil
+}
+
+// witness runs the first frame of a stub that is proved.
+func (j *judgement) witness() error {
+	if j.options.ProofOnly {
+		return nil
+	}
+	script := j.prover.Script()
+	if script == nil {
+		return j.run(j.frame(0))
+	}
+	j.frames++
+	difference, err := j.runner.Follow(j.contract, script)
+	if difference != "" {
+		// A run with its log can tell a limit of the engine from a fault of ours.
+		err = j.run(j.frame(0))
+		j.reason = cmp.Or(j.reason, disagreement+difference)
+	}
+	return err
 }
 
 // pursue takes up what the first attempt left in doubt, until the stub is proved or fails or nothing more can be tried.
@@ -110,7 +129,7 @@ func (j *judgement) pursue() error {
 		if err := j.prove(options); err != nil || !j.proof.Holds() {
 			return errors.Join(err, j.runCounterexamples())
 		}
-		return j.run(j.frame(0))
+		return j.witness()
 	}
 	err := j.runCounterexamples()
 	if err == nil && isOpen() && slices.ContainsFunc(j.proof.Doubts, func(d prove.Doubt) bool { return d.OutOfBudget }) {

@@ -52,9 +52,9 @@ type Path struct {
 	CPU   lift.State
 	Steps int // instructions and arrivals so far, the one in hand included
 	Calls int
-	// Offset is that of the instruction in hand or, at a gate, of the one that led there.
-	Offset  int
-	LeftFor *Gate // where a path that is Left went
+	// Offset and Length are those of the instruction in hand or, at a gate, of the one that led there.
+	Offset, Length int
+	LeftFor        *Gate // where a path that is Left went
 
 	ghosts []term.Term
 	stack  stackState
@@ -89,7 +89,7 @@ func (p *Path) Enter(c *Contract, a *term.Arena, engine Engine) term.Term {
 func (p *Path) Step(offset, length int) bool {
 	p.advance()
 	c := p.Contract
-	p.Offset = offset
+	p.Offset, p.Length = offset, length
 	if t := c.Trap; t != nil && offset != t.Offset && offset < t.Offset+len(t.Nop) && t.Offset < offset+length {
 		p.Forbid(t.Straddled.Key(), func(v *Violation) { v.Say("patch_offset %d lies inside an instruction", t.Offset) })
 		return false

@@ -28,7 +28,7 @@ type exhausted struct{}
 // spend counts work while walking, which may use three quarters of the budget. The rest is for the obligations.
 func (pv *Prover) spend(ticks int) {
 	pv.budget.ticks += int64(ticks)
-	if pv.ticksLeft() < pv.budget.limit/4 || pv.Len() > mostTerms {
+	if pv.ticksLeft() < pv.budget.limit/4 || pv.Len() > mostTerms || len(pv.record.cells) > mostCells {
 		panic(exhausted{})
 	}
 }

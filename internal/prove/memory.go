@@ -106,6 +106,9 @@ func (pv *Prover) Write(at contract.Place, value term.Term) {
 	}
 	start := keyOf(at)
 	end := start + key(size)
+	if r := &pv.record; r.writing {
+		r.cells = append(r.cells, cell{start, end, value})
+	}
 	first := firstCell(p.memory, start)
 	last := first
 	for last < len(p.memory) && p.memory[last].start < end {

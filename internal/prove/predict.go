@@ -1,15 +1,13 @@
 package prove
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/lift"
 	"github.com/stubcheck/stubcheck/internal/term"
 )
 
-// Predicts holds a run against the terms of the last attempt, which must have proved its stub. The run must have
+// Predicts holds a run against the terms of the last attempt, which proved its stub with Predict set. The run must have
 // come to the same gates in the same order, with the same registers at each. It returns how the two differ, or "".
 func (pv *Prover) Predicts(t *contract.Transcript) (difference string) {
 	r := &pv.record
@@ -33,41 +31,22 @@ func (pv *Prover) Predicts(t *contract.Transcript) (difference string) {
 		case taken == 0:
 			continue
 		case len(seen) == 0 || seen[0].Address != s.address:
-			return "the run does not come to " + pv.sightingName(s.address)
+			return "the run does not come to " + pv.contract.StopName(s.address)
 		}
-		if difference := pv.compare(s, &seen[0]); difference != "" {
-			return difference
+		pv.script.slots = pv.script.slots[:0]
+		for _, want := range pv.registersAt(s) {
+			if got := seen[0].Slots[want.Slot]; got != want.Value {
+				return pv.contract.Differs(s.address, want, got)
+			}
 		}
 		if seen = seen[1:]; s.isCall {
 			matched = append(matched, i)
 		}
 	}
 	if len(seen) > 0 {
-		return "the terms do not come to " + pv.sightingName(seen[0].Address)
+		return "the terms do not come to " + pv.contract.StopName(seen[0].Address)
 	}
 	return ""
-}
-
-func (pv *Prover) compare(predicted *sighting, seen *contract.Sighting) (difference string) {
-	for _, info := range lift.Slots(pv.contract.ISA) {
-		if info.Slot >= lift.Flags { // CPUs differ in the status that they leave
-			continue
-		}
-		if want, known := pv.evaluator.Eval(predicted.cpu.Get(pv.Arena, info.Slot)); known && want != seen.Slots[info.Slot] {
-			return fmt.Sprintf("at %s, %s is %#x by the terms and %#x in the run", pv.sightingName(seen.Address), info.Name, want, seen.Slots[info.Slot])
-		}
-	}
-	return ""
-}
-
-func (pv *Prover) sightingName(address uint64) string {
-	switch gate := pv.contract.GateAt(address); {
-	case address == 0:
-		return "the return"
-	case gate != nil:
-		return gate.Symbol
-	}
-	return pv.contract.Legend.Handover()
 }
 
 // valueInRun returns what a run had for a variable. The calls are the sightings that it has been found to take.

@@ -28,6 +28,8 @@ type Options struct {
 	// Unmerged keeps paths apart, and forks wherever an address has a choice. That can take exponentially longer,
 	// but leaves every address and count exact.
 	Unmerged bool
+	// Predict keeps what Script and Predicts need.
+	Predict bool
 }
 
 // Proof is the outcome of an attempt.
@@ -71,6 +73,7 @@ type Prover struct {
 	budget   budget
 	graph    graph
 	record   record
+	script   scriptWriter
 	schedule schedule
 	world    contract.World
 

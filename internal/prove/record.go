@@ -2,6 +2,7 @@ package prove
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/lift"
@@ -14,6 +15,9 @@ type record struct {
 	indexOf   term.Map[int32]
 	samples   []byte // holds those of long inputs
 	sightings []sighting
+	entry     departure
+	cells     []cell // holds the sightings' memories and the departures' writes
+	writing   bool   // whether Write is to add to those
 	cases     []caseRecord
 	choices   []choice // of the case in hand
 	chosen    int      // how many of them Enter has asked for
@@ -41,8 +45,19 @@ type sighting struct {
 	when          term.Term
 	address       uint64
 	isCall        bool
-	cpu           lift.State
 	firstVariable int
+
+	// Only an attempt with Predict set fills these.
+	cpu       lift.State
+	memory    []cell
+	departure departure
+}
+
+// departure is how the caller, or a gate that comes back, leaves things.
+type departure struct {
+	next   term.Term // None if there is no such thing
+	cpu    lift.State
+	writes []cell // in the order in which they were made
 }
 
 type caseRecord struct {
@@ -59,6 +74,7 @@ func (c choice) value() int { return (c.sample + c.tried) % c.count }
 
 func (r *record) reset() {
 	r.indexOf.Reset()
+	r.cells, r.writing = r.cells[:0], false
 	r.variables, r.samples, r.sightings, r.cases, r.choices = r.variables[:0], r.samples[:0], r.sightings[:0], r.cases[:0], r.choices[:0]
 }
 
@@ -170,5 +186,24 @@ func (pv *Prover) sight(address uint64, isCall bool) {
 	}
 	pv.budget.ticks += 16
 	when := pv.And(p.All(p.facts...), p.All(p.Givens()...))
-	r.sightings = append(r.sightings, sighting{when, address, isCall, p.CPU, len(r.variables)})
+	r.sightings = slices.Grow(r.sightings, 1)[:len(r.sightings)+1]
+	s := &r.sightings[len(r.sightings)-1]
+	s.when, s.address, s.isCall, s.firstVariable, s.departure.next = when, address, isCall, len(r.variables), term.None
+	if pv.options.Predict {
+		pv.spend(len(p.memory) / 4)
+		r.cells = append(r.cells, p.memory...)
+		s.cpu, s.memory = p.CPU, r.cells[len(r.cells)-len(p.memory):]
+	}
+}
+
+// watch calls the part of a contract that makes or serves a call, and notes what it did.
+func (pv *Prover) watch(d *departure, act func() term.Term) term.Term {
+	r := &pv.record
+	first := len(r.cells)
+	r.writing = pv.options.Predict
+	next := act()
+	if r.writing {
+		d.next, d.cpu, d.writes, r.writing = next, pv.path.CPU, r.cells[first:], false
+	}
+	return next
 }

@@ -25,7 +25,7 @@ func (pv *Prover) explore() (finished bool) {
 	p.World, p.position, p.facts, p.memory, p.redo, p.ended = &pv.world, position{}, p.facts[:0], p.memory[:0], false, false
 	pv.path = p
 	pv.record.beginCase()
-	pv.jump(p.Enter(pv.contract, pv.Arena, pv))
+	pv.jump(pv.watch(&pv.record.entry, func() term.Term { return p.Enter(pv.contract, pv.Arena, pv) }))
 	for pv.park(p); ; pv.park(p) {
 		if p = pv.next(); p == nil {
 			return true
@@ -182,7 +182,7 @@ func (pv *Prover) arrive(target term.Term) {
 		pv.spend(100)
 		pv.proof.Guessed = pv.proof.Guessed || gate.Guess
 		pv.sight(pc, true)
-		next := p.Arrive(gate)
+		next := pv.watch(&pv.record.sightings[pv.record.stage].departure, func() term.Term { return p.Arrive(gate) })
 		p.depth--
 		if p.ended = p.ended || next == term.None; !p.ended {
 			pv.jump(next)

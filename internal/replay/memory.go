@@ -9,27 +9,25 @@ import (
 	"github.com/stubcheck/stubcheck/internal/term"
 )
 
-// load maps the code, as Enter has patched it, and the data.
-func (r *Runner) load(c *contract.Contract) error {
-	image, w := &r.image, &r.world
+// load maps the code, with any of the writes that patch it, and the data: the regions, within what is mapped around them.
+func (r *Runner) load(c *contract.Contract, returnAddress uint64, mapped, regions []address.Span, writes []contract.Contents, pauses bool) error {
+	image := &r.image
 	image.Base, image.Entries, image.Code, image.Gates = c.Base, c.Entries, append(image.Code[:0], c.Code...), image.Gates[:0]
-	image.Pauses = w.Contend != nil
-	for _, write := range r.pending {
-		if c.Contains(write.at) {
-			r.ReadBytes(write.value, image.Code[c.Offset(write.at):])
+	image.Pauses = pauses
+	for _, write := range writes {
+		if c.Contains(write.Address) {
+			copy(image.Code[c.Offset(write.Address):], write.Bytes)
 		}
 	}
 	for i := range c.Gates {
 		image.Gates = append(image.Gates, c.Gates[i].Address)
 	}
-	image.Gates = append(image.Gates, w.Number(w.ReturnAddress))
+	image.Gates = append(image.Gates, returnAddress)
 
-	caller := address.Span{Start: w.Number(w.ReturnAddress), Size: 1}
-	image.Data = slices.DeleteFunc(append(image.Data[:0], w.Mapped...), caller.Overlaps)
+	image.Data = slices.DeleteFunc(append(image.Data[:0], mapped...), address.Span{Start: returnAddress, Size: 1}.Overlaps)
 	around := len(image.Data)
-	for _, region := range w.Regions {
-		span := r.spanOf(region)
-		if region.Present == term.True && !region.Executable && !slices.ContainsFunc(image.Data[:around], func(s address.Span) bool { return s.Holds(span) }) {
+	for _, span := range regions {
+		if !slices.ContainsFunc(image.Data[:around], func(s address.Span) bool { return s.Holds(span) }) {
 			image.Data = append(image.Data, span)
 		}
 	}
@@ -39,7 +37,23 @@ func (r *Runner) load(c *contract.Contract) error {
 		return r.machine.Reset()
 	}
 	r.contract, r.loaded, r.image = c, r.image, r.loaded
-	return r.machine.Load(r.loaded)
+	err := r.machine.Load(r.loaded)
+	if err != nil {
+		r.contract = nil
+	}
+	return err
+}
+
+// loadWorld is load for what Enter has declared.
+func (r *Runner) loadWorld(c *contract.Contract) error {
+	w := &r.world
+	r.regions = r.regions[:0]
+	for _, region := range w.Regions {
+		if region.Present == term.True && !region.Executable {
+			r.regions = append(r.regions, r.spanOf(region))
+		}
+	}
+	return r.load(c, w.Number(w.ReturnAddress), w.Mapped, r.regions, r.pending, w.Contend != nil)
 }
 
 func (r *Runner) spanOf(region *contract.Region) address.Span {
@@ -57,15 +71,8 @@ func (r *Runner) fillMemory() {
 		r.machine.Write(junk.at, junk.bytes)
 	}
 	for _, write := range r.pending {
-		r.write(write.at, write.value)
+		r.machine.Write(write.Address, write.Bytes)
 	}
-}
-
-func (r *Runner) write(at uint64, value term.Term) {
-	size := r.Width(value) / 8
-	r.bytes = slices.Grow(r.bytes[:0], size)[:size]
-	r.ReadBytes(value, r.bytes)
-	r.machine.Write(at, r.bytes)
 }
 
 func (r *Runner) initialWord(region int, offset int64) uint64 {
@@ -86,12 +93,14 @@ func (r *Runner) Read(at contract.Place, size int) term.Term {
 
 // Write is for what the caller and callees write.
 func (r *Runner) Write(at contract.Place, value term.Term) {
-	to := r.world.Number(r.world.AddressOf(at))
-	if r.entering {
-		r.pending = append(r.pending, write{to, value})
+	to, size := r.world.Number(r.world.AddressOf(at)), r.Width(value)/8
+	r.written = slices.Grow(r.written, size)[:len(r.written)+size]
+	bytes := r.written[len(r.written)-size:]
+	if r.ReadBytes(value, bytes); r.entering {
+		r.pending = append(r.pending, contract.Contents{Address: to, Bytes: bytes})
 		return
 	}
-	r.write(to, value)
+	r.machine.Write(to, bytes)
 	r.run.refresh(r.machine)
 }
 

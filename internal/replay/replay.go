@@ -9,6 +9,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/term"
 )
@@ -30,18 +31,15 @@ type Runner struct {
 	inputs   inputs
 	cpu      cpuMirror
 
-	entering bool    // memory is not mapped yet
-	pending  []write // by Enter
-	fed      int     // steps of the log that the path has been told of
-	accesses int     // likewise
-	changes  int     // likewise
-	readsAt  int     // the step before which Read looks
-	bytes    []byte  // scratch
-}
-
-type write struct {
-	at    uint64
-	value term.Term
+	entering bool                // memory is not mapped yet
+	pending  []contract.Contents // written by Enter
+	written  []byte              // holds those
+	regions  []address.Span      // scratch
+	fed      int                 // steps of the log that the path has been told of
+	accesses int                 // likewise
+	changes  int                 // likewise
+	readsAt  int                 // the step before which Read looks
+	bytes    []byte              // scratch
 }
 
 // New returns a Runner, which must be closed.
@@ -109,7 +107,7 @@ func (r *Runner) enter(c *contract.Contract, settings []contract.Setting) (pc ui
 	t.Cases, t.Inputs, t.Calls, t.Sightings = t.Cases[:0], t.Inputs[:0], t.Calls[:0], t.Sightings[:0]
 	r.run = Run{Log: Log{Contract: c, Memory: r.machine}, Path: &r.path, Transcript: *t}
 	r.inputs.reset(settings)
-	r.pending, r.fed, r.accesses, r.changes = r.pending[:0], 0, 0, 0
+	r.pending, r.written, r.fed, r.accesses, r.changes = r.pending[:0], r.written[:0], 0, 0, 0
 
 	r.entering = true
 	start := r.path.Enter(c, r.Arena, r)
@@ -117,8 +115,8 @@ func (r *Runner) enter(c *contract.Contract, settings []contract.Setting) (pc ui
 	if err := r.checkSettings(); err != nil {
 		return 0, err
 	}
-	if err := r.load(c); err != nil {
-		r.contract = nil
+	r.machine.SetUnlogged(false)
+	if err := r.loadWorld(c); err != nil {
 		return 0, err
 	}
 	r.fillMemory()

@@ -87,6 +87,7 @@ func (m *Method) plainClasses(p *contract.Path, expected, actual uint64) (regist
 func (m *Method) atVerifiedEntry(p *contract.Path) {
 	if p.Recall(m.passed) == term.False {
 		p.OweBang()
+		m.requirePatchable(p)
 	}
 	p.Record(m.passed, term.True)
 }
@@ -101,22 +102,23 @@ func (m *Method) faultRule(p *contract.Path) (rule *contract.Rule, subject strin
 	return contract.Completes, "the stub"
 }
 
-// entryProblem says why a jump cannot be written over the verified entry, or returns "".
-func (m *Method) entryProblem() string {
+// requirePatchable holds that a jump can be written over the instruction in hand.
+func (m *Method) requirePatchable(p *contract.Path) {
 	const jumpSize = 5
-	set, code := disasm.For(m.Target.ISA), m.Stub.Code[m.Stub.VerifiedEntry:]
-	switch at := m.Stub.Base + uint64(m.Stub.VerifiedEntry); {
-	case m.Target.ISA == cpu.ARM64 && (at%4 != 0 || !set.IsNop(code)):
-		return "is not a nop, the one instruction that a branch may replace in live code"
+	at, problem := m.Stub.Base+uint64(m.Stub.VerifiedEntry), ""
+	switch {
 	case m.Target.ISA == cpu.ARM64:
-	case at%8 != 0:
-		return "is not 8-aligned, so a jump cannot be written over it atomically"
-	default:
-		if inst := set.Decode(code); inst.Len < jumpSize && inst.Class != disasm.Undefined {
-			return fmt.Sprintf("starts with a %d-byte instruction, and the jump that replaces it takes %d", inst.Len, jumpSize)
+		if !disasm.For(cpu.ARM64).IsNop(m.Stub.Code[m.Stub.VerifiedEntry:]) || at%4 != 0 {
+			problem = "is not a nop, the one instruction that a branch may replace in live code"
 		}
+	case at%8 != 0:
+		problem = "is not 8-aligned, so a jump cannot be written over it atomically"
+	case p.Length < jumpSize && disasm.For(m.Target.ISA).Decode(m.Stub.Code[m.Stub.VerifiedEntry:]).Class != disasm.Undefined:
+		problem = fmt.Sprintf("starts with a %d-byte instruction, and the jump that replaces it takes %d", p.Length, jumpSize)
 	}
-	return ""
+	if problem != "" {
+		p.Forbid(entryTakesJump.Key(), func(v *contract.Violation) { v.Say("the verified entry %s", problem) })
+	}
 }
 
 // AtICMiss holds that the receiver is of another class, and that ic_miss can make the call again as if the stub had never run.

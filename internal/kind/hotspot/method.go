@@ -46,13 +46,12 @@ type Method struct {
 	Unverified term.Term        // whether the stub is entered at offset 0
 	Miss       term.Term        // whether it is entered there with a receiver of another class
 
-	contract    contract.Contract
-	recipes     []Recipe
-	values      []signature.Value
-	utf         []byte
-	share       func(p *contract.Path, one, other *contract.Region) term.Term
-	unpatchable string         // why a jump cannot be written over the verified entry
-	passed      contract.Ghost // whether the verified entry has run
+	contract contract.Contract
+	recipes  []Recipe
+	values   []signature.Value
+	utf      []byte
+	share    func(p *contract.Path, one, other *contract.Region) term.Term
+	passed   contract.Ghost // whether the verified entry has run
 }
 
 // Init starts the contract of a stub. The fixed spans are memory, besides the code's, that must lie at given addresses.
@@ -73,7 +72,6 @@ func (m *Method) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []
 		},
 	}
 	c := &m.contract
-	m.unpatchable = m.entryProblem()
 	if !m.checksClass() {
 		c.Entries = c.Entries[:1]
 	}
@@ -126,11 +124,6 @@ func (m *Method) Begin(p *contract.Path) term.Term {
 		p.SetReg(m.Target.HeapBase, p.Word(0))
 	}
 	m.passArguments(p)
-	if m.unpatchable != "" {
-		p.Forbid(entryTakesJump.Key(), func(v *contract.Violation) {
-			v.Say("the verified entry %s", m.unpatchable).Offset = &m.Stub.VerifiedEntry
-		})
-	}
 	m.passed = p.NewGhost(term.False)
 	return p.Ite(m.Unverified, p.Word(m.Stub.Base), p.Word(m.Stub.Base+uint64(m.Stub.VerifiedEntry)))
 }

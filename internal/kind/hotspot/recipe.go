@@ -136,9 +136,12 @@ func (m *Method) FixedFrames() int { return len(m.fixed()) }
 
 // Choose picks the frame from which Enter takes its samples. Any values replace the frame's own.
 func (m *Method) Choose(id signature.FrameID, values []signature.Value) {
-	if id.Index < len(m.fixed()) {
+	switch {
+	case id.Index == 0: // most stubs need no other
+		m.Recipe = Recipe{Theme: typical}
+	case id.Index < len(m.fixed()):
 		m.Recipe = m.recipes[id.Index]
-	} else {
+	default:
 		m.Recipe = m.randomRecipe(id)
 	}
 	if m.Recipe.ID = id; !m.checksClass() {

@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,12 +23,15 @@ import (
 )
 
 var (
-	allMutants    = flag.Bool("mutation.all", false, "try every mutant, not a seeded slice; -v prints the figures")
-	listSurvivors = flag.Bool("mutation.survivors", false, "print the mutants that the verifier passes")
-	listAlarms    = flag.Bool("mutation.alarms", false, "run the failed mutants natively too, and print those that behave")
+	allMutants      = flag.Bool("mutation.all", false, "try every mutant, not a seeded slice; -v prints the figures")
+	listSurvivors   = flag.Bool("mutation.survivors", false, "print the mutants that the verifier passes")
+	listUnsupported = flag.Bool("mutation.unsupported", false, "print the mutants that get no verdict")
+	listAlarms      = flag.Bool("mutation.alarms", false, "run the failed mutants natively too, and print those that behave")
 )
 
 const quickMutants = 1500 // a target
+
+var namedInstruction = regexp.MustCompile(`^.* at offset \d+,? `)
 
 // spreadOfMutants mutates wrappers that between them take the generator's branches.
 func spreadOfMutants(t *testing.T, target callconv.Target) (mutants []mutant) {
@@ -113,6 +118,7 @@ func (m mutant) String() string {
 // mutationTally gathers one target's results.
 type mutationTally struct {
 	verdicts    map[verify.Status]int
+	reasons     map[string]int // for being unsupported, without the instruction
 	misbehaving int
 	listing     strings.Builder
 	listed      *stub.Stub // the wrapper of the listing's last mutant
@@ -134,7 +140,15 @@ func (tally *mutationTally) try(t *testing.T, c *native.CPU, v *verify.Verifier,
 		t.Fatalf("%v: %v\n%s", m, err, stubLine(s))
 	}
 	tally.verdicts[result.Status]++
+	if strings.Contains(result.Reason, "disagree") {
+		t.Errorf("%v\n%s\n%s", m, result.Reason, stubLine(s))
+	}
 	switch {
+	case result.Status == verify.Unsupported:
+		tally.reasons[namedInstruction.ReplaceAllString(result.Reason, "")]++
+		if *listUnsupported {
+			tally.list(m, "  ? "+result.Reason)
+		}
 	case result.Status == verify.Pass:
 		if breaches, err := c.Judge(s, seed); err != nil || len(breaches) > 0 {
 			tally.misbehaving++
@@ -154,7 +168,7 @@ func TestMutation(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, target callconv.Target, c *native.CPU) {
 		mutants := spreadOfMutants(t, target)
 		v, rng := openVerifier(t), rand.New(rand.NewPCG(7, 8))
-		tally := mutationTally{verdicts: map[verify.Status]int{}}
+		tally := mutationTally{verdicts: map[verify.Status]int{}, reasons: map[string]int{}}
 		tried := 0
 		for i, m := range mutants {
 			if *allMutants || rng.IntN(len(mutants)) < quickMutants {
@@ -167,5 +181,8 @@ func TestMutation(t *testing.T) {
 		}
 		fmt.Fprintf(t.Output(), "%s%s: %d mutants, %d failed, %d unsupported, %d passed, %d passed yet misbehaving\n", &tally.listing,
 			target.Name, tried, tally.verdicts[verify.Fail], tally.verdicts[verify.Unsupported], tally.verdicts[verify.Pass], tally.misbehaving)
+		for _, reason := range slices.Sorted(maps.Keys(tally.reasons)) {
+			fmt.Fprintf(t.Output(), "%6d unsupported: the instruction %s\n", tally.reasons[reason], reason)
+		}
 	})
 }

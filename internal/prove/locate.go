@@ -102,8 +102,12 @@ func (pv *Prover) search(choices []contract.Choice, address branch, size int) []
 			choices = append(choices, contract.Choice{When: when, Place: r.At(r.Start)})
 			return
 		}
+		// The condition keeps the address inside, so an offset that lies outside is one of those that it never has.
+		start, end := p.Usable(r)
 		for _, v := range pv.values(when, offset) {
-			choices = append(choices, contract.Choice{When: v.when, Place: r.At(p.Signed(p.Number(v.value)))})
+			if at := p.Signed(p.Number(v.value)); start <= at && at <= end-int64(size) {
+				choices = append(choices, contract.Choice{When: v.when, Place: r.At(at)})
+			}
 		}
 	}
 	// An index that is masked or narrow plainly keeps the address in one region.

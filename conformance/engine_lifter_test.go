@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
@@ -59,12 +58,9 @@ func (b *lifterBench) jumpedIntoItself() bool {
 	return last > 0 && steps[last].PC-steps[last-1].PC < uint64(b.machine.InstAt(steps[last-1].PC).Len)
 }
 
-// excuse marks the bits that are undefined or opaque, and the sticky ones of floating point, which Unicorn does not keep.
+// excuse marks the bits that are undefined or opaque.
 func (b *lifterBench) excuse(end *lifted, onConstants lifted) {
 	end.unknown, end.unknownData = onConstants.unknown, onConstants.unknownData
-	if b.ISA != cpu.ARM64 {
-		end.unknown[lift.FPControl] |= trialTraitsOf(b.ISA).fpStatus
-	}
 	for address, unknown := range end.unknownData {
 		end.data[address-trialData] &^= unknown
 	}

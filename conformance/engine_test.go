@@ -45,7 +45,6 @@ type trialTraits struct {
 	registers          int
 	flags, fixedFlags  uint64 // those that vary, and those always set
 	controls, fixedFPU uint64 // likewise of the floating-point control register
-	fpStatus           uint64 // its sticky bits, which the engine does not keep and no check reads
 	x87Control         uint64 // which the child process keeps above mxcsr
 	singleStep         uint64 // the flag that traps after one instruction
 	pastTrap           uint64 // how far the PC has moved when a breakpoint is reported
@@ -59,7 +58,7 @@ func trialTraitsOf(isa cpu.ISA) trialTraits {
 		return trialTraits{registers: 32, flags: 0xf000_0000, controls: 0x07c0_0000, leads: []string{clearFPSR, clearFPSR + compare}}
 	}
 	return trialTraits{
-		registers: 2 * isa.WordSize(), flags: 0xcd5, fixedFlags: 0x202, controls: 0xe040, fixedFPU: 0x1f80, fpStatus: 0x3f,
+		registers: 2 * isa.WordSize(), flags: 0xcd5, fixedFlags: 0x202, controls: 0xe040, fixedFPU: 0x1f80,
 		x87Control: 0x37f << 16, singleStep: 0x100, pastTrap: 1,
 		leads: []string{"", "", "\x39\xc8", "\x38\xd3", "\x83\xc0\x00", "\x80\xd2\x00"}, // cmp, cmp, add, adc
 	}
@@ -421,7 +420,6 @@ func (b *engineBench) compare(trial *engineTrial, engine, actual trialEnding) {
 	}
 	for _, end := range []*trialEnding{&engine, &actual} {
 		end.regs[emu.Flags].Low &= b.flags &^ undefinedFlags
-		end.regs[emu.FPControl].Low &^= b.fpStatus
 	}
 	if engine.pc != actual.pc {
 		b.differ(trial, "next instruction", "%#x, really %#x", engine.pc, actual.pc)
@@ -453,8 +451,7 @@ func TestEngineRunsTrustedInstructionsAsTheCPUDoes(t *testing.T) {
 		}
 		// Linux on arm64 ignores an address's top byte. The engine is right to take a poisoned pointer for wild.
 		tagged := b.ISA == cpu.ARM64 && stop.Address>>56 != 0
-		declinedMode := stop.Cause == emu.Untrusted && trial.inst.Demand == disasm.PlainMXCSR
-		if tagged || declinedMode || mayHitTheRunner(stop.Address) {
+		if tagged || mayHitTheRunner(stop.Address) {
 			b.counts["only emulated"]++
 			return
 		}

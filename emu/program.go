@@ -203,8 +203,6 @@ func permitFor(inst *Inst) unicorn.Permit {
 		permit.Rule = unicorn.Aligned
 	case inst.Demand == disasm.ValidMXCSR:
 		permit.Rule = unicorn.MXCSR
-	case inst.Demand == disasm.PlainMXCSR:
-		permit.Rule = unicorn.PlainMXCSR
 	case inst.Demand == disasm.PlainFlags:
 		permit.Rule = unicorn.PlainFlags
 	case inst.Demand == disasm.KeptFlags:

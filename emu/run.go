@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
@@ -136,9 +135,7 @@ func (m *Machine) runEngine(pc uint64) (Stop, error) {
 
 // hooksSteps reports whether the engine must see each step of its next stretch.
 func (m *Machine) hooksSteps() bool {
-	const exceptionMasks, flushToZero = 0x1f80, 1 << 15
-	plain := m.set.ISA == cpu.ARM64 || m.Slot(lift.FPControl)&(exceptionMasks|flushToZero) == exceptionMasks
-	return !m.unlogged || m.engine.Tracing() || m.program.needsSteps || !plain
+	return !m.unlogged || m.engine.Tracing() || m.program.needsSteps
 }
 
 // undoLastStep takes back the accesses of the last step.
@@ -198,11 +195,7 @@ func (m *Machine) interpret(reason unicorn.Reason, address uint64) Stop {
 	case unicorn.WrongLength:
 		return Stop{Untrusted, address}
 	case unicorn.Mode:
-		pc := m.Steps()[len(m.Steps())-1].PC
-		if inst := m.InstAt(pc); inst.Demand == disasm.PlainMXCSR && inst.Modelled() {
-			return m.lifter.step(inst, pc) // the engine has stopped before it
-		}
-		return Stop{Untrusted, pc}
+		return Stop{Untrusted, m.Steps()[len(m.Steps())-1].PC}
 	case unicorn.BadRead:
 		return Stop{BadRead, address}
 	case unicorn.BadWrite:

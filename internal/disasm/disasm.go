@@ -63,7 +63,6 @@ const (
 	AlignedOperand        // the memory operand is 16-aligned
 	AlignedSP             // SP, the base of the access, is 16-aligned
 	ValidMXCSR            // the word loaded sets no reserved bit
-	PlainMXCSR            // mxcsr masks every exception, and does not ask for tiny results to be zero
 	PlainFlags            // the flags loaded do not turn on alignment checks
 	KeptFlags             // the flags are the same afterwards
 )

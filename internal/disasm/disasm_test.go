@@ -65,7 +65,7 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.AMD64, "44c60001", 4, Untrusted, "mov byte [rax], 0x1"},
 		{cpu.AMD64, "e100", 2, Untrusted, "loope 0x1002"},
 		{cpu.AMD64, "f30f58c1", 4, Untrusted, "addss xmm0, xmm1"},
-		{cpu.AMD64, "f20f5ac1", 4, Trusted, "cvtsd2ss xmm0, xmm1"},
+		{cpu.AMD64, "f20f5ac1", 4, Untrusted, "cvtsd2ss xmm0, xmm1"},
 		{cpu.AMD64, "f0f718", 3, Untrusted, "lock neg dword [rax]"},
 		{cpu.AMD64, "660f3800c1", 5, Trusted, "pshufb xmm0, xmm1"},
 		{cpu.AMD64, "f1", 1, Untrusted, "int1"},

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXCEPTION_MASKS = 0x1f80, FLUSH_TO_ZERO = 1 << 15, ALIGNMENT_FLAG = 1 << 18, KERNEL_FLAGS = 0x3200 };
+enum { ALIGNMENT_FLAG = 1 << 18, KERNEL_FLAGS = 0x3200 };
 enum { X86_BREAKPOINT = 3, ARM64_BREAKPOINT = 7 }; // as Unicorn numbers exceptions
 
 // Unicorn never frees a translation, and a full buffer can crash it. So it is replaced after this many
@@ -103,11 +103,6 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
     if (e->steps.count > e->budget) return stop(e, STOP_BUDGET, pc);
     if (p.rule == RULE_KEPT_FLAGS) keep_flags(e, UINT32_MAX);
     if (p.rule == RULE_PLAIN_FLAGS) keep_flags(e, KERNEL_FLAGS);
-    if (p.rule == RULE_PLAIN_MXCSR) {
-        uint64_t control = 0;
-        uc_reg_read(uc, e->reg_id[REG_FP_CONTROL], &control);
-        if ((control & (FLUSH_TO_ZERO | EXCEPTION_MASKS)) != EXCEPTION_MASKS) stop(e, STOP_MODE, pc);
-    }
     if (p.rule == RULE_TARGET_IN_REG) {
         uint64_t target = 0;
         uc_reg_read(uc, e->reg_id[p.reg], &target);

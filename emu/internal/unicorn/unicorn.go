@@ -38,7 +38,6 @@ const (
 	TargetInMemory Rule = C.RULE_TARGET_IN_MEMORY
 	Aligned        Rule = C.RULE_ALIGNED
 	MXCSR          Rule = C.RULE_MXCSR
-	PlainMXCSR     Rule = C.RULE_PLAIN_MXCSR
 	PlainFlags     Rule = C.RULE_PLAIN_FLAGS
 	KeptFlags      Rule = C.RULE_KEPT_FLAGS
 )
@@ -68,7 +67,7 @@ const (
 	CodeWrite   Reason = C.STOP_CODE_WRITE
 	Misaligned  Reason = C.STOP_MISALIGNED
 	BadMXCSR    Reason = C.STOP_BAD_MXCSR
-	Mode        Reason = C.STOP_MODE   // any: the last step sets or meets a mode that the engine ignores
+	Mode        Reason = C.STOP_MODE   // any: the last step sets a mode that the engine ignores
 	Budget      Reason = C.STOP_BUDGET // the PC
 )
 

@@ -9,6 +9,9 @@ import (
 // mxcsrStatus are the bits of mxcsr that record exceptions, and that anyone may set.
 const mxcsrStatus = 0x3f
 
+// x87Status are those of the x87's status word that do, and its condition codes.
+const x87Status = 0x477f
+
 // Preserves is broken by a stub that gives control back without what its caller counts on.
 var Preserves = PreservedCheck.Rule("keeps the caller's state")
 

@@ -125,28 +125,33 @@ func (p *Path) scrambleStatus() {
 	if p.Contract.ISA == cpu.ARM64 {
 		junk(lift.FPStatus, lift.ARM64FPStatusMask)
 		p.CPU.Set(p.Arena, lift.MonitorArmed, term.False)
-	} else {
-		junk(lift.FPControl, mxcsrStatus)
+		return
+	}
+	junk(lift.FPControl, mxcsrStatus)
+	junk(lift.X87Status, x87Status)
+	// MMX and fxsave show what the registers of an empty x87 stack last held. A callee that may find it in use leaves it alone.
+	empty := p.IsZero(p.CPU.Get(p.Arena, lift.X87Valid))
+	for i := range 8 {
+		for _, slot := range [...]lift.Slot{lift.X87Significand(i), lift.X87Exponent(i)} {
+			old := p.CPU.Get(p.Arena, slot)
+			p.CPU.Set(p.Arena, slot, p.Ite(empty, p.Input(slotNames[p.Contract.ISA][slot], p.Width(old), 0), old))
+		}
 	}
 }
 
 // ScrambleSystem declares, during Enter, the state that the system and earlier code leave, and that no convention names.
 func (p *Path) ScrambleSystem(threadPointer uint64) {
-	isa := p.Contract.ISA
-	junk := func(slot lift.Slot, sample uint64) {
-		p.CPU.Set(p.Arena, slot, p.Input(slotNames[isa][slot], p.Width(p.CPU.Get(p.Arena, slot)), sample))
+	p.scrambleSlot(lift.ThreadPointer, threadPointer)
+	if p.Contract.ISA == cpu.ARM64 {
+		p.scrambleSlot(lift.PACKey, 0)
+		p.scrambleSlot(lift.SpuriousFailures, 0)
+	} else {
+		p.scrambleSlot(lift.GSBase, threadPointer)
 	}
-	junk(lift.ThreadPointer, threadPointer)
-	if isa == cpu.ARM64 {
-		junk(lift.PACKey, 0)
-		junk(lift.SpuriousFailures, 0)
-		return
-	}
-	junk(lift.GSBase, threadPointer)
-	for i := range 8 { // the x87 stack is empty, but fxsave shows what its registers last held
-		junk(lift.X87Significand(i), 0)
-		junk(lift.X87Exponent(i), 0)
-	}
+}
+
+func (p *Path) scrambleSlot(slot lift.Slot, sample uint64) {
+	p.CPU.Set(p.Arena, slot, p.Input(slotNames[p.Contract.ISA][slot], p.Width(p.CPU.Get(p.Arena, slot)), sample))
 }
 
 // VaryFPControl lets the caller have any floating-point control. The x87's exceptions stay masked unless x87Masks is set.

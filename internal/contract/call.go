@@ -130,10 +130,13 @@ func (c *Call) takesFrameRecord() term.Term {
 	case c.Owned == 0, isTailCall && end <= c.topOf(sp): // a tail call has no frame left, and may use what the stub's caller passed
 		return term.False
 	}
-	if fp, known := c.OffsetIn(c.Stack, c.FP()); known && sp <= fp && fp < end && end <= entry {
-		return c.holdsCallersFP(fp)
-	}
-	return term.Bool(end > entry)
+	takes := term.Bool(end > entry)
+	c.eachFP(func(fp int64, when term.Term) {
+		if sp <= fp && fp < end {
+			takes = c.Or(takes, c.And(when, c.holdsCallersFP(fp)))
+		}
+	})
+	return takes
 }
 
 // OwnedName names the bytes above SP that are the callee's.

@@ -142,13 +142,17 @@ func (p *Path) claimRecord() {
 		}
 	}
 	hasRecord := term.False
-	if fp, known := p.OffsetIn(p.Stack, p.FP()); known && p.Owns(p.Stack.At(fp), 2*word) {
-		if hasRecord = p.holdsRecord(fp); entry != 0 && fp+int64(word) == entry && p.stack.sp <= fp {
-			hasRecord = term.True
+	p.eachFP(func(fp int64, when term.Term) {
+		if !p.Owns(p.Stack.At(fp), 2*word) {
+			return
 		}
-		add(RoleSavedFP, fp, hasRecord)
-		add(RoleReturnAddress, fp+int64(word), hasRecord)
-	}
+		if isUsual := entry != 0 && fp+int64(word) == entry && p.stack.sp <= fp; !isUsual {
+			when = p.And(when, p.holdsRecord(fp))
+		}
+		add(RoleSavedFP, fp, when)
+		add(RoleReturnAddress, fp+int64(word), when)
+		hasRecord = p.Or(hasRecord, when)
+	})
 	if entry != 0 {
 		add(RoleReturnAddress, entry, p.Not(hasRecord))
 	}

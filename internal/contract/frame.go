@@ -72,6 +72,17 @@ func (p *Path) requireWalkable() {
 	})
 }
 
+// eachFP visits the offsets in the stack at which FP may point, each under its condition.
+func (p *Path) eachFP(visit func(offset int64, when term.Term)) {
+	if fp := p.FP(); fp != p.EntryReg(p.Contract.ISA.FP()) {
+		p.Each(fp, 1, func(at Place, when term.Term) {
+			if at.Region == p.Stack {
+				visit(at.Offset, when)
+			}
+		})
+	}
+}
+
 // holdsRecord returns whether the caller's FP lies at an offset of the stack, with the return address above it.
 func (p *Path) holdsRecord(offset int64) term.Term {
 	word := p.Contract.ISA.WordSize()

@@ -137,6 +137,8 @@ func (p *Path) Return() {
 func (p *Path) Finish(outcome Outcome) {
 	if p.stack.handovers > 0 {
 		p.checkGrowth()
+	}
+	if p.stack.handovers > 0 || outcome == Left {
 		p.checkBangDepth()
 	}
 	if outcome != Unjudged {

@@ -1,7 +1,9 @@
 package stubcheck_test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +31,46 @@ func TestTheVerifierDoesNotImportTheEmitter(t *testing.T) {
 func TestTheEmulatorKnowsNoJava(t *testing.T) {
 	if deps := goList(t, "-deps", "./emu"); slices.Contains(deps, module+"signature") {
 		t.Errorf("emu depends on %v", deps)
+	}
+}
+
+// imports returns the packages of this module that some others import directly.
+func imports(t *testing.T, patterns ...string) (own []string) {
+	for _, path := range goList(t, append([]string{"-tags", "conformance", "-f", `{{join .Imports " "}}`}, patterns...)...) {
+		if name, isOwn := strings.CutPrefix(path, module); isOwn {
+			own = append(own, name)
+		}
+	}
+	return own
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for _, rule := range []struct {
+		says      string
+		packages  []string
+		forbidden string
+	}{
+		{"a contract knows no engine", []string{"./internal/contract", "./internal/kind/..."}, `^(emu|internal/(prove|replay|solve|history))$`},
+		{"no engine knows a kind or a Java type", []string{"./internal/prove", "./internal/replay", "./internal/contract"}, `^(signature|stub|verify|internal/kind.*)$`},
+		{"the prover does not know Unicorn", []string{"./internal/prove", "./internal/solve", "./internal/lift"}, `^(emu|internal/replay)$`},
+		{"Unicorn's runs do not know the prover", []string{"./internal/replay", "./emu"}, `^internal/(prove|solve)$`},
+		{"the second judge shares no rule with the first", []string{"./conformance/internal/native"}, `^(callconv|verify|internal/(contract|kind.*))$`},
+	} {
+		found := imports(t, rule.packages...)
+		if i := slices.IndexFunc(found, regexp.MustCompile(rule.forbidden).MatchString); i >= 0 || len(found) == 0 {
+			t.Errorf("%s, but %v import %v", rule.says, rule.packages, found)
+		}
+	}
+}
+
+// A kind asks its conventions for registers.
+func TestNoKindNamesARegister(t *testing.T) {
+	register := regexp.MustCompile(`\bcpu\.(R[A-D]X|R[SD]I|R[SB]P|R\d+|X\(|Vector\()`)
+	for _, path := range goList(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "./internal/kind/...") {
+		source, err := os.ReadFile(path)
+		if name := register.Find(source); err != nil || name != nil {
+			t.Errorf("%s names %s: %v", path, name, err)
+		}
 	}
 }
 

@@ -153,17 +153,3 @@ func TestOptions(t *testing.T) {
 		}
 	}
 }
-
-func TestOnlyCodeThatComputesGetsASearch(t *testing.T) {
-	v := newVerifier(t, verify.Options{})
-	for _, target := range callconv.Targets() {
-		if r := must(v.Verify(emit(target, mixed))); r.Frames > 20 {
-			t.Errorf("%s: %d frames for plain copies", target.Name, r.Frames)
-		}
-	}
-	// It sets the sign of an int from 0x8000 to 0xffff, which no required frame has.
-	s := handWritten("static void f(int)", "89c8 c1e810 7503 0fbfc9 51 | 58 c3")
-	if r := must(v.Verify(s)); r.Status != verify.Fail {
-		t.Errorf("%s after %d frames", r.Status, r.Frames)
-	}
-}

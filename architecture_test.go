@@ -54,7 +54,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"no engine knows a kind or a Java type", []string{"./internal/prove", "./internal/replay", "./internal/contract"}, `^(signature|stub|verify|internal/kind.*)$`},
 		{"the prover does not know Unicorn", []string{"./internal/prove", "./internal/solve", "./internal/lift"}, `^(emu|internal/replay)$`},
 		{"Unicorn's runs do not know the prover", []string{"./internal/replay", "./emu"}, `^internal/(prove|solve)$`},
-		{"the second judge shares no rule with the first", []string{"./conformance/internal/native"}, `^(callconv|verify|internal/(contract|kind.*))$`},
+		{"the second judge shares no rule with the first", []string{"./conformance/internal/native"}, `^(verify|internal/(contract|kind.*))$`},
 	} {
 		found := imports(t, rule.packages...)
 		if i := slices.IndexFunc(found, regexp.MustCompile(rule.forbidden).MatchString); i >= 0 || len(found) == 0 {

@@ -65,7 +65,7 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 	}
 	if b.Prototype.Variadic && b.From.Variadic == callconv.VariadicCounted {
 		least, most := uint64(b.from.Vectors), uint64(len(b.From.Floats))
-		p.SetReg(cpu.RAX, p.Bounded("al", 8, term.Range{Min: least, Max: max(most, 1)}, least))
+		p.SetReg(callconv.VectorCount, p.Bounded("al", 8, term.Range{Min: least, Max: max(most, 1)}, least))
 	}
 	return p.Word(b.contract.Base + uint64(b.Entry))
 }

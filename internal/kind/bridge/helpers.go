@@ -165,28 +165,17 @@ func beginLeaf(p *contract.Path, g *contract.Gate, destroys ...cpu.Reg) contract
 
 // probeStack takes the frame's size in a register. Only Microsoft's i386 forms move SP too.
 func probeStack(p *contract.Path, g *contract.Gate, name string) term.Term {
-	isa, sizeReg, unit, movesSP := p.Contract.ISA, cpu.RAX, uint64(1), false
-	var destroys []cpu.Reg
-	switch isMicrosofts := name == "chkstk" || strings.HasPrefix(name, "alloca"); {
-	case isa == cpu.ARM64 && name == "chkstk_darwin":
-		sizeReg, destroys = cpu.X(9), []cpu.Reg{cpu.X(16), cpu.X(17)}
-	case isa == cpu.ARM64:
-		sizeReg, unit, destroys = cpu.X(15), 16, []cpu.Reg{cpu.X(16), cpu.X(17)}
-	case isa == cpu.I386 && isMicrosofts:
-		movesSP, destroys = true, []cpu.Reg{cpu.RAX}
-	case isMicrosofts:
-		destroys = []cpu.Reg{cpu.R10, cpu.R11}
-	}
-	c := beginLeaf(p, g, destroys...)
-	size, constant := p.Value(p.Simplify(p.Reg(sizeReg)))
+	helper := callconv.StackProbe(p.Contract.ISA, name)
+	c := beginLeaf(p, g, helper.Destroys...)
+	size, constant := p.Value(p.Simplify(p.Reg(helper.Arg)))
 	p.GiveUp(term.Bool(!constant), "calls "+g.Symbol+" with a size that is not constant")
-	c.RequireValid(term.Bool(size <= contract.StackBelow/unit), contract.NoArgument, "size", func() string {
-		return "the size in " + isa.RegName(sizeReg) + ", " + text.Hex(size, isa.WordSize()) + ", is larger than all of the stack"
+	c.RequireValid(term.Bool(size <= contract.StackBelow/helper.Unit), contract.NoArgument, "size", func() string {
+		return "the size in " + p.Contract.ISA.RegName(helper.Arg) + ", " + text.Hex(size, p.Contract.ISA.WordSize()) + ", is larger than all of the stack"
 	})
 	if c.Rejected || !constant {
 		return term.None
 	}
-	if p.ProbeBelowSP(int64(size * unit)); movesSP {
+	if p.ProbeBelowSP(int64(size * helper.Unit)); helper.MovesSP {
 		c.Pops = -int(size)
 	}
 	return c.Leave()
@@ -200,15 +189,12 @@ func requireGuard(p *contract.Path, g *contract.Gate, intact term.Term) {
 }
 
 func (b *Bridge) checkCookie(p *contract.Path, g *contract.Gate) term.Term {
-	reg, destroys := cpu.RCX, []cpu.Reg{cpu.RCX}
-	if b.From.ISA == cpu.ARM64 {
-		reg, destroys = cpu.X(0), []cpu.Reg{cpu.X(16), cpu.X(17)}
-	}
-	c := beginLeaf(p, g, destroys...)
+	helper := callconv.CookieCheck(b.From.ISA)
+	c := beginLeaf(p, g, helper.Destroys...)
 	if b.cookie == nil {
 		p.GiveUp(term.True, "calls "+g.Symbol+", but no symbol gives the address of "+windowsGuard)
 		return term.None
 	}
-	requireGuard(p, g, p.Eq(p.Reg(reg), p.Read(b.cookie.At(0), b.From.ISA.WordSize())))
+	requireGuard(p, g, p.Eq(p.Reg(helper.Arg), p.Read(b.cookie.At(0), b.From.ISA.WordSize())))
 	return c.Leave()
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/term"
 	"github.com/stubcheck/stubcheck/internal/text"
@@ -76,10 +75,10 @@ func (b *Bridge) requireVectorCount(p *contract.Path) {
 	if !b.Prototype.Variadic || b.To.Variadic != callconv.VariadicCounted {
 		return
 	}
-	al, least, most := p.Extract(p.Reg(cpu.RAX), 0, 8), uint64(b.to.Vectors), uint64(len(b.To.Floats))
+	al, least, most := p.Extract(p.Reg(callconv.VectorCount), 0, 8), uint64(b.to.Vectors), uint64(len(b.To.Floats))
 	p.Require(p.Ule(p.AddConst(al, -least), p.Const(8, most-least)), countsVectors.Key(), func(v *contract.Violation) {
 		v.Say("al is %d at a variadic call with %s in use, but must be from %d to %d", p.Number(al), text.Count(b.to.Vectors, "vector register"), least, most)
-		v.FoundAt(contract.Spot{Reg: cpu.RAX}, 0)
+		v.FoundAt(contract.Spot{Reg: callconv.VectorCount}, 0)
 	})
 }
 

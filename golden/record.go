@@ -79,14 +79,14 @@ func record(c Case, head *section) *section {
 }
 
 func (s *section) addLayout(st *stub.Stub) {
-	plan, offsets := st.Target.NativePlan, fmt.Sprint("verified_entry ", st.VerifiedEntry)
+	offsets := fmt.Sprint("verified_entry ", st.VerifiedEntry)
 	if st.FrameComplete != nil {
 		offsets += fmt.Sprint(", frame_complete ", *st.FrameComplete)
 	}
 	if st.HasProbe() {
-		plan, offsets = st.Target.ProbePlan, fmt.Sprint(offsets, ", patch_offset ", st.PatchOffset)
+		offsets += fmt.Sprint(", patch_offset ", st.PatchOffset)
 	}
-	for line := range strings.Lines(plan(st.Signature).String()) {
+	for line := range strings.Lines(st.Plan().String()) {
 		s.addf("  arg %s", strings.TrimSpace(line))
 	}
 	if st.FrameWords != nil {

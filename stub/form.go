@@ -6,26 +6,54 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/signature"
 )
 
 // form is the part of a stub file that belongs to one kind of wrapper for a Java method.
 type form struct {
+	plan   func(*Stub) callconv.Plan
 	fields func(*Stub) []field
 	write  func(*Stub, *record)
 }
 
 var forms = map[Kind]form{
 	DTrace: {
+		plan:   func(s *Stub) callconv.Plan { return s.Target.ProbePlan(s.Signature) },
 		fields: func(s *Stub) []field { return []field{{"patch_offset", required, integer(&s.PatchOffset)}} },
 		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
 	},
-	JNI: {
-		fields: func(s *Stub) []field { return []field{{"jni", required, s.decodeJNI}} },
+	JNI: captured(callconv.Target.NativePlan),
+	I2C: captured(callconv.Target.I2CPlan, (*Stub).adapterField),
+	C2I: captured(callconv.Target.C2IPlan, (*Stub).adapterField),
+}
+
+// captured is the form of a kind that a JVM generates, with any fields of its own.
+func captured(plan func(callconv.Target, signature.Signature) callconv.Plan, own ...func(*Stub) field) form {
+	return form{
+		plan: func(s *Stub) callconv.Plan { return plan(s.Target, s.Signature) },
+		fields: func(s *Stub) []field {
+			all := []field{{"jni", required, s.decodeJNI}}
+			for _, f := range own {
+				all = append(all, f(s))
+			}
+			return all
+		},
 		write: func(s *Stub, r *record) {
-			r.JNI = new(*s.JNI)
+			r.JNI, r.Adapter = new(*s.JNI), s.Adapter
 			r.JNI.Synchronized = s.Signature.Synchronized
 		},
-	},
+	}
+}
+
+func (s *Stub) adapterField() field { return field{"adapter", required, whole(&s.Adapter)} }
+
+func whole[T any](into **T) decoder {
+	return func(m member) (err error) {
+		*into, err = decodeWhole[T](m)
+		return err
+	}
 }
 
 func parseKind(name string) (Kind, error) {
@@ -53,7 +81,7 @@ func (s *Stub) decodeJNI(m member) error {
 		err = m.errorf("has version %d, but this release reads only versions 1 to %d", found, JNIVersion)
 	}
 	if err == nil {
-		s.Signature.Native, s.Signature.Synchronized = true, s.JNI.Synchronized
+		s.Signature.Native, s.Signature.Synchronized = s.Kind == JNI, s.JNI.Synchronized
 	}
 	return err
 }

@@ -75,7 +75,7 @@ func TestValidateBoundsJNIData(t *testing.T) {
 	for want, spoil := range map[string]func(*stub.Stub, *stub.JNIData){
 		`needs the "jni" object`:    func(s *stub.Stub, _ *stub.JNIData) { s.JNI = nil },
 		`takes no "jni" object`:     func(s *stub.Stub, _ *stub.JNIData) { s.Kind = stub.DTrace },
-		"not known on x86-64-win":      func(s *stub.Stub, _ *stub.JNIData) { s.Target = callconv.X64Windows() },
+		"not known on x86-64-win":   func(s *stub.Stub, _ *stub.JNIData) { s.Target = callconv.X64Windows() },
 		`page" overlaps "the code"`: func(s *stub.Stub, _ *stub.JNIData) { s.Base = 0x7e00_0000_1fff },
 		"version is 1":              func(_ *stub.Stub, j *stub.JNIData) { j.Version = 1 },
 		"thread.size":               func(_ *stub.Stub, j *stub.JNIData) { j.Thread.Size = 1 << 20 },

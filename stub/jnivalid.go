@@ -26,14 +26,16 @@ const (
 
 func (s *Stub) validateJNI() error {
 	switch {
-	case s.Kind != JNI && s.JNI != nil:
+	case (s.Kind == I2C || s.Kind == C2I) != (s.Adapter != nil):
+		return fmt.Errorf(`kinds %s and %s, and no other, have an "adapter" object`, I2C, C2I)
+	case s.Kind == DTrace && s.JNI != nil:
 		return fmt.Errorf(`kind %s takes no "jni" object`, s.Kind)
-	case s.Kind != JNI:
+	case s.Kind == DTrace:
 		return nil
 	case s.JNI == nil:
-		return fmt.Errorf(`kind %s needs the "jni" object that "stubcheck jvm --save" writes`, JNI)
+		return fmt.Errorf(`kind %s needs the "jni" object that "stubcheck jvm --save" writes`, s.Kind)
 	case s.Target.Name == callconv.X64Windows().Name:
-		return fmt.Errorf("kind %s is not known on %s", JNI, s.Target.Name)
+		return fmt.Errorf("kind %s is not known on %s", s.Kind, s.Target.Name)
 	}
 	v := jniValidator{JNIData: s.JNI, stub: s, word: s.Target.WordSize()}
 	if v.validate(); v.err != nil {
@@ -79,7 +81,7 @@ func (v *jniValidator) validate() {
 	v.inRange("the length of jvm", len(v.JVM), 0, maxJNIText)
 	v.inRange("the number of globals", len(v.Globals), 0, maxJNIList)
 	v.inRange("the number of oop_maps", len(v.OopMaps), 0, MaxOopMaps)
-	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions} {
+	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions, v.adapter} {
 		if v.err == nil {
 			check()
 		}

@@ -28,6 +28,9 @@ const (
 	DTrace Kind = "dtrace" // a probe wrapper
 	JNI    Kind = "jni"    // a JVM's wrapper for a native method
 	Bridge Kind = "bridge" // a trampoline from one calling convention to another
+
+	I2C Kind = "i2c" // a JVM's adapter from its interpreter to compiled code
+	C2I Kind = "c2i" // and back
 )
 
 // Symbol names a runtime routine.
@@ -70,8 +73,9 @@ type Stub struct {
 	FrameComplete *int // from here on the frame can be walked; nil if not declared
 	FrameWords    *int // from the caller's SP to SP at the probe; nil if not declared
 
-	JNI    *JNIData    // for kind jni, and no other
-	Bridge *BridgeData // for kind bridge, and no other
+	JNI     *JNIData     // for each kind that a JVM generates, and no other
+	Adapter *AdapterData // for kinds i2c and c2i, and no other
+	Bridge  *BridgeData  // for kind bridge, and no other
 
 	// Notes comment on the code, in order. Listings show them; no verdict depends on them.
 	Notes []Note

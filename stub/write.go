@@ -30,6 +30,7 @@ type record struct {
 	CompressedOops *bool             `json:"compressed_oops,omitempty"`
 	Symbols        map[Symbol]string `json:"symbols"`
 	JNI            *JNIData          `json:"jni,omitempty"`
+	Adapter        *AdapterData      `json:"adapter,omitempty"`
 }
 
 // Write writes s as one line of a stub file. Notes and parameter names are left out.

@@ -16,7 +16,7 @@ func jvmCommand(con *console.Console) *cli.Command {
 	const group = "JVM"
 	return &cli.Command{
 		Name:      "jvm",
-		Usage:     "Check the JNI wrappers that an installed JVM generates for each signature",
+		Usage:     "Check the JNI wrappers, or other stubs, that an installed JVM generates for each signature",
 		ArgsUsage: "FILE...",
 		Description: `A FILE is whatever "run" takes; no code in it ever runs. This needs Linux, a
 HotSpot JDK and a C compiler. A JDK for another processor also needs clang, lld,
@@ -29,6 +29,7 @@ Examples:
   stubcheck jvm natives.txt --java-home /opt/jdk --save wrappers.json
   stubcheck jvm natives.txt --java-home /opt/arm64/jdk --sysroot /opt/arm64`,
 		Flags: slices.Concat(sourceFlags(input.Signatures), runnerFlags(), []cli.Flag{
+			textFlag(group, "kind", "check stubs of this `KIND`: jni (the default), i2c, c2i or all"),
 			textFlag(group, "java-home", "use the JDK in `DIR` (default: JAVA_HOME, then the java on PATH)"),
 			textFlag(group, "sysroot", "take the system libraries of a JDK for another processor from `DIR`"),
 			&cli.StringSliceFlag{Category: group, Name: "jvm-arg", Usage: "pass `ARG` to the JVM"},
@@ -42,8 +43,12 @@ Examples:
 			if err != nil {
 				return err
 			}
+			kinds, err := jvm.ParseKinds(cmd.String("kind"))
+			if err != nil {
+				return err
+			}
 			options := jvm.Options{Home: cmd.String("java-home"), Sysroot: cmd.String("sysroot"), Args: cmd.StringSlice("jvm-arg"), TimeLimit: cmd.Duration("timeout")}
-			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Save: cmd.String("save"), Matrix: cmd.Bool("matrix")})
+			return newRunner(con, cmd).JVM(ctx, in, runner.JVMOptions{Options: options, Kinds: kinds, Save: cmd.String("save"), Matrix: cmd.Bool("matrix")})
 		},
 	}
 }

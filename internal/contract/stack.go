@@ -58,11 +58,13 @@ func (s *stackState) merge(other *stackState) {
 }
 
 // BeCalled declares, during Enter, the stack and the return address, and leaves them as a call does.
+// SP lies as far past a multiple of the alignment as its sample.
 func (p *Path) BeCalled(alignment int, sampleSP, sampleReturn uint64) {
 	isa, top := p.Contract.ISA, int64(p.Contract.Stack.Incoming)
-	callerSP := p.Bounded("sp", p.WordBits(), term.Range{
-		Min: address.PageSize + StackBelow, Max: (p.AddressLimit() - uint64(top+StackAbove)) &^ uint64(alignment-1), AlignBits: log2(alignment),
-	}, sampleSP)
+	skew := sampleSP % uint64(alignment)
+	callerSP := p.AddConst(p.Bounded("sp", p.WordBits(), term.Range{
+		Min: address.PageSize + StackBelow, Max: (p.AddressLimit() - uint64(top+StackAbove) - skew) &^ uint64(alignment-1), AlignBits: log2(alignment),
+	}, sampleSP-skew), skew)
 	p.define(p.Stack, Region{Name: "stack", Base: callerSP, Start: -StackBelow, End: top + StackAbove}, 0)
 	p.ReturnAddress = p.Address("return", 1, isa.InstructionAlignment(), p.AddressLimit(), sampleReturn)
 	p.Declare(Region{Name: "return", Base: p.ReturnAddress, End: 1, Executable: true})

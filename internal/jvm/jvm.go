@@ -34,6 +34,7 @@ type Options struct {
 
 // JVM is an installed JVM. It holds no process between calls, and is not safe for concurrent use.
 type JVM struct {
+	kind      stub.Kind
 	java      string
 	platform  platform
 	runner    []string // the words before java's
@@ -72,6 +73,7 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 		return nil, err
 	}
 	return &JVM{
+		kind:      stub.JNI,
 		java:      jdk.java,
 		platform:  on,
 		runner:    runner,

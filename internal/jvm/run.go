@@ -119,7 +119,7 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	var stubs []*stub.Stub
 	for i, s := range batch {
 		if vm.err == nil {
-			stubs = append(stubs, builder.build(s, report.wrappers[i]))
+			stubs = append(stubs, builder.build(j.kind, s, report.wrappers[i]))
 		}
 	}
 	// A collection comes first, since it can be why memory made no sense.

@@ -43,7 +43,8 @@ type stubBuilder struct {
 	vm      *hotSpot
 	target  callconv.Target
 	shared  stub.JNIData
-	methods []method // by verified entry
+	adapter *stub.AdapterData // once needed
+	methods []method          // by verified entry
 	scanner *scan.Scanner
 }
 
@@ -62,24 +63,37 @@ func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
 	return b
 }
 
-func (b *stubBuilder) build(sig signature.Signature, w wrapper) *stub.Stub {
-	data := b.shared
-	data.Synchronized = sig.Synchronized
-	s := &stub.Stub{Kind: stub.JNI, Target: b.target, Signature: sig, Base: w.base, Code: w.code, JNI: &data}
-
+// build returns one kind of stub for the method that has a wrapper.
+func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) *stub.Stub {
 	i, _ := slices.BinarySearchFunc(b.methods, w.base, func(m method, base uint64) int { return cmp.Compare(m.verifiedEntry, base) })
-	if i == len(b.methods) || !s.Contains(b.methods[i].verifiedEntry) {
+	if i == len(b.methods) || b.methods[i].verifiedEntry-w.base >= uint64(len(w.code)) {
 		b.vm.failf("it does not enter %.200q through the wrapper that it reported", sig)
 		return nil
 	}
 	m := b.methods[i]
+	if kind != stub.JNI {
+		return b.finish(b.buildAdapter(kind, sig, m))
+	}
+	s := b.newStub(kind, sig, w.base, w.code)
 	words, complete := b.vm.frame(m.blob)
 	s.VerifiedEntry, s.FrameWords, s.FrameComplete = int(m.verifiedEntry-w.base), &words, &complete
-	data.Method, data.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
+	s.JNI.Method, s.JNI.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
+	return b.finish(s)
+}
 
+func (b *stubBuilder) newStub(kind stub.Kind, sig signature.Signature, base uint64, code []byte) *stub.Stub {
+	data := b.shared
+	data.Synchronized, data.OopMaps = sig.Synchronized, []stub.JNIOopMap{}
+	return &stub.Stub{Kind: kind, Target: b.target, Signature: sig, Base: base, Code: code, JNI: &data}
+}
+
+func (b *stubBuilder) finish(s *stub.Stub) *stub.Stub {
+	if b.vm.err != nil {
+		return nil
+	}
 	b.addReferences(s)
 	if err := s.Validate(); err != nil {
-		b.vm.failf("its wrapper for %.200q cannot be checked: %w", sig, err)
+		b.vm.failf("its %s stub for %.200q cannot be checked: %w", s.Kind, s.Signature, err)
 	}
 	return s
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/bridge"
+	"github.com/stubcheck/stubcheck/internal/kind/c2i"
 	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
+	"github.com/stubcheck/stubcheck/internal/kind/i2c"
 	"github.com/stubcheck/stubcheck/internal/kind/jni"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -17,6 +19,8 @@ var All = []Kind{
 	{stub.DTrace, dtrace.Checks, dtrace.Routines, opener(dtrace.New)},
 	{stub.JNI, jni.Checks, jni.Routines, opener(jni.New)},
 	{stub.Bridge, bridge.Checks, bridge.Routines, opener(bridge.New)},
+	{stub.I2C, i2c.Checks, i2c.Routines, opener(i2c.New)},
+	{stub.C2I, c2i.Checks, c2i.Routines, opener(c2i.New)},
 }
 
 // Kind is a kind of stub.

@@ -18,7 +18,7 @@ func Commented(s *stub.Stub) *stub.Stub {
 	scanner := scan.New(s.Target)
 	scanner.ThreadGetter = s.Symbols[stub.CurrentThread]
 	for _, r := range scanner.Scan(s.Code, s.Base, s.VerifiedEntry, 0) {
-		name := s.JNI.FieldName(int(r.Address))
+		name := s.ThreadFieldName(int(r.Address))
 		if !r.InThread || name == "" {
 			continue
 		}

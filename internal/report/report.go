@@ -9,6 +9,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -60,8 +61,14 @@ type Record struct {
 	Expected bool    // the verdict is not a pass, but is on record and allowed
 }
 
-// setting names the target, and any variant.
-func (r *Record) setting() string { return strings.TrimSpace(r.TargetName() + " " + r.Variant) }
+// setting names the target, and any variant. A JVM makes several kinds of stub for one signature, so those have theirs too.
+func (r *Record) setting() string {
+	name := r.TargetName()
+	if s := r.Stub; s != nil && s.JNI != nil && s.Kind != stub.JNI {
+		name += " " + string(s.Kind)
+	}
+	return strings.TrimSpace(name + " " + r.Variant)
+}
 
 // failedChecks names each check that has a finding, once.
 func (r *Record) failedChecks() []string {

@@ -76,12 +76,10 @@ func (p printer) spell(item input.Item) (string, error) {
 		b.WriteString(", a frame of " + text.Count(*s.FrameWords, "word"))
 	}
 	b.WriteByte('\n')
-	plan := s.Target.ProbePlan
 	if s.JNI != nil {
-		plan = s.Target.NativePlan
 		b.WriteString("; from " + text.Printable(s.JNI.JVM) + "\n")
 	}
-	for line := range strings.Lines(plan(s.Signature).String()) {
+	for line := range strings.Lines(s.Plan().String()) {
 		b.WriteString(";   " + line)
 	}
 	for _, line := range listing.OopMaps(s) {

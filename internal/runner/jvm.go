@@ -19,6 +19,7 @@ import (
 // JVMOptions choose a JVM, and what becomes of its wrappers.
 type JVMOptions struct {
 	jvm.Options
+	Kinds  []stub.Kind
 	Save   string // the stub file to write, if any
 	Matrix bool   // whether to try each flag that changes the wrappers
 }
@@ -76,11 +77,7 @@ func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.It
 	if s.saved != nil {
 		defer s.saved.Discard()
 	}
-	if o.Matrix {
-		err = s.matrix(ctx, vm, items)
-	} else {
-		_, err = s.judge(ctx, jvm.Variant{JVM: vm}, items)
-	}
+	err = s.judgeKinds(ctx, vm, items, o)
 	if s.ran.Reachable > 0 {
 		noteJVM(rep, vm.Description(), s.ran)
 	}
@@ -123,15 +120,18 @@ func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
 	rep.Note("ran", fmt.Sprintf("%d of the wrappers' %d reachable instructions (%d%%)", ran.Ran, ran.Reachable, 100*ran.Ran/ran.Reachable))
 }
 
-func rerunJVM(o jvm.Options, args []string) func(reproducer string) []string {
+func rerunJVM(o jvm.Options, vm *jvm.JVM) func(reproducer string) []string {
 	words := []string{"jvm"}
+	if vm.Kind() != stub.JNI {
+		words = append(words, "--kind", string(vm.Kind()))
+	}
 	if o.Home != "" {
 		words = append(words, "--java-home", o.Home)
 	}
 	if o.Sysroot != "" {
 		words = append(words, "--sysroot", o.Sysroot)
 	}
-	for _, arg := range args {
+	for _, arg := range vm.Args() {
 		words = append(words, "--jvm-arg="+arg)
 	}
 	return func(reproducer string) []string { return slices.Concat(words, []string{"-e", reproducer}) }
@@ -140,7 +140,7 @@ func rerunJVM(o jvm.Options, args []string) func(reproducer string) []string {
 // capture gives each item the JVM's wrapper for its signature. Errors in the input pass through at once.
 // When stop returns, no JVM is running and its files are gone.
 func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Options) (captured input.Items, stop func()) {
-	rerun := rerunJVM(o, vm.Args())
+	rerun := rerunJVM(o, vm.JVM)
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.Mutex
 	stop = func() {
@@ -172,7 +172,9 @@ func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Optio
 			item := waiting[0]
 			waiting = waiting[1:]
 			item.Stub, item.Generator, item.Rerun = s, nil, rerun
-			item.Variant, item.Unused = vm.Flags, vm.Description().Unused(item.Signature)
+			if item.Variant = vm.Flags; vm.Kind() == stub.JNI {
+				item.Unused = vm.Description().Unused(item.Signature)
+			}
 			if err != nil && vm.Flags != "" {
 				err = fmt.Errorf("under %s: %w", vm.Flags, err)
 			}

@@ -10,48 +10,31 @@ import (
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/jvm"
 	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
 // matrix judges the items under each flag that changes the JVM's wrappers, and groups the flags by how they fared.
-func (s *jvmSession) matrix(ctx context.Context, vm *jvm.JVM, items input.Items) error {
-	var all []input.Item
-	for item, err := range input.Until(ctx, items) {
-		if err != nil {
-			s.report.AddError(err)
-		} else {
-			all = append(all, item)
-		}
-	}
-	if len(all) == 0 {
-		return context.Cause(ctx)
-	}
+func (s *jvmSession) matrix(ctx context.Context, vm *jvm.JVM, items input.Items, count int) error {
 	variants, err := vm.Matrix(ctx)
 	if err != nil {
 		return err
 	}
-	again := func(yield func(input.Item, error) bool) {
-		for _, item := range all {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
 	var outcomes []string
 	flags := map[string][]string{} // by outcome
 	for _, v := range variants {
-		counts, err := s.judge(ctx, v, again)
+		counts, err := s.judge(ctx, v, items)
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
-		outcome := counts.describe(len(all))
+		outcome := counts.describe(count)
 		if !slices.Contains(outcomes, outcome) {
 			outcomes = append(outcomes, outcome)
 		}
 		flags[outcome] = append(flags[outcome], cmp.Or(v.Flags, "no further flag"))
 	}
 	for _, outcome := range outcomes {
-		s.report.Note("matrix", outcome+" under "+strings.Join(flags[outcome], ", "))
+		s.report.Note("matrix", kindLabel(vm.Kind())+outcome+" under "+strings.Join(flags[outcome], ", "))
 	}
 	return nil
 }
@@ -72,4 +55,12 @@ func (c verdictCounts) describe(total int) string {
 	add(c[report.Skipped], "skipped")
 	add(total, "with no verdict")
 	return strings.Join(parts, " and ")
+}
+
+// kindLabel is empty for the default kind.
+func kindLabel(kind stub.Kind) string {
+	if kind == stub.JNI {
+		return ""
+	}
+	return string(kind) + ": "
 }

@@ -52,11 +52,15 @@ func (m *Method) passArguments(p *contract.Path) {
 		}
 		return m.Space.Round
 	}
+	base := p.Stack.Base
+	if m.ArgumentBase != nil {
+		base = m.ArgumentBase(p)
+	}
 	m.Receiver, m.Unverified, m.Miss = nil, term.False, term.False
 	if !m.Stub.Signature.Static {
 		m.Receiver = m.declareObject(p, "receiver", Receiver, signature.Object, term.True, nextAddress(Receiver))
 		m.declareClasses(p)
-		p.Put(m.Plan.Receiver, p.Stack.Base, m.Receiver.Base)
+		p.Put(m.Plan.Receiver, base, m.Receiver.Base)
 	}
 	m.Args = slices.Grow(m.Args[:0], len(params))
 	var samples [signature.MaxSlots]uint64
@@ -72,7 +76,7 @@ func (m *Method) passArguments(p *contract.Path) {
 			samples[i] = nextAddress(i)
 		}
 		m.Args = append(m.Args, m.declareArg(p, i, value, samples[i]))
-		p.Put(m.Plan.Java.Args[i], p.Stack.Base, m.Args[i].Passed)
+		p.Put(m.Plan.Java.Args[i], base, m.Args[i].Passed)
 	}
 }
 

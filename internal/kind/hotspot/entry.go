@@ -38,7 +38,7 @@ var (
 )
 
 func (m *Method) checksClass() bool {
-	return !m.Stub.Signature.Static && !m.contract.Skips(ClassCheck.ID)
+	return !m.Stub.Signature.Static && !m.OneEntry && !m.contract.Skips(ClassCheck.ID)
 }
 
 // classLimit returns the end of the addresses that classes can have.
@@ -85,7 +85,7 @@ func (m *Method) plainClasses(p *contract.Path, expected, actual uint64) (regist
 }
 
 func (m *Method) atVerifiedEntry(p *contract.Path) {
-	if p.Recall(m.passed) == term.False {
+	if p.Recall(m.passed) == term.False && !m.Bare {
 		p.OweBang()
 		m.requirePatchable(p)
 	}
@@ -130,27 +130,33 @@ func (m *Method) AtICMiss(p *contract.Path) term.Term {
 	p.Require(p.And(m.Unverified, term.Bool(p.Handovers() == 0)), returnsNotMisses.Key(), func(v *contract.Violation) {
 		v.Say("the stub goes to ic_miss instead of returning").Unless(m.Reaches, ClassCheck.ID)
 	})
-	p.Given(m.Miss, func() {
-		intact := func(arg int, at callconv.Location, want term.Term, name func() string) {
-			key, size := missKeepsCall.Of(arg), p.Width(want)/8
-			key.Arg = max(arg, contract.NoArg)
-			p.RequireSame(want, p.Get(at, p.Stack.Base, size), p.SpotOf(at, p.Stack.Base), key, func(v *contract.Violation) {
-				v.Say("%s is not intact %s", name(), when)
-			})
-			if at.OnStack() && arg >= 0 {
-				p.RequireLive(p.Stack.At(int64(at.Offset)), contract.Part{Role: contract.RoleIncoming, Arg: arg, Size: size})
-			}
-		}
-		p.RequireReturnAddress(missKeepsCall, when)
-		class := m.Target.ExpectedClass
-		intact(contract.NoArg, callconv.Location{Reg: class}, p.EntryReg(class), func() string { return "the expected class" })
-		intact(Receiver, m.Plan.Receiver, m.Receiver.Base, func() string { return m.ArgName(Receiver) })
-		for i := range m.Args {
-			intact(i, m.Plan.Java.Args[i], m.Args[i].Passed, func() string { return m.ArgName(i) })
-		}
-		p.RequireCallerState(missKeepsCall, p.EntryOffset(), when)
-	})
+	p.Given(m.Miss, func() { m.RequireCallIntact(p, missKeepsCall, when) })
 	return term.None
+}
+
+// RequireCallIntact holds that a routine could make the call again, as if the stub had never run.
+func (m *Method) RequireCallIntact(p *contract.Path, rule *contract.Rule, when string) {
+	intact := func(arg int, at callconv.Location, want term.Term, name func() string) {
+		key, size := rule.Of(arg), p.Width(want)/8
+		key.Arg = max(arg, contract.NoArg)
+		p.RequireSame(want, p.Get(at, p.Stack.Base, size), p.SpotOf(at, p.Stack.Base), key, func(v *contract.Violation) {
+			v.Say("%s is not intact %s", name(), when)
+		})
+		if at.OnStack() && arg >= 0 {
+			p.RequireLive(p.Stack.At(int64(at.Offset)), contract.Part{Role: contract.RoleIncoming, Arg: arg, Size: size})
+		}
+	}
+	p.RequireReturnAddress(rule, when)
+	if class := m.Target.ExpectedClass; rule == missKeepsCall {
+		intact(contract.NoArg, callconv.Location{Reg: class}, p.EntryReg(class), func() string { return "the expected class" })
+	}
+	if m.Receiver != nil {
+		intact(Receiver, m.Plan.Receiver, m.Receiver.Base, func() string { return m.ArgName(Receiver) })
+	}
+	for i := range m.Args {
+		intact(i, m.Plan.Java.Args[i], m.Args[i].Passed, func() string { return m.ArgName(i) })
+	}
+	p.RequireCallerState(rule, p.EntryOffset(), when)
 }
 
 // LeftFor reports whether a path has ended at a routine.

@@ -14,8 +14,9 @@ import (
 
 // The roles of parts that HotSpot's frames have.
 const (
-	RoleText   contract.Role = "string buffer"
-	RoleHandle contract.Role = "handle"
+	RoleText     contract.Role = "string buffer"
+	RoleHandle   contract.Role = "handle"
+	RoleReceiver contract.Role = "outgoing receiver"
 )
 
 // Legend puts a method's places into words. A kind with regions of its own wraps it.

@@ -39,8 +39,15 @@ type Method struct {
 	// Classes, if set, replaces the way in which the receiver and the inline cache name their classes.
 	// It returns what the expected-class register holds, and whether the two classes are the same.
 	Classes func(p *contract.Path, expected, actual uint64) (register, match term.Term)
+	// Bare says that the stub is no method's own code: it owes no bang, and nothing is written over its entry.
+	Bare bool
+	// OneEntry says that it has no unverified entry, even for a receiver.
+	OneEntry bool
+	// ArgumentBase, if set, declares the address from which the arguments' offsets count, in place of the caller's SP.
+	ArgumentBase func(p *contract.Path) term.Term
 
 	// The rest is of the call in hand.
+	Skew       int // of the caller's SP from alignment, if the kind sets it before Begin
 	Args       []Arg
 	Receiver   *contract.Region // nil for a static method
 	Unverified term.Term        // whether the stub is entered at offset 0
@@ -72,10 +79,13 @@ func (m *Method) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []
 		},
 	}
 	c := &m.contract
+	if m.Bare {
+		c.Stack.Shadow = 0
+	}
 	if !m.checksClass() {
 		c.Entries = c.Entries[:1]
 	}
-	if lacks := frameLacks(s); lacks != "" {
+	if lacks := frameLacks(s); lacks != "" && !m.Bare {
 		c.Unchecked = append(c.Unchecked, contract.Unchecked{Check: contract.FrameCheck.ID, Reason: "in part: the stub declares " + lacks})
 	}
 	c.Gates, c.Data = linkage.Gates(s), linkage.Data(s)
@@ -118,7 +128,7 @@ func (m *Method) Begin(p *contract.Path) term.Term {
 		stack = m.Space.stacks[1]
 	}
 	sp := stack.End() - stackSpare + callconv.StackAlignment*(d.Below(pageSize/callconv.StackAlignment)>>d.Below(6))
-	p.BeCalled(callconv.StackAlignment, sp, m.Space.caller)
+	p.BeCalled(callconv.StackAlignment, sp+uint64(m.Skew), m.Space.caller)
 	p.SetReg(isa.FP(), p.Input("fp", p.WordBits(), sp+pageSize+16*d.Below(64)))
 	if m.Target.CompressedOops {
 		p.SetReg(m.Target.HeapBase, p.Word(0))

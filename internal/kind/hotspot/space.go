@@ -29,6 +29,9 @@ type Space struct {
 	mapped            []address.Span
 }
 
+// Mapped returns the memory that the samples take.
+func (s *Space) Mapped() []address.Span { return s.mapped }
+
 var errNoRoom = errors.New("the code and its symbols leave no room for a stack and a heap")
 
 // layOut places a space clear of the taken memory.

@@ -36,7 +36,7 @@ func (w *Code) storeAnchorSP(p *contract.Path, sp term.Term) {
 
 func (w *Code) requireNoAnchor(p *contract.Path, offset int) {
 	p.Require(p.IsZero(w.Field(p, w.JVM.Thread.AnchorSP, w.Word)), anchorsLast.Key(), func(v *contract.Violation) {
-		v.Say("the %s changes while the anchor's SP is set, so a profiler that interrupts here would walk a broken stack", w.JVM.FieldName(offset)).Unless(StateCheck.ID)
+		v.Say("the %s changes while the anchor's SP is set, so a profiler that interrupts here would walk a broken stack", w.Stub.ThreadFieldName(offset)).Unless(StateCheck.ID)
 	})
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/stubcheck/stubcheck/internal/term"
 )
 
-// DeclareClasses gives the receiver and the inline cache any two classes. The samples keep the method's own on one side.
-func (w *Code) DeclareClasses(p *contract.Path, expected, actual uint64) (register, match term.Term) {
+// PickClasses gives the receiver and the inline cache any two classes. The samples keep the method's own on one side.
+func (w *Code) PickClasses(p *contract.Path, expected, actual uint64) (wanted, match term.Term) {
 	class := &w.JVM.Class
-	width, size := p.WordBits(), w.Word
+	width := p.WordBits()
 	within := term.Range{Min: address.PageSize, Max: p.AddressLimit() - ClassSize, AlignBits: 3}
 	if class.Compressed {
-		width, size = min(32, 8*class.FieldSize-class.FieldShift), 4
+		width = min(32, 8*class.FieldSize-class.FieldShift)
 		within = term.Range{Min: 1, Max: 1<<width - 1, AlignBits: max(3-class.Shift, 0)}
 		if class.Base < address.PageSize {
 			within.Min = max(uint64(address.PageSize)>>class.Shift, 1)
@@ -28,18 +28,27 @@ func (w *Code) DeclareClasses(p *contract.Path, expected, actual uint64) (regist
 		cached ^= flip
 	}
 	inRange := func(sample uint64) uint64 { return max(sample, (within.Min+7)&^7) }
-	wanted := p.Bounded("expected", width, within, inRange(cached))
+	wanted = p.Bounded("expected", width, within, inRange(cached))
 	w.Class = p.Bounded("class", width, within, inRange(held))
 	w.WriteClass(p, w.Receiver)
-	if match = p.Eq(wanted, w.Class); class.InlineCache == nil {
+	return wanted, p.Eq(wanted, w.Class)
+}
+
+// declareClasses is for the inline cache of a call to compiled code.
+func (w *Code) declareClasses(p *contract.Path, expected, actual uint64) (register, match term.Term) {
+	class, size := &w.JVM.Class, w.Word
+	wanted, match := w.PickClasses(p, expected, actual)
+	if class.InlineCache == nil {
 		return w.ClassAddress(p, wanted), match
+	}
+	if class.Compressed {
+		size = 4
 	}
 	offset := int64(*class.InlineCache)
 	cache := p.Declare(contract.Region{
 		Name: "inline-cache", Base: w.BesideThread(p, "inline-cache", address.PageSize, inlineCacheAt), Start: offset, End: offset + int64(size),
 		Rights: contract.Readable, Role: inlineCacheRegion,
 	})
-	w.InlineCache = cache
 	p.Write(cache.At(offset), p.ZeroExtend(wanted, 8*size))
 	return cache.Base, match
 }
@@ -55,6 +64,7 @@ func (w *Code) WriteClass(p *contract.Path, holder *contract.Region) {
 	p.Write(at, field)
 }
 
+// ClassAddress returns the address of the class that an object names by a number.
 func (w *Code) ClassAddress(p *contract.Path, number term.Term) term.Term {
 	return p.AddConst(p.Shl(p.ZeroExtend(number, p.WordBits()), p.Word(uint64(w.JVM.Class.Shift))), uint64(w.JVM.Class.Base))
 }

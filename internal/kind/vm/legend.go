@@ -7,13 +7,11 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/text"
-	"github.com/stubcheck/stubcheck/stub"
 )
 
 // legend adds the JVM's places to a method's.
 type legend struct {
 	*hotspot.Legend
-	jvm          *stub.JNIData
 	kindsRegions map[int]string
 }
 
@@ -24,8 +22,8 @@ var regionNames = map[int]string{
 
 func (l legend) Address(r *contract.Region, offset int64) string {
 	switch name := cmp.Or(l.kindsRegions[r.Role], regionNames[r.Role]); {
-	case r.Role == hotspot.ThreadRegion && r.Holds(offset, 1) && l.jvm.FieldName(int(offset)) != "":
-		return "the thread's " + l.jvm.FieldName(int(offset))
+	case r.Role == hotspot.ThreadRegion && r.Holds(offset, 1) && l.Stub.ThreadFieldName(int(offset)) != "":
+		return "the thread's " + l.Stub.ThreadFieldName(int(offset))
 	case r.Role == globalRegion && offset == 0:
 		return text.Printable(r.Name)
 	case name == "":

@@ -67,7 +67,7 @@ func (w *Code) SetField(p *contract.Path, offset int, value term.Term) {
 // RequireField holds that a thread field has a value. Its message ends in what would otherwise go wrong.
 func (w *Code) RequireField(p *contract.Path, rule *contract.Rule, offset int, want term.Term, when, harm string) {
 	if got := w.Field(p, offset, p.Width(want)/8); got != want {
-		name := "the thread's " + w.JVM.FieldName(offset)
+		name := "the thread's " + w.Stub.ThreadFieldName(offset)
 		p.RequireSame(want, got, contract.InMemory(p.Number(w.Thread.Base)+uint64(offset)), rule.On(name+" "+when), func(v *contract.Violation) {
 			v.Say("%s is wrong %s, %s", name, when, harm)
 		})

@@ -60,9 +60,9 @@ type Code struct {
 	// The rest is of the call in hand.
 	Scenario    Scenario
 	Thread      thread
-	Class       term.Term        // the receiver's, as an object holds it
-	InlineCache *contract.Region // its data, if the expected-class register points at some
-	forced      []string         // in a run on constants, what the JVM has asked for
+	Class       term.Term // the receiver's, as an object holds it
+	destination destination
+	forced      []string // in a run on constants, what the JVM has asked for
 	slow        slowPaths
 	result      handle
 }
@@ -71,13 +71,13 @@ type Code struct {
 func (w *Code) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []contract.CheckID) error {
 	w.JVM, w.Word = s.JNI, s.Target.WordSize()
 	if w.Classes == nil {
-		w.Classes = w.DeclareClasses
+		w.Classes = w.declareClasses
 	}
 	if err := w.Method.Init(s, plan, handover, skip, w.fixedMemory()); err != nil {
 		return err
 	}
 	c := w.Contract()
-	c.Fence, c.Circumstances, c.Legend = w.atFence, w.circumstances, legend{&w.Legend, w.JVM, w.RegionNames}
+	c.Fence, c.Circumstances, c.Legend = w.atFence, w.circumstances, legend{&w.Legend, w.RegionNames}
 	if Bind(c, w, barrierCallees); w.LeavesJava {
 		Bind(c, w, callees)
 	}

@@ -1,0 +1,27 @@
+package vm
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// A JVM with continuations keeps in each thread the SP of its oldest frame that is not compiled Java, or 0.
+
+// DeclareFrameMark gives the thread's mark any value, and returns that. It is None if the JVM has no mark.
+func (w *Code) DeclareFrameMark(p *contract.Path) term.Term {
+	offset := w.JVM.Thread.NativeFrameMark
+	if offset == 0 {
+		return term.None
+	}
+	mark := p.Input("frame-mark", p.WordBits(), [...]uint64{0, 0, w.Target.ISA.Wrap(^uint64(0))}[w.Recipe.ID.Index%3])
+	w.SetField(p, offset, mark)
+	return mark
+}
+
+// RequireFrameMarked holds that the mark, which had an old value, now covers the frame at sp.
+func (w *Code) RequireFrameMarked(p *contract.Path, old, sp term.Term, when string) {
+	if old != term.None {
+		w.RequireField(p, LeavesField, w.JVM.Thread.NativeFrameMark, p.Ite(p.Ult(old, sp), sp, old), when,
+			"so a virtual thread could be frozen as if all its frames were compiled")
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -19,6 +20,7 @@ type jsonResult struct {
 	From       string          `json:"from,omitempty"`
 	To         string          `json:"to,omitempty"`
 	Target     string          `json:"target"`
+	Kind       stub.Kind       `json:"kind,omitempty"`
 	Variant    string          `json:"variant,omitempty"`
 	Status     verify.Status   `json:"status"`
 	Reason     string          `json:"reason,omitempty"`
@@ -67,7 +69,7 @@ type jsonWriter struct{ console *console.Console }
 func (w jsonWriter) add(r *Record) {
 	result := jsonResult{
 		Signature: r.Title(),
-		Target:    r.TargetName(), Variant: r.Variant, Status: r.Status, Proved: r.Proved, Reason: r.Reason, Frames: r.Frames,
+		Target:    r.TargetName(), Kind: r.jvmKind(), Variant: r.Variant, Status: r.Status, Proved: r.Proved, Reason: r.Reason, Frames: r.Frames,
 		Unchecked: []jsonUnchecked{}, Findings: []jsonFinding{},
 		Name: r.Signature.Name, Source: r.Pos.String(), Coverage: jsonCoverage(r.Coverage),
 	}

@@ -61,13 +61,17 @@ type Record struct {
 	Expected bool    // the verdict is not a pass, but is on record and allowed
 }
 
-// setting names the target, and any variant. A JVM makes several kinds of stub for one signature, so those have theirs too.
+// setting names the target, and any kind and variant.
 func (r *Record) setting() string {
-	name := r.TargetName()
+	return strings.Join(strings.Fields(r.TargetName()+" "+string(r.jvmKind())+" "+r.Variant), " ")
+}
+
+// jvmKind tells apart the stubs that a JVM makes for one signature. It is empty for a JNI wrapper.
+func (r *Record) jvmKind() stub.Kind {
 	if s := r.Stub; s != nil && s.JNI != nil && s.Kind != stub.JNI {
-		name += " " + string(s.Kind)
+		return s.Kind
 	}
-	return strings.TrimSpace(name + " " + r.Variant)
+	return ""
 }
 
 // failedChecks names each check that has a finding, once.

@@ -18,6 +18,7 @@ type allocator struct {
 	floatsUsed   int
 	usedST0      bool
 	stack        int // bytes used
+	stackAlign   int // the most that anything there has
 	buffer       int
 
 	variadic Variadic // NoVariadic unless the call is
@@ -199,7 +200,7 @@ func (a *allocator) onStack(size, align int) {
 		slot = a.word
 	}
 	at := Location{Reg: cpu.NoReg, Offset: AlignUp(a.stack, max(align, slot)), Size: AlignUp(size, slot)}
-	a.stack = at.Offset + at.Size
+	a.stack, a.stackAlign = at.Offset+at.Size, max(a.stackAlign, align)
 	if size > 0 {
 		a.add(Piece{at, 0, size})
 	}

@@ -47,7 +47,7 @@ func (c Convention) Assign(f machtype.Func) (Call, error) {
 		args.argument(types[i])
 		call.Args[i] = args.placed()
 	}
-	call.Vectors = args.floatsUsed
+	call.Vectors, call.Alignment = args.floatsUsed, max(c.Stack.Alignment, args.stackAlign)
 	if c.Stack.Pops == PopsArguments {
 		call.Pops = args.stackSize()
 	}

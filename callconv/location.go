@@ -60,6 +60,7 @@ type Call struct {
 
 	// The callee owns the stack from StackStart to StackEnd: home area, arguments, results and spill space.
 	StackStart, StackEnd int
+	Alignment            int // of SP: the convention's, or more if an argument on the stack has more
 	Pops                 int // bytes that the callee removes
 	BufferSize           int
 	Vectors              int        // how many of the Floats carry arguments

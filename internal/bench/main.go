@@ -62,6 +62,7 @@ func main() {
 	b.row("CPU a signature, beside the bare loop", one.cpu/time.Duration(*count), bare.cpu/time.Duration(*count), "%.2fx its time", false, "at most 2x")
 	b.row("CPU a signature, beside gcc -O0", one.cpu/time.Duration(*count), gcc.cpu/time.Duration(*count), "%.1fx less", true, "at least 8x")
 	b.row("--jobs 2 beside --jobs 1", two.wall, one.wall, "%.2fx faster", true, "at least 1.7x")
+	b.bridges(signatures, gcc.cpu/time.Duration(*count))
 	b.single(signatures[:1])
 	if *many > 0 {
 		b.scale()

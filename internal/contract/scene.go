@@ -50,6 +50,7 @@ type Scene struct {
 	CallerFP, ReturnAddress uint64
 	Start                   uint64 // the first instruction's address
 	Regions                 []Sited
+	SideStack               address.Span // empty if there is none
 }
 
 // Sited is a region that is present, and the address of its base.
@@ -77,6 +78,9 @@ func (w *World) Scene() *Scene {
 		if w.Number(r.Present) != 0 {
 			w.scene.Regions = append(w.scene.Regions, Sited{*r, w.Number(r.Base)})
 		}
+	}
+	if side := w.SideStack; side != nil {
+		w.scene.SideStack = (&Sited{*side, w.Number(side.Base)}).Span()
 	}
 	return w.scene
 }

@@ -23,6 +23,8 @@ type Picture struct {
 	Arguments   []Argument `json:"arguments"`
 	Registers   []Register `json:"registers"`
 	Stack       []Row      `json:"stack"`
+
+	owesWalk bool
 }
 
 // Argument is a parameter's way through the stub.
@@ -76,7 +78,7 @@ func stepAt(t *run, offset int) (int, error) {
 // take describes the state just before a step.
 func take(t *run, step int) Picture {
 	p := Picture{
-		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step),
+		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step), owesWalk: t.Stub.Bridge == nil,
 		Arguments: arguments(t), Stack: fold(t, step, t.stack(step), 3),
 	}
 	switch {
@@ -175,6 +177,9 @@ func frameLine(t *run) string {
 
 // entryText says how the frame enters the stub.
 func entryText(t *run) string {
+	if t.Stub.Bridge != nil {
+		return "its entry"
+	}
 	return [...]string{
 		verify.Verified:  "the verified entry",
 		verify.ClassHit:  "the unverified entry, with the expected class",

@@ -128,7 +128,7 @@ func callRows(b *stub.BridgeData, from, to callconv.Call) (rows []placement) {
 	add("the callee pops", func(_ *callconv.Convention, call callconv.Call) string {
 		return when(call.Pops != 0, "%d bytes", call.Pops)
 	})
-	add("SP is aligned to", func(c *callconv.Convention, _ callconv.Call) string { return fmt.Sprint(c.Stack.Alignment) })
+	add("SP is aligned to", func(_ *callconv.Convention, call callconv.Call) string { return fmt.Sprint(call.Alignment) })
 	var exposed []string
 	for _, kept := range b.From.Preserved {
 		if b.To.Keeps(kept.Reg) < kept.Size && !from.ResultRegs.Has(kept.Reg) {

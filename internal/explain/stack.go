@@ -59,12 +59,18 @@ func (t *run) wholeStack(step int) []word {
 
 func (t *run) words(step int, low uint64) (words []word) {
 	parts, size := t.partsAt(step), t.ISA.WordSize()
-	for at := t.Scene.CallerSP + uint64(t.Contract.Stack.Incoming); at+uint64(size) > low; at -= uint64(size) {
-		w := word{Address: at, Value: t.Load(step, at, size), Arg: contract.NoArg}
-		if !t.describeByParts(&w, parts) {
-			t.describeByWriter(&w, step)
+	add := func(high, low uint64) {
+		for at := high; at+uint64(size) > low; at -= uint64(size) {
+			w := word{Address: at, Value: t.Load(step, at, size), Arg: contract.NoArg}
+			if !t.describeByParts(&w, parts) {
+				t.describeByWriter(&w, step)
+			}
+			words = append(words, w)
 		}
-		words = append(words, w)
+	}
+	add(t.Scene.CallerSP+uint64(t.Contract.Stack.Incoming), low)
+	if side := t.Scene.SideStack; side.Size > 0 {
+		add(side.End()-uint64(size), t.deepestWriteIn(side))
 	}
 	// A gap that nothing ever uses, and that is shorter than the stack's alignment, is there for it.
 	for i := 0; i < len(words); i++ {
@@ -77,6 +83,17 @@ func (t *run) words(step int, low uint64) (words []word) {
 		}
 	}
 	return words
+}
+
+// deepestWriteIn returns the lowest address of a span that the stub writes, or else the span's end.
+func (t *run) deepestWriteIn(span address.Span) uint64 {
+	low := span.End()
+	for _, a := range t.Accesses {
+		if a.Write && t.InCode(int(a.Step)) && span.Holds(replay.SpanOf(&a)) {
+			low = min(low, a.Address)
+		}
+	}
+	return low
 }
 
 // part is a range of the stack with a meaning. A label shows only where no other part lies.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
@@ -97,7 +98,7 @@ func (p Picture) write(b *strings.Builder) {
 		}
 	})
 	title := "stack"
-	if !p.Walkable {
+	if p.owesWalk && !p.Walkable {
 		title = "raw stack: the frame cannot be walked here, since FP does not point at the caller's FP and the return address"
 	}
 	table(b, title, func(row rowFunc) {
@@ -106,7 +107,11 @@ func (p Picture) write(b *strings.Builder) {
 			if r.Words > 1 {
 				value = fmt.Sprintf("(%d words)", r.Words)
 			}
-			row("  %s\tsp%+d\t%s\t%s", r.Address, r.FromSP, value, r.Meaning)
+			where := fmt.Sprintf("sp%+d", r.FromSP)
+			if max(r.FromSP, -r.FromSP) > 2*contract.StackBelow {
+				where = "other stack"
+			}
+			row("  %s\t%s\t%s\t%s", r.Address, where, value, r.Meaning)
 		}
 	})
 }

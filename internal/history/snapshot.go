@@ -23,6 +23,7 @@ func (h *History) keep(run *replay.Run) (kept snapshot) {
 	}
 	low, word := max(h.DeepestSP()-address.PageSize, h.Scene.Stack().Start), uint64(h.Contract.ISA.WordSize())
 	add(low, h.Scene.Stack().End()-low)
+	add(h.Scene.SideStack.Start, h.Scene.SideStack.Size)
 	for _, v := range run.Path.Violations {
 		if at := v.Exhibit(); at != nil && at.Spot.Reg == cpu.NoReg {
 			add(at.Spot.Address&^(word-1), word)

@@ -95,7 +95,7 @@ func (s *side) lent() struct{ Start, End int } {
 
 func (s *side) calleeRules() contract.CalleeRules {
 	return contract.CalleeRules{
-		Alignment: s.Stack.Alignment, Owned: max(s.StackEnd, 0), HomeArea: s.HomeArea, Spares: s.lent(), Pops: s.Pops, Keeps: s.keeps(),
+		Alignment: s.Alignment, Owned: max(s.StackEnd, 0), HomeArea: s.HomeArea, Spares: s.lent(), Pops: s.Pops, Keeps: s.keeps(),
 	}
 }
 

@@ -34,7 +34,7 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 	p.Scramble(contract.Registers{})
 	p.ScrambleSystem(b.space.thread)
 	p.VaryFPControl(b.frameNoise(p), !b.usesX87())
-	alignment := uint64(b.From.Stack.Alignment)
+	alignment := uint64(b.from.Alignment)
 	p.BeCalled(int(alignment), b.space.callerSP+alignment*(p.Dice.Below(pageSize/alignment)|uint64(1-b.frame.Index%2)), b.space.returnAddress)
 
 	b.buffer, b.resultRoom = term.None, term.None
@@ -100,9 +100,7 @@ func (b *Bridge) end(p *contract.Path, outcome contract.Outcome) {
 		return
 	}
 	if p.Handovers() == 0 {
-		if p.Contract.Skips(reachesTarget.Check) {
-			p.GiveUp(term.True, "ends a path that misses the target, and the check that would say so is skipped")
-		}
+		giveUpIfSkipped(p, reachesTarget.Check, term.True, "ends a path that misses the target")
 		p.Forbid(reachesTarget.Key(), func(v *contract.Violation) {
 			v.Say("the bridge returns without having reached its target").Blame = contract.LastJump
 		})

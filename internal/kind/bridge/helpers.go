@@ -173,16 +173,18 @@ func probeStack(p *contract.Path, g *contract.Gate, name string) term.Term {
 		return "the size in " + p.Contract.ISA.RegName(helper.Arg) + ", " + text.Hex(size, p.Contract.ISA.WordSize()) + ", is larger than all of the stack"
 	})
 	if c.Rejected || !constant {
+		giveUpIfSkipped(p, contract.CallCheck.ID, term.True, "asks for a frame larger than the stack")
 		return term.None
 	}
-	if p.ProbeBelowSP(int64(size * helper.Unit)); helper.MovesSP {
+	p.ProbeBelowSP(int64(size * helper.Unit))
+	if helper.MovesSP {
 		c.Pops = -int(size)
 	}
-	return c.Leave()
+	return c.Return()
 }
 
 func requireGuard(p *contract.Path, g *contract.Gate, intact term.Term) {
-	p.GiveUp(p.And(p.Not(intact), term.Bool(p.Contract.Skips(keepsGuard.Check))), "fails the stack protector, and the check that would say so is skipped")
+	giveUpIfSkipped(p, keepsGuard.Check, p.Not(intact), "fails the stack protector")
 	p.Require(intact, keepsGuard.Key(), func(v *contract.Violation) {
 		v.Say("the stack protector finds its guard changed, and %s ends the process", text.Printable(g.Symbol))
 	})

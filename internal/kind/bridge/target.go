@@ -44,7 +44,7 @@ func (b *Bridge) atTarget(p *contract.Path, g *contract.Gate) term.Term {
 	a := arrival{Call: p.CallUnder(g, b.to.calleeRules())}
 	if !p.HandOver(a.SP) {
 		p.Forbid(reachesOnce.Key(), func(v *contract.Violation) { v.Say("the target is reached a second time") })
-		p.GiveUp(term.Bool(p.Contract.Skips(reachesOnce.Check)), "reaches the target a second time, and the check that would say so is skipped")
+		giveUpIfSkipped(p, reachesOnce.Check, term.True, "reaches the target a second time")
 		return term.None
 	}
 	a.site.sp = a.SP
@@ -69,6 +69,13 @@ func (b *Bridge) atTarget(p *contract.Path, g *contract.Gate) term.Term {
 	}
 	b.giveResults(&a, resultRoom)
 	return back
+}
+
+// giveUpIfSkipped is for a fault that leaves the rest of the contract unjudged, which must not become a pass.
+func giveUpIfSkipped(p *contract.Path, check contract.CheckID, when term.Term, fault string) {
+	if p.Contract.Skips(check) {
+		p.GiveUp(when, fault+", and the check that would say so is skipped")
+	}
 }
 
 func (b *Bridge) requireVectorCount(p *contract.Path) {

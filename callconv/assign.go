@@ -11,7 +11,7 @@ import (
 
 // Assign places the arguments and results of f. The error names what the convention cannot pass.
 func (c Convention) Assign(f machtype.Func) (Call, error) {
-	if err := c.accepts(f); err != nil {
+	if err := c.Accepts(f); err != nil {
 		return Call{}, err
 	}
 	call := Call{Args: make([]Place, len(f.Params)), Results: make([]Place, len(f.Results))}
@@ -98,8 +98,8 @@ func (call *Call) moveStack(s Stack, size int) {
 	}
 }
 
-// accepts reports what in f the convention has no rule for.
-func (c *Convention) accepts(f machtype.Func) error {
+// Accepts reports what in f the convention has no rule for.
+func (c *Convention) Accepts(f machtype.Func) error {
 	if err := f.Validate(); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func NewBridge(from, to *callconv.Convention, signature string) (*BridgeData, er
 		b.Prototype, err = prototype.Parse(signature, from.Model, to.Model)
 	}
 	if err == nil {
-		_, _, err = b.Assign()
+		err = b.validatePrototype()
 	}
 	if err != nil {
 		return nil, err
@@ -76,6 +76,10 @@ func (b *BridgeData) Route() string {
 		}
 		return '_'
 	}, b.From.Name+"-to-"+b.To.Name)
+}
+
+func (b *BridgeData) validatePrototype() error {
+	return cmp.Or(b.From.Accepts(b.Prototype.Func), b.To.Accepts(b.Prototype.Func))
 }
 
 func (b *BridgeData) validateConventions() error {
@@ -142,7 +146,7 @@ func (s *Stub) validateBridge() error {
 	if err := b.validateConventions(); err != nil {
 		return err
 	}
-	_, _, err := b.Assign()
+	err := b.validatePrototype()
 	switch {
 	case err != nil:
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 )
 
 // member is a field of a JSON object, not yet interpreted.
@@ -25,36 +26,73 @@ func (m member) errorf(format string, args ...any) error {
 	return textError{m.start, fmt.Errorf("%.200q %w", m.key, fmt.Errorf(format, args...))}
 }
 
-// members returns the fields of the object m in order. With an error, it returns those that came before.
+// members returns the fields of the object m in order. It leaves syntax to checkSyntax, and of broken text returns what it can.
+// A json.Decoder would give the same, in ten times the time.
 func (m member) members() ([]member, error) {
-	dec := json.NewDecoder(bytes.NewReader(m.value))
-	if open, _ := dec.Token(); open != json.Delim('{') {
+	text := m.value
+	if text[0] != '{' {
 		return nil, m.wrongType("an object")
 	}
-	var all []member
-	seen := map[string]bool{}
-	for dec.More() {
-		key, err := dec.Token()
-		var field member
-		if err == nil {
-			err = dec.Decode(&field.value)
+	all, seen := make([]member, 0, 16), map[string]bool{}
+	for at := skipSeparators(text, 1); at < len(text) && text[at] == '"'; {
+		keyEnd := endOfValue(text, at)
+		start := skipSeparators(text, keyEnd)
+		end := endOfValue(text, start)
+		field := member{value: text[start:end], start: m.start + start}
+		if start == end || !unquote(text[at:keyEnd], &field.key) {
+			break
 		}
-		if err != nil {
-			return all, err
-		}
-		field.key, _ = key.(string)
-		field.start = m.start + int(dec.InputOffset()) - len(field.value)
 		if seen[field.key] {
 			return all, field.errorf("is repeated")
 		}
 		seen[field.key] = true
-		all = append(all, field)
+		all, at = append(all, field), skipSeparators(text, end)
 	}
 	return all, nil
 }
 
+func isSeparator(b byte) bool { return isSpace(b) || b == ',' || b == ':' }
+
+func skipSeparators(text []byte, at int) int {
+	for at < len(text) && isSeparator(text[at]) {
+		at++
+	}
+	return at
+}
+
+func endOfValue(text []byte, at int) int {
+	for depth, inString := 0, false; at < len(text); at++ {
+		switch b := text[at]; {
+		case inString && b == '\\':
+			at++
+		case b == '"':
+			inString = !inString
+		case inString:
+		case depth == 0 && (isSeparator(b) || b == '}' || b == ']'):
+			return at
+		case b == '{' || b == '[':
+			depth++
+		case b == '}' || b == ']':
+			depth--
+		}
+	}
+	return len(text)
+}
+
+// unquote decodes a JSON string. Most have no escape, and need no decoder.
+func unquote(value []byte, into *string) bool {
+	if last := len(value) - 1; last > 0 && value[0] == '"' && value[last] == '"' && bytes.IndexByte(value, '\\') < 0 && utf8.Valid(value) {
+		*into = string(value[1:last])
+		return true
+	}
+	return json.Unmarshal(value, into) == nil
+}
+
 // checkSyntax reports where text stops being JSON.
 func checkSyntax(text []byte) error {
+	if json.Valid(text) {
+		return nil
+	}
 	err := json.Unmarshal(text, new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return textError{max(int(syntax.Offset)-1, 0), fmt.Errorf("bad JSON: %w", err)}
@@ -98,8 +136,8 @@ func integer[T ~int | *int](into *T) decoder { return scalar(into, "an integer")
 func parsed[T any](into *T, parse func(string) (T, error)) decoder {
 	return func(m member) (err error) {
 		var spelling string
-		if err = str(&spelling)(m); err != nil {
-			return err
+		if !unquote(m.value, &spelling) {
+			return m.wrongType("a string")
 		}
 		if *into, err = parse(spelling); err != nil {
 			return m.errorf("is bad: %w", err)
@@ -112,7 +150,7 @@ func parsed[T any](into *T, parse func(string) (T, error)) decoder {
 func address(into *uint64) decoder {
 	return func(m member) (err error) {
 		var spelling string
-		if json.Unmarshal(m.value, &spelling) != nil {
+		if !unquote(m.value, &spelling) {
 			err = json.Unmarshal(m.value, into)
 		} else if digits, isHex := cutHexPrefix(spelling); isHex {
 			*into, err = strconv.ParseUint(digits, 16, 64)

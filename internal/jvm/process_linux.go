@@ -2,20 +2,9 @@ package jvm
 
 import (
 	"os"
-	"os/exec"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// isolate gives the process a group of its own, and has it die with this one.
-func isolate(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-}
-
-func killGroup(leader *os.Process) {
-	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // fails only if the group is gone
-}
 
 // memoryFile returns a file that can be loaded as code even where every writable file system is mounted noexec.
 func memoryFile(name string, content []byte) (*os.File, error) {

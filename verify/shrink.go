@@ -7,54 +7,78 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// Generator makes the stub for a signature. It must give the same stub each time.
-type Generator func(signature.Signature) (*stub.Stub, error)
+// candidate is a signature of some language, on its way to the smallest that fails.
+type candidate[C any] interface {
+	line() string // tells candidates apart
+	pin() signature.Pin
+	count() int // of its parameters
+	without(from, to int) C
+	alone(arg int) C
+	// simplify tries each plainer form of *best, which try replaces when one still fails.
+	simplify(best *C, try func(C) bool)
+	// essence returns what must stay of a symptom for a failure to be the same one.
+	essence(symptom) symptom
+	reproducer(*judgement, *failure) (string, error)
+}
 
-// Shrinker judges a generator's stubs, and shrinks each failure to the smallest signature that shows it.
-// It shares its Verifier's engines, so the two are not safe for concurrent use.
-type Shrinker struct {
+// search shrinks the failures of one generator. It holds no state of a shrink but on the stack,
+// and nothing is half done while generate runs, so a generator may suspend one shrink and resume another.
+type search[C candidate[C]] struct {
 	verifier *Verifier
-	generate Generator
+	generate func(C) (*stub.Stub, error)
 	// One fault fails many signatures, and they shrink through the same few.
-	trials map[string][]symptom
+	trials      memo[string, []symptom]
+	reproducers memo[outcome, string]
 }
 
-const mostTrials = 1 << 14
-
-// Shrinker returns a Shrinker for a generator.
-func (v *Verifier) Shrinker(generate Generator) *Shrinker {
-	return &Shrinker{verifier: v, generate: generate, trials: map[string][]symptom{}}
+type outcome struct {
+	line string
+	symptom
 }
 
-// Verify generates a signature's stub and judges it. The findings speak of that stub;
-// their reproducers are of the smallest signature that fails in the same way.
-func (k *Shrinker) Verify(sig signature.Signature, pin signature.Pin) (*stub.Stub, Result, error) {
-	j, err := k.judge(sig, pin, k.verifier.options.Observers)
+// memo is a map that starts again when it is full.
+type memo[K comparable, V any] map[K]V
+
+func (m memo[K, V]) keep(key K, value V) {
+	const most = 1 << 16
+	if len(m) >= most {
+		clear(m)
+	}
+	m[key] = value
+}
+
+func newSearch[C candidate[C]](v *Verifier, generate func(C) (*stub.Stub, error)) *search[C] {
+	return &search[C]{v, generate, memo[string, []symptom]{}, memo[outcome, string]{}}
+}
+
+// verify judges the stub of a signature as it was written, and shrinks each failure from its plain form.
+func (k *search[C]) verify(written C, pin signature.Pin, plain C) (*stub.Stub, Result, error) {
+	st, err := k.generate(written)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	st := j.stub
+	j, err := k.judge(st, pin, k.verifier.options.Observers)
+	if err != nil {
+		return nil, Result{}, err
+	}
 	result, err := j.conclude()
 	smallest := map[symptom]string{}
 	for i := 0; i < len(result.Findings) && err == nil; i++ {
 		f := &j.failures[i]
-		want := j.symptom(f.Key)
-		if _, known := smallest[want]; !known {
-			smallest[want], err = k.shrink(sig, pin, want, f.Arg)
+		seen := j.symptom(f.Key)
+		want := plain.essence(seen)
+		if _, known := smallest[seen]; !known {
+			smallest[seen], err = k.shrink(plain, want, f.Arg)
 		}
-		if line := smallest[want]; line != "" {
+		if line := smallest[seen]; line != "" {
 			result.Findings[i].Reproducer = line
-			result.Findings[i].Cause = st.Target.Name + "|" + symptom{Rule: want.Rule, part: want.part}.String() + line
+			result.Findings[i].Cause = st.TargetName() + "|" + symptom{Rule: want.Rule, part: want.part}.String() + line
 		}
 	}
 	return st, result, err
 }
 
-func (k *Shrinker) judge(sig signature.Signature, pin signature.Pin, observers []Observer) (*judgement, error) {
-	st, err := k.generate(sig)
-	if err != nil {
-		return nil, err
-	}
+func (k *search[C]) judge(st *stub.Stub, pin signature.Pin, observers []Observer) (*judgement, error) {
 	s, err := k.verifier.open(st)
 	if err != nil {
 		return nil, err
@@ -62,67 +86,38 @@ func (k *Shrinker) judge(sig signature.Signature, pin signature.Pin, observers [
 	return s.judge([]signature.Pin{pin}, observers)
 }
 
-// candidate is a signature on its way to the smallest, with any values that the user pinned.
-type candidate struct {
-	signature.Signature
-	values []signature.Value
-}
-
-func (c candidate) without(from, to int) candidate {
-	c.Params = slices.Delete(slices.Clone(c.Params), from, to)
-	if c.values != nil {
-		c.values = slices.Delete(slices.Clone(c.values), from, to)
-	}
-	return c
-}
-
-func (c candidate) with(arg int, kind signature.Kind) candidate {
-	if c.values != nil && c.Params[arg].Kind() != kind {
-		c.values = slices.Clone(c.values)
-		c.values[arg] = signature.Value{}
-	}
-	c.Params = slices.Clone(c.Params)
-	c.Params[arg] = signature.Param{Type: kind.Type()}
-	return c
-}
-
 // shows reports whether a candidate has a symptom. One that the generator refuses does not.
-func (k *Shrinker) shows(c candidate, want symptom) bool {
-	pin := signature.Pin{Values: c.values}
-	line := c.Line(pin)
-	symptoms, known := k.trials[line]
-	if !known {
-		if j, err := k.judge(c.Signature, pin, nil); err == nil {
+func (k *search[C]) shows(c C, want symptom) bool {
+	line := c.line()
+	if symptoms, known := k.trials[line]; known {
+		return slices.Contains(symptoms, want)
+	}
+	st, err := k.generate(c)
+	symptoms, known := k.trials[line] // by another shrink, meanwhile
+	if !known && err == nil {
+		if j, err := k.judge(st, c.pin(), nil); err == nil {
 			for _, f := range j.failures {
-				symptoms = append(symptoms, j.symptom(f.Key))
+				symptoms = append(symptoms, c.essence(j.symptom(f.Key)))
 			}
 		}
-		if len(k.trials) >= mostTrials {
-			clear(k.trials)
-		}
-		k.trials[line] = symptoms
 	}
+	k.trials.keep(line, symptoms)
 	return slices.Contains(symptoms, want)
 }
 
 // shrink returns the line that reproduces a symptom, or "" if it needs the signature as it was written.
-func (k *Shrinker) shrink(sig signature.Signature, pin signature.Pin, want symptom, arg int) (string, error) {
-	best := candidate{signature.Signature{Static: sig.Static, Synchronized: sig.Synchronized, Return: sig.Return.Kind().Type()}, pin.Values}
-	for _, p := range sig.Params {
-		best.Params = append(best.Params, signature.Param{Type: p.Kind().Type()})
-	}
+func (k *search[C]) shrink(best C, want symptom, arg int) (string, error) {
 	improved := false
-	try := func(c candidate) bool {
+	try := func(c C) bool {
 		if !k.shows(c, want) {
 			return false
 		}
 		best, improved = c, true
 		return true
 	}
-	// The likeliest answers come first: a static method of the failing parameter alone, or of any one.
-	for i := range best.Params {
-		alone := best.without(i+1, len(best.Params)).without(0, i)
-		if alone.Static = true; (i == arg || arg < 0) && try(alone) {
+	// The likeliest answers come first: the failing parameter alone, or any one.
+	for i := range best.count() {
+		if (i == arg || arg < 0) && try(best.alone(i)) {
 			break
 		}
 	}
@@ -131,48 +126,47 @@ func (k *Shrinker) shrink(sig signature.Signature, pin signature.Pin, want sympt
 	}
 	for improved {
 		improved = false
-		k.simplifyOnce(&best, try)
+		dropRuns(func() int { return best.count() }, func(from, to int) bool { return try(best.without(from, to)) })
+		best.simplify(&best, try)
 	}
 	return k.reproducer(best, want)
 }
 
-// simplifyOnce tries each smaller or plainer form of *best, which try replaces when one still fails.
-func (k *Shrinker) simplifyOnce(best *candidate, try func(candidate) bool) {
-	for size := len(best.Params); size > 0; size /= 2 {
-		for from := 0; from+size <= len(best.Params); {
-			if !try(best.without(from, from+size)) {
+// dropRuns offers each run of a list's items to drop, long ones first. The list shortens whenever drop agrees.
+func dropRuns(count func() int, drop func(from, to int) bool) {
+	for size := count(); size > 0; size /= 2 {
+		for from := 0; from+size <= count(); {
+			if !drop(from, from+size) {
 				from += size
 			}
 		}
 	}
-	// A fault that hangs on the stack's parity goes with one parameter, and is back after two.
-	for from := 0; from+2 <= len(best.Params); from++ {
-		try(best.without(from, from+2))
-	}
-	for arg := range best.Params {
-		kind := best.Params[arg].Kind()
-		if kind != signature.Int && !try(best.with(arg, signature.Int)) && kind != signature.Long && kind.Unboxed().Size() == 8 {
-			try(best.with(arg, signature.Long))
-		}
-	}
-	if plain := *best; !plain.Static || plain.Synchronized || plain.Return != signature.Void.Type() {
-		plain.Synchronized, plain.Return = false, signature.Void.Type()
-		static := plain
-		if static.Static = true; !try(static) && plain.String() != best.String() {
-			try(plain)
-		}
+	// A fault that hangs on the stack's parity goes with one item, and is back after two.
+	for from := 0; from+2 <= count(); from++ {
+		drop(from, from+2)
 	}
 }
 
-func (k *Shrinker) reproducer(c candidate, want symptom) (string, error) {
-	j, err := k.judge(c.Signature, signature.Pin{Values: c.values}, nil)
+func (k *search[C]) reproducer(c C, want symptom) (string, error) {
+	key := outcome{c.line(), want}
+	if line, known := k.reproducers[key]; known {
+		return line, nil
+	}
+	st, err := k.generate(c)
+	if line, known := k.reproducers[key]; known || err != nil {
+		return line, nil
+	}
+	j, err := k.judge(st, c.pin(), nil)
 	if err != nil {
 		return "", err
 	}
-	i := slices.IndexFunc(j.failures, func(f failure) bool { return j.symptom(f.Key) == want })
+	i := slices.IndexFunc(j.failures, func(f failure) bool { return c.essence(j.symptom(f.Key)) == want })
 	if i < 0 { // the generator is not deterministic
 		return "", nil
 	}
-	pin, err := j.simplify(&j.failures[i])
-	return c.Line(pin), err
+	line, err := c.reproducer(j, &j.failures[i])
+	if err == nil {
+		k.reproducers.keep(key, line)
+	}
+	return line, err
 }

@@ -14,7 +14,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the files that scripts compare output with")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"stubcheck": main})
+	testscript.Main(m, map[string]func(){"stubcheck": main, "make-bridges": makeBridges})
 }
 
 func TestScripts(t *testing.T) { runScripts(t, testscript.Params{Dir: "testdata/script"}) }

@@ -29,8 +29,9 @@ Examples:
   stubcheck sweep --duration 5m --seed 7
   stubcheck sweep --shard 2/4 --format junit > sweep.xml
   stubcheck sweep --list --target x86-64 | stubcheck jvm -
-  stubcheck sweep --list --from sysv --to win64`,
-		Flags: slices.Concat(settingsFlags(input.Signatures), conventionFlags(), runnerFlags(), []cli.Flag{
+  stubcheck sweep --list --from sysv --to win64
+  stubcheck sweep --from sysv --to win64 --generator ./make-thunks`,
+		Flags: slices.Concat(settingsFlags(input.Signatures), conventionFlags(), generatorFlags(), runnerFlags(), []cli.Flag{
 			textFlag(bridgeGroup, "language", "write prototypes in `LANGUAGE`, c or go (default: go if either convention is Go's)"),
 			countFlag(group, "depth", "take every signature of up to `N` parameters", sweep.DefaultDepth, 0, sweep.MaxDepth),
 			countFlag(group, "random", "take `N` random signatures", sweep.DefaultRandom, 0, math.MaxInt32),
@@ -41,7 +42,7 @@ Examples:
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			in, err := inputOptions(cmd, input.Signatures)
 			if cmd.Bool("list") {
-				err = cmp.Or(err, refuseFlags(cmd, "--list, which only prints a signature file", "emitter", "frames", "skip", "format", "verbose"))
+				err = cmp.Or(err, refuseFlags(cmd, "--list, which only prints a signature file", "emitter", "frames", "skip", "format", "verbose", "generator", "timeout", "signature"))
 			}
 			switch err = cmp.Or(refuseArguments(cmd), err); {
 			case err != nil:
@@ -56,7 +57,7 @@ Examples:
 
 func sweepWrappers(ctx context.Context, con *console.Console, cmd *cli.Command, in input.Options) error {
 	options, err := sweepOptions(cmd)
-	if err = cmp.Or(err, refuseFlags(cmd, "Java's signatures; add --from and --to", "language")); err != nil {
+	if err = cmp.Or(err, refuseFlags(cmd, "Java's signatures; add --from and --to", "language", "generator", "timeout", "signature")); err != nil {
 		return err
 	}
 	sweeps, err := runner.PlanSweeps(in.Settings, options, cmd.Duration("duration"))
@@ -74,10 +75,12 @@ func sweepBridges(ctx context.Context, con *console.Console, cmd *cli.Command, i
 	switch {
 	case err != nil:
 		return err
-	case !cmd.Bool("list"):
-		return errors.New("stubcheck makes no bridges itself; add --list, and give the prototypes to your generator")
+	case cmd.Bool("list"):
+		return newRunner(con, cmd).ListPrototypes(ctx, planned)
+	case !cmd.IsSet("generator"):
+		return errors.New("stubcheck makes no bridges itself; name your program with --generator, or add --list")
 	}
-	return newRunner(con, cmd).ListPrototypes(ctx, planned)
+	return sweepGenerator(ctx, con, cmd, in, planned)
 }
 
 func sweepOptions(cmd *cli.Command) (options sweep.Options, err error) {

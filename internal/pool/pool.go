@@ -26,6 +26,7 @@ type batch[Out any] struct {
 
 type pool[In, Out any] struct {
 	jobs    int
+	most    int // items in a batch
 	waiting chan In
 	taking  sync.Mutex       // makes taking a batch and its place in line one step
 	line    chan *batch[Out] // in input order
@@ -37,10 +38,19 @@ type pool[In, Out any] struct {
 // When ctx is done, or the caller stops, Map returns at once. It does not wait for a source that
 // is blocked or a worker that is busy; each ends after its current item.
 func Map[In, Out any](ctx context.Context, jobs int, items iter.Seq[In], start func() Worker[In, Out]) iter.Seq[[]Out] {
+	return mapBatches(ctx, jobs, maxBatch, items, start)
+}
+
+// MapSingly is Map for items that are each a great deal of work.
+func MapSingly[In, Out any](ctx context.Context, jobs int, items iter.Seq[In], start func() Worker[In, Out]) iter.Seq[[]Out] {
+	return mapBatches(ctx, jobs, 1, items, start)
+}
+
+func mapBatches[In, Out any](ctx context.Context, jobs, most int, items iter.Seq[In], start func() Worker[In, Out]) iter.Seq[[]Out] {
 	return func(yield func([]Out) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		p := &pool[In, Out]{jobs: jobs, waiting: make(chan In, 2*jobs*maxBatch), line: make(chan *batch[Out], jobs*batchesAhead)}
+		p := &pool[In, Out]{jobs: jobs, most: most, waiting: make(chan In, 2*jobs*most), line: make(chan *batch[Out], jobs*batchesAhead)}
 		go p.feed(ctx, items)
 		var workers sync.WaitGroup
 		for range jobs {
@@ -98,7 +108,7 @@ func (p *pool[In, Out]) take(ctx context.Context, items []In) ([]In, *batch[Out]
 		return nil, nil
 	}
 	items = append(items, first)
-	for range min(len(p.waiting)/p.jobs, maxBatch-1) {
+	for range min(len(p.waiting)/p.jobs, p.most-1) {
 		items = append(items, <-p.waiting)
 	}
 	b := &batch[Out]{results: make([]Out, 0, len(items)), done: make(chan struct{})}

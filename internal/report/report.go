@@ -96,7 +96,9 @@ type Options struct {
 	Format  Format
 	Command string // names the JUnit suite
 	Verbose bool   // text and JUnit list every stub, and text every cause
-	Brief   bool   // unless Verbose, text lists no stubs
+	Brief   bool   // unless Verbose, text lists no stubs but those that are skipped
+	// QuietSkips leaves those out as well.
+	QuietSkips bool
 }
 
 type tally struct {

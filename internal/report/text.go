@@ -49,7 +49,7 @@ func newTextWriter(c *console.Console, o Options) *textWriter {
 func (w *textWriter) add(r *Record) {
 	w.seen++
 	w.summary.add(r)
-	if w.Verbose || r.Status == Skipped || !w.Brief && w.seen <= mostListed {
+	if w.Verbose || r.Status == Skipped && !w.QuietSkips || !w.Brief && w.seen <= mostListed {
 		w.list(r)
 	} else {
 		w.unlisted++

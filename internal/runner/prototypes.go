@@ -7,7 +7,6 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/sweep"
 	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
-	"github.com/stubcheck/stubcheck/machtype"
 )
 
 // PrototypeSweep is the sweep of two conventions: the planned signatures, and then the random ones.
@@ -15,19 +14,24 @@ type PrototypeSweep struct {
 	*prototypes.Space
 	sweep.Options               // but for its Target
 	Duration      time.Duration // after which the random ones stop, unless 0
+	Only          string        // a signature to take in place of them all
 }
 
-// All yields the shard's signatures.
-func (s *PrototypeSweep) All(yield func(machtype.Func) bool) {
+// All yields the shard's signatures, and whether each is a random one.
+func (s *PrototypeSweep) All(yield func(line string, isRandom bool) bool) {
+	if s.Only != "" {
+		yield(s.Only, false)
+		return
+	}
 	place, start := 0, time.Now()
 	for f := range s.Planned(s.Depth) {
-		if s.Shard.Has(place) && !yield(f) {
+		if s.Shard.Has(place) && !yield(s.Text(f), false) {
 			return
 		}
 		place++
 	}
 	for n := 0; n < s.Options.Random && (s.Duration == 0 || time.Since(start) < s.Duration); n++ {
-		if s.Shard.Has(place+n) && !yield(s.Nth(s.Seed, n)) {
+		if s.Shard.Has(place+n) && !yield(s.Text(s.Nth(s.Seed, n)), true) {
 			return
 		}
 	}
@@ -35,8 +39,8 @@ func (s *PrototypeSweep) All(yield func(machtype.Func) bool) {
 
 // ListPrototypes prints the signatures, one a line.
 func (r Runner) ListPrototypes(ctx context.Context, s *PrototypeSweep) error {
-	for f := range s.All {
-		if _, err := fmt.Fprintln(r.Console.Out, s.Text(f)); err != nil || ctx.Err() != nil {
+	for line := range s.All {
+		if _, err := fmt.Fprintln(r.Console.Out, line); err != nil || ctx.Err() != nil {
 			break
 		}
 	}

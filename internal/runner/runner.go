@@ -74,6 +74,11 @@ func tasks(items input.Items) iter.Seq[task] {
 // judge passes each result to use, in order, and each error to rep. The total is 0 if unknown.
 // It fails only if standard output does.
 func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items, total int, use func(*report.Record)) error {
+	return r.tally(ctx, rep, pool.Map(ctx, r.Jobs, tasks(items), newPanel(r.Jobs, r.Verify).newWorker), total, use)
+}
+
+// tally is judge, for tasks that workers are doing.
+func (r Runner) tally(ctx context.Context, rep *report.Report, results iter.Seq[[]task], total int, use func(*report.Record)) error {
 	// With no processor idle, Go's scheduler keeps taking one from a worker that is in the engine's C code,
 	// and the workers lose a quarter of their time waiting to get it back.
 	const spare = 2
@@ -82,7 +87,7 @@ func (r Runner) judge(ctx context.Context, rep *report.Report, items input.Items
 	progress := r.Console.StartProgress(total)
 	defer progress.Hide()
 	done, failed := 0, 0
-	for batch := range pool.Map(ctx, r.Jobs, tasks(items), newPanel(r.Jobs, r.Verify).newWorker) {
+	for batch := range results {
 		for i := range batch {
 			t := &batch[i]
 			if errors.Is(t.err, emu.ErrNoRoom) { // nor will there be for any other item

@@ -107,13 +107,17 @@ func (r Runner) Sweep(ctx context.Context, s *Sweeps) error {
 	if err != nil {
 		return err
 	}
-	if s.shard != (sweep.Shard{}) {
-		rep.Note("shard", s.shard.String())
-	}
+	noteShard(rep, s.shard)
 	for _, part := range s.parts {
 		c := coverage[part.generator]
 		rep.Note("covered on "+part.generator.Target.Name, fmt.Sprintf("%d of %d states, %d of %d transitions",
 			c.States.Covered, c.States.Reachable, c.Transitions.Covered, c.Transitions.Reachable))
 	}
 	return rep.Finish()
+}
+
+func noteShard(rep *report.Report, shard sweep.Shard) {
+	if shard != (sweep.Shard{}) {
+		rep.Note("shard", shard.String())
+	}
 }

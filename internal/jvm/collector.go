@@ -77,6 +77,7 @@ func (f *factFinder) shenandoah() *stub.JNICollector {
 			CollectionSet: stub.HexWord(f.call("ShenandoahHeap::in_cset_fast_test_addr")),
 			RegionShift:   f.int32(f.field("ShenandoahHeapRegion::RegionSizeBytesShift")),
 		}
+		c.Forwarding.Weak.AnyOf |= c.Forwarding.Global.AnyOf // where each bit has a test of its own, only the last is seen
 	}
 	switch {
 	case !f.enabled("ShenandoahSATBBarrier"):

@@ -27,7 +27,7 @@ var candidates = []string{
 	"-XX:+UseMembar", "-XX:+UseSystemMemoryBarrier", "-Xcheck:jni", "-XX:+RestoreMXCSROnJNICalls", "-XX:+DTraceMethodProbes",
 	"-Xlog:redefine+class+obsolete=trace", "-XX:TraceRedefineClasses=8192",
 
-	"-XX:UseAVX=0", "-XX:UseSSE=2", "-XX:-UseXmmLoadAndClearUpper",
+	"-XX:UseAVX=0", "-XX:UseSSE=2", "-XX:UseSSE=1", "-XX:UseSSE=0", "-XX:-UseLSE", "-XX:-UseXmmLoadAndClearUpper",
 	"-XX:+ForceUnreachable", "-XX:ReservedCodeCacheSize=2000m", "-XX:StackShadowPages=40",
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/scan"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -78,6 +79,9 @@ func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) 
 	words, complete := b.vm.frame(m.blob)
 	s.VerifiedEntry, s.FrameWords, s.FrameComplete = int(m.verifiedEntry-w.base), &words, &complete
 	s.JNI.Method, s.JNI.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
+	if b.vm.isa == cpu.ARM64 { // an x86 instruction holds its constant itself
+		b.addLiterals(s, m.blob)
+	}
 	return b.finish(s)
 }
 
@@ -107,6 +111,18 @@ func (b *stubBuilder) addReferences(s *stub.Stub) {
 			s.Symbols[stub.Symbol(b.vm.name(r.Address))] = r.Address
 		case r.Kind == scan.Load && !r.InThread:
 			b.addGlobal(s.JNI, r.Address, r.Size)
+		}
+	}
+}
+
+// addLiterals makes the code reach as far as the constants that its blob keeps after it. The bytes between are zeros.
+func (b *stubBuilder) addLiterals(s *stub.Stub, blob uint64) {
+	first, blobEnd := len(s.Code), blob+uint64(b.vm.int32(blob+b.vm.field("CodeBlob::_size")))
+	for _, r := range b.scanner.Scan(s.Code, s.Base, s.VerifiedEntry, 0) {
+		if offset := int(r.Address - s.Base); r.Kind == scan.Load && !r.InThread && r.Address > s.Base && r.Address < blobEnd {
+			s.Code = append(s.Code, make([]byte, max(offset+r.Size-len(s.Code), 0))...)
+			s.Data = []stub.Range{{Start: first, End: len(s.Code)}}
+			copy(s.Code[offset:], b.vm.bytes(r.Address, r.Size))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
@@ -20,6 +21,9 @@ type Reference struct {
 
 // spell replaces an address in an instruction's text by its name.
 func spell(s *stub.Stub, line Line) string {
+	if s.Target.ISA == cpu.ARM64 {
+		return spellARM64(s, line)
+	}
 	_, address, name := x86Address(s, line.Bytes, s.Base+uint64(line.Offset+len(line.Bytes)), addresses(s))
 	if name == "" {
 		return line.Text
@@ -37,8 +41,15 @@ func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 		if offset < s.VerifiedEntry {
 			end = min(end, s.VerifiedEntry)
 		}
-		if field, _, name := x86Address(s, code[offset:end], s.Base+uint64(end), names); name != "" {
+		var name string
+		if s.Target.ISA == cpu.ARM64 {
+			name = clearARM64(s, code, offset, names)
+		} else {
+			var field []byte
+			field, _, name = x86Address(s, code[offset:end], s.Base+uint64(end), names)
 			clear(field)
+		}
+		if name != "" {
 			references = append(references, Reference{offset, name})
 		}
 		offset = end

@@ -154,6 +154,9 @@ func (a ISA) PushedByCall() int {
 // Wrap cuts an address to the size of a word.
 func (a ISA) Wrap(address uint64) uint64 { return address & (1<<(8*a.WordSize()) - 1) }
 
+// ReordersAccesses reports whether other processors may see two stores, or a load and a later access, out of order.
+func (a ISA) ReordersAccesses() bool { return a == ARM64 }
+
 // InstructionAlignment returns what the address of every instruction is a multiple of.
 func (a ISA) InstructionAlignment() int {
 	if a == ARM64 {

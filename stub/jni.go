@@ -77,8 +77,9 @@ type JNIStates struct {
 // JNIHandles describes the handles that a native function may return.
 // A local one is the address of a word that holds the object's address. The others have a tag added.
 type JNIHandles struct {
-	BlockSize int `json:"block_size"` // of a block of local handles
-	BlockTop  int `json:"block_top"`  // the offset of its 4-byte count of handles in use
+	BlockSize int `json:"block_size"`          // of a block of local handles
+	BlockTop  int `json:"block_top"`           // the offset of its 4-byte count of handles in use
+	AfterTop  int `json:"after_top,omitempty"` // how many bytes after the count may be cleared with it
 	GlobalTag int `json:"global_tag"`
 	WeakTag   int `json:"weak_tag"`
 }

@@ -109,7 +109,8 @@ func (v *jniValidator) thread() {
 func (v *jniValidator) handles() {
 	h := &v.Handles
 	v.inRange("handles.block_size", h.BlockSize, v.word, maxJNIRegion)
-	v.inRange("handles.block_top", h.BlockTop, 0, h.BlockSize-4)
+	v.inRange("handles.after_top", h.AfterTop, 0, v.word-4)
+	v.inRange("handles.block_top", h.BlockTop, 0, h.BlockSize-4-h.AfterTop)
 	v.inRange("handles.global_tag", h.GlobalTag, 0, v.word-1)
 	v.inRange("handles.weak_tag", h.WeakTag, 0, v.word-1)
 }

@@ -82,7 +82,7 @@ func (old *jniVersion1) migrate(code []byte) (*JNIData, error) {
 			Size: len(t.Bytes), Env: t.Env, State: t.State, AnchorSP: t.AnchorSP, AnchorPC: t.AnchorPC, AnchorFP: t.AnchorFP,
 			PendingException: t.PendingException, ActiveHandles: t.ActiveHandles, SuspendFlags: t.SuspendFlags,
 		},
-		Handles:  JNIHandles{h.BlockSize, h.BlockTop, h.Global.Tag, h.Weak.Tag},
+		Handles:  JNIHandles{BlockSize: h.BlockSize, BlockTop: h.BlockTop, GlobalTag: h.Global.Tag, WeakTag: h.Weak.Tag},
 		Locks:    JNILocks{Mode: DisplacedMark, Unlocked: m.Unlocked, Monitor: m.Monitor, Biased: m.Biased, PrototypeOffset: m.PrototypeOffset},
 		Ordering: &JNIOrdering{SystemBarrier: old.hadFlag("+UseSystemMemoryBarrier")},
 		Snapshot: &JNISnapshot{Thread: t.Bytes, GlobalWord: h.Global.Word, WeakWord: h.Weak.Word},

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -67,13 +68,18 @@ func (p *Path) UseAlignedSP(aligned term.Term) {
 
 // CallRoutine begins a call of a routine that takes some words.
 func (p *Path) CallRoutine(g *Gate, words int) Call {
-	return p.Call(g, p.Contract.Routines.Place(words))
+	abi := &p.Contract.Routines
+	return p.callAligned(g, abi.Place(words), cmp.Or(abi.Alignment, callconv.StackAlignment))
 }
 
 // Call begins a call of a C function with the given arguments.
 func (p *Path) Call(g *Gate, args callconv.Assignment) Call {
+	return p.callAligned(g, args, callconv.StackAlignment)
+}
+
+func (p *Path) callAligned(g *Gate, args callconv.Assignment, alignment int) Call {
 	abi := &p.Contract.Routines
-	c := p.CallUnder(g, CalleeRules{Alignment: callconv.StackAlignment, HomeArea: abi.HomeArea, Owned: args.StackSize, Keeps: abi.Keeps})
+	c := p.CallUnder(g, CalleeRules{Alignment: alignment, HomeArea: abi.HomeArea, Owned: args.StackSize, Keeps: abi.Keeps})
 	c.Args = args.Args
 	return c
 }

@@ -138,6 +138,8 @@ type RoutineABI struct {
 	Result   callconv.Location
 	HomeArea int
 	Keeps    Registers
+	// Alignment is what the runtime's own routines need of SP, if that is less than any C function does.
+	Alignment int
 }
 
 // Registers is a set of registers. Of a vector register, Whole means 16 bytes and Low means 8.

@@ -2,7 +2,9 @@ package contract
 
 import (
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/lift"
 	"github.com/stubcheck/stubcheck/internal/term"
 	"github.com/stubcheck/stubcheck/internal/text"
 )
@@ -212,13 +214,20 @@ func (p *Path) touchStack(a Access) bool {
 		p.noteTouch(depth, mayBang)
 	}
 	isOwn, isBang := p.owns(sp, depth, a.Size), mayBang && end <= sp && !p.isLent(depth, end)
+	isFence := !isOwn && p.isFence(a, sp-depth)
 	if a.Write {
 		p.noteStackWrite(depth, a.Size)
-	} else if isOwn || isBang {
+	} else if isOwn || isBang || isFence {
 		p.requireOfMemory(p.Not(p.hasLapsed(depth, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
 			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
 			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
 		})
+	}
+	if isFence {
+		if a.Write {
+			p.lapse(depth, end)
+		}
+		return true
 	}
 	if isBang && !isOwn {
 		s.noteBang(depth, p.Steps-1)
@@ -231,6 +240,14 @@ func (p *Path) touchStack(a Access) bool {
 		p.engine.Forget(a.Place, a.Size)
 	}
 	return isOwn || isBang
+}
+
+// isFence reports whether an access, so far below SP, is part of an atomic update that changes nothing. That is x86's
+// cheapest fence, and no signal can come between its halves.
+func (p *Path) isFence(a Access, below int64) bool {
+	const farthest = 256
+	return a.Order&lift.Atomic != 0 && p.Contract.ISA != cpu.ARM64 && below >= int64(a.Size) && below <= farthest &&
+		(!a.Write || a.Value == p.Read(a.Place, a.Size))
 }
 
 func (p *Path) noteStackWrite(offset int64, size int) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/scan"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -41,11 +42,14 @@ func (vm *hotSpot) facts(values map[string]uint64, interpreted uint64) stub.JNID
 		Class: vm.class(vm.word(values["local handle"])),
 		Locks: f.locks(),
 	}
+	if vm.isa == cpu.ARM64 { // where the JVM clears the count as a word, up to the block's next pointer
+		data.Handles.AfterTop = min(max(vm.offset("JNIHandleBlock::_next")-data.Handles.BlockTop, 4), vm.wordSize()) - 4
+	}
 	data.States = f.states(data.Thread.State)
 	// Without its symbols a JVM's routines have no names, so no wrapper can be judged, and the summary says why.
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
-		if vm.enabled("RestoreMXCSROnJNICalls") {
+		if vm.enabled("RestoreMXCSROnJNICalls") && vm.isa != cpu.ARM64 && vm.target().SSE > callconv.SSE0 {
 			data.RestoredFPControl = stub.HexWord(vm.unsigned(vm.symbol("StubRoutines::x86::_mxcsr_std", "StubRoutines::_mxcsr_std"), 4))
 		}
 	}

@@ -52,7 +52,7 @@ type Scanner struct {
 	offset         int
 	base           uint64
 	size           int
-	seen           []bool
+	seen           []cpu.RegSet // SP if the instruction was scanned, and any other registers that held the thread there
 	found          []Reference
 }
 
@@ -78,7 +78,7 @@ func (s *Scanner) Scan(code []byte, base uint64, entries ...int) []Reference {
 	s.unknown.SetStatusFlags(s.arena, s.arena.Var(32))
 	s.thread = s.arena.Var(8 * s.target.WordSize())
 	s.base, s.size, s.found = base, len(code), s.found[:0]
-	s.seen = append(s.seen[:0], make([]bool, len(code))...)
+	s.seen = append(s.seen[:0], make([]cpu.RegSet, len(code))...)
 	var pending []run
 	for _, offset := range entries {
 		pending = append(pending, run{offset: offset})
@@ -94,8 +94,7 @@ func (s *Scanner) Scan(code []byte, base uint64, entries ...int) []Reference {
 // follow scans one straight run, and appends where else it leads.
 func (s *Scanner) follow(code []byte, start run, pending []run) []run {
 	s.forget(start.thread)
-	for s.offset = start.offset; s.offset < len(code) && !s.seen[s.offset]; {
-		s.seen[s.offset] = true
+	for s.offset = start.offset; s.offset < len(code) && s.isNews(); {
 		inst, pc := s.decoder.Decode(code[s.offset:]), s.base+uint64(s.offset)
 		if !inst.Modelled() && inst.Class != disasm.Untrusted {
 			break
@@ -123,6 +122,22 @@ func (s *Scanner) follow(code []byte, start run, pending []run) []run {
 		s.offset += inst.Len
 	}
 	return pending
+}
+
+// isNews reports whether to scan the instruction in hand: for the first time, or again with more known of the thread.
+func (s *Scanner) isNews() bool {
+	seen, now := &s.seen[s.offset], cpu.SetOf(s.target.ISA.SP())
+	if s.ThreadGetter != 0 {
+		now |= s.holdingThread()
+	}
+	if now&^*seen == 0 {
+		return false
+	}
+	if *seen != 0 {
+		s.found = slices.DeleteFunc(s.found, func(r Reference) bool { return r.Offset == s.offset })
+	}
+	*seen |= now
+	return true
 }
 
 // forget makes all registers unknown, but for some that hold the thread and the one that always does.

@@ -118,7 +118,7 @@ func (b *Bridge) requireResult(p *contract.Path, i int) {
 	d := delivery{&b.results[i], resultKey(i), b.callerSite(p), place, place.Pieces, b.From.ResultExtension.Assumed}
 	inST0 := len(place.Pieces) == 1 && place.Pieces[0].Reg == callconv.ST0
 	if inST0 {
-		defer popX87(p) // as the caller does
+		defer p.FreeST0()
 	}
 	switch {
 	case p.Handovers() == 0:
@@ -127,7 +127,7 @@ func (b *Bridge) requireResult(p *contract.Path, i int) {
 		b.require(p, d)
 		b.requireReturnedPointer(p)
 	case inST0:
-		p.Require(p.Not(p.IsZero(p.And(p.CPU.Get(p.Arena, lift.X87Valid), topOfX87(p)))), d.key, func(v *contract.Violation) {
+		p.Require(p.HasST0(), d.key, func(v *contract.Violation) {
 			v.Say("%s is not in st0, which is empty%s", b.nameOf(d.key), b.dispute())
 		})
 		if d.Kind == machtype.Float {
@@ -153,37 +153,20 @@ func (b *Bridge) requireReturnedPointer(p *contract.Path) {
 	}
 }
 
-func topOfX87(p *contract.Path) term.Term {
-	return p.Shl(p.Const(8, 1), p.ZeroExtend(p.CPU.Get(p.Arena, lift.X87Top), 8))
-}
-
-func popX87(p *contract.Path) {
-	p.CPU.Set(p.Arena, lift.X87Valid, p.And(p.CPU.Get(p.Arena, lift.X87Valid), p.Not(topOfX87(p))))
-}
-
-// throughX87 returns a CPU that has only loaded a float, which quiets a signalling NaN.
-func throughX87(p *contract.Path, float term.Term) (loaded lift.State) {
-	loaded.Start(p.Arena, p.Contract.ISA)
-	loaded.PushX87(p.Arena, float)
-	return loaded
-}
-
-// requireOnX87 wants all 80 bits, since a caller need not round them.
 func (b *Bridge) requireOnX87(p *contract.Path, d delivery) {
-	want := throughX87(p, d.input)
-	same := func(s lift.Slot) term.Term { return p.Eq(want.Get(p.Arena, s), p.CPU.Get(p.Arena, s)) }
-	p.Require(p.And(same(lift.X87Significand(0)), same(lift.X87Exponent(0))), d.key, func(v *contract.Violation) {
+	want := p.ThroughX87(d.input)
+	p.Require(p.SameST0(want), d.key, func(v *contract.Violation) {
 		spell := func(s *lift.State) string {
 			exponent, significand := p.Number(s.Get(p.Arena, lift.X87Exponent(0))), p.Number(s.Get(p.Arena, lift.X87Significand(0)))
 			return formatBits(d.Type, p.Number(s.TopX87(p.Arena, 8*d.Size)), d.Size) + ", in 80 bits " + text.Hex(exponent, 2) + text.Hex(significand, 8)[2:]
 		}
-		v.Say("%s is wrong in st0", b.nameOf(d.key)).Values(spell(&want), spell(&p.CPU))
+		v.Say("%s is wrong in st0", b.nameOf(d.key)).Values(spell(want), spell(&p.CPU))
 	})
 }
 
 // requireFromX87 is for a float that the target returns in st0, which leaves it no choice but to quiet it.
 func (b *Bridge) requireFromX87(p *contract.Path, d delivery) {
-	quieted, loaded := *d.value, throughX87(p, d.input)
+	quieted, loaded := *d.value, p.ThroughX87(d.input)
 	quieted.input = loaded.TopX87(p.Arena, 8*d.Size)
 	d.value = &quieted
 	b.require(p, d)

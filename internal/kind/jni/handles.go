@@ -77,6 +77,10 @@ func (w *Wrapper) holder(p *contract.Path) term.Term { return p.Recall(w.objects
 // watchHolder lets the wrapper read the holder's header, where it now is, and lock it.
 func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 	w.RequireInCharge(p, "an object")
+	if w.Stub.Signature.Synchronized && a.Offset == 0 {
+		w.orderAtMark(p, a)
+	}
+	w.Order.Earlier.OweFor(p, a)
 	current := p.Eq(a.Region.Base, w.holder(p))
 	if !a.Write {
 		return current
@@ -90,6 +94,7 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 
 // watchStack keeps the wrapper from the words that a collection may be changing.
 func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
+	w.Order.Earlier.OweFor(p, a)
 	isFence := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size)) // JDK 8 adds 0 to the word at SP
 	if isFence || w.Exposed(p) == term.False {
 		return term.True

@@ -7,6 +7,7 @@
 package jni
 
 import (
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
@@ -112,8 +113,7 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	w.AskForSlowPaths(p)
 	p.Record(w.slow.probe, w.askForProbe(p, exitProbe))
 	w.useJNI(p)
-	w.giveResult(&c)
-	next := c.Return()
+	next := w.returnResult(&c)
 	w.SpoilFPControl(p)
 	return next
 }
@@ -123,6 +123,9 @@ func (w *Wrapper) end(p *contract.Path, outcome contract.Outcome) {
 	finished := outcome == contract.Returned || forwards || polls
 	if finished {
 		w.RequireFPControl(p, "on return")
+	}
+	if finished && !forwards && p.Handovers() > 0 && w.Plan.JavaResult.Reg == callconv.ST0 {
+		w.takeFromX87(p)
 	}
 	if forwards || polls {
 		when := "at " + p.LeftFor.Routine

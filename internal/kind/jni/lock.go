@@ -109,6 +109,7 @@ func (w *Wrapper) requireLocked(c *contract.Call) {
 	if !w.Stub.Signature.Synchronized {
 		return
 	}
+	w.orderAtCall(p)
 	entered, mark := p.Recall(l.entered), w.mark(p)
 	p.Given(p.Not(entered), func() {
 		p.Require(w.holdsFastLock(c, p.Simplify(mark)), holdsLock.Key(), func(v *contract.Violation) {

@@ -44,12 +44,11 @@ var lockStateNames = [...]string{
 	biasExpired: "an expired bias", biasRevoked: "a class that has given up biasing", biasedToAnother: "a lock biased to another thread",
 }
 
-// The parts of a biased mark, from the lowest bit: 3 of pattern, 4 of age, 1 unused, 2 of epoch, 1 unused, and the owner.
+// The parts of a biased mark, from the lowest bit: 3 of pattern, 4 of age, 1 unused on 64-bit targets, 2 of epoch, 1 unused, and the owner.
 // They stayed the same for as long as HotSpot had biased locking.
 const (
-	patternBits    = 3
-	biasAge        = 0x78
-	biasEpochShift = 8
+	patternBits = 3
+	biasAge     = 0x78
 
 	sampleHashAndAge = 0x7fff_f878
 )
@@ -71,6 +70,7 @@ type lock struct {
 
 	races [2]term.Term // whether another thread gets in before an atomic update, by the number of native calls
 
+	lockOrder
 	isInflated, exited contract.Ghost
 	entered            contract.Ghost // whether the runtime has given this thread the monitor
 	word, wordHolds    contract.Ghost // the address of the frame's lock word, or 0 if it is not known, and its value
@@ -114,6 +114,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	}
 	p.Write(holder.At(0), l.first)
 	w.declareLockFields(p)
+	w.declareLockOrder(p)
 	if l.isMonitor == term.True {
 		l.shown = inflated
 	}
@@ -170,30 +171,34 @@ func (w *Wrapper) markInAStack(p *contract.Path) term.Term {
 
 func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 	l, facts, width := &w.lock, &w.JVM.Locks, p.WordBits()
-	inPlace := func(value term.Term, shift uint64) term.Term { return p.Shl(p.ZeroExtend(value, width), p.Word(shift)) }
+	inPlace := func(value term.Term, shift int) term.Term {
+		return p.Shl(p.ZeroExtend(value, width), p.Word(uint64(shift)))
+	}
+	ownerShift := w.BiasOwnerShift()
+	epochShift := ownerShift - 3
 	epoch := p.Input("epoch", 2, 0)
-	prototype := p.Or(inPlace(epoch, biasEpochShift), p.Word(uint64(facts.Biased)))
+	prototype := p.Or(inPlace(epoch, epochShift), p.Word(uint64(facts.Biased)))
 	l.biased, l.mayBias = p.Or(prototype, w.Thread.Base), term.True
 	owner := p.Word(0)
 	switch l.state {
 	case biasedToUs:
 		owner = w.Thread.Base
 	case biasedToAnother:
-		own := p.Extract(w.Thread.Base, vm.BiasOwnerShift, width-vm.BiasOwnerShift)
+		own := p.Extract(w.Thread.Base, ownerShift, width-ownerShift)
 		distance := uint64(64)
 		if lockState(w.Scenario.Case) == biasable {
-			distance = 1<<p.Width(own) - w.Space.Thread>>vm.BiasOwnerShift
+			distance = 1<<p.Width(own) - w.Space.Thread>>ownerShift
 		}
 		other := p.Add(own, p.Bounded("bias-owner", p.Width(own), term.Range{Min: 1, Max: 1<<p.Width(own) - 1}, distance))
-		owner, l.mayBias = inPlace(other, vm.BiasOwnerShift), p.IsZero(other)
+		owner, l.mayBias = inPlace(other, ownerShift), p.IsZero(other)
 		if l.mayBias == term.True {
 			l.shown = biasable
 		}
 	case biasExpired:
-		owner = inPlace(p.Input("bias-owner", width-vm.BiasOwnerShift, 64), vm.BiasOwnerShift)
+		owner = inPlace(p.Input("bias-owner", width-ownerShift, 64), ownerShift)
 		epoch = p.Add(epoch, p.Bounded("epochs-past", 2, term.Range{Min: 1, Max: 3}, 1))
 	case biasRevoked:
-		owner, prototype = inPlace(p.Input("bias-owner", width-vm.BiasOwnerShift, 0), vm.BiasOwnerShift), p.Word(uint64(facts.Unlocked))
+		owner, prototype = inPlace(p.Input("bias-owner", width-ownerShift, 0), ownerShift), p.Word(uint64(facts.Unlocked))
 		l.free = prototype
 	default:
 		prototype = p.Ite(p.Flag("class-biases", true), prototype, p.Word(uint64(facts.Unlocked)))
@@ -201,7 +206,7 @@ func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 	p.Write(prototypeAt, prototype)
 	if l.state >= biasable {
 		age := inPlace(p.Input("age", 4, 0), patternBits)
-		l.first = p.Or(p.Or(owner, inPlace(epoch, biasEpochShift)), p.Or(age, p.Word(uint64(facts.Biased))))
+		l.first = p.Or(p.Or(owner, inPlace(epoch, epochShift)), p.Or(age, p.Word(uint64(facts.Biased))))
 	}
 }
 

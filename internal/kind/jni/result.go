@@ -1,6 +1,7 @@
 package jni
 
 import (
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
@@ -32,7 +33,8 @@ func (w *Wrapper) resultBits() int {
 	return 8 * w.Word
 }
 
-func (w *Wrapper) giveResult(c *contract.Call) {
+// returnResult ends the native call.
+func (w *Wrapper) returnResult(c *contract.Call) term.Term {
 	p, kind := c.Path, w.Stub.Signature.Return.Kind()
 	switch {
 	case kind == signature.Void:
@@ -50,16 +52,54 @@ func (w *Wrapper) giveResult(c *contract.Call) {
 		p.Record(w.primitive, p.ZeroExtend(p.Not(p.IsZero(raw)), 32))
 	default:
 		raw := p.Input("result", 8*kind.Size(), kind.Truncate(w.Recipe.Theme.Number(kind, signature.MaxSlots, &p.Dice)))
-		c.SetResultAt(w.Plan.OutResult, raw)
-		p.Record(w.primitive, hotspot.Extend(p, kind, raw, w.resultBits()/8))
+		return w.returnNumber(c, kind, raw)
 	}
+	return c.Return()
+}
+
+func (w *Wrapper) returnNumber(c *contract.Call, kind signature.Kind, raw term.Term) term.Term {
+	p, at, high, next := c.Path, w.Plan.OutResult, w.Plan.OutResultHigh, c.Return()
+	switch c.NoteResult(at); {
+	case at.Reg == callconv.ST0:
+		p.CPU.PushX87(p.Arena, raw)
+		raw = p.ThroughX87(raw).TopX87(p.Arena, p.Width(raw))
+	case high.Size != 0:
+		p.SetReg(at.Reg, p.Extract(raw, 0, 32))
+		p.SetReg(high.Reg, p.Extract(raw, 32, 32))
+		c.NoteResult(high)
+	default:
+		p.SetReg(at.Reg, raw)
+	}
+	p.Record(w.primitive, hotspot.Extend(p, kind, raw, w.resultBits()/8))
+	return next
+}
+
+// takeFromX87 is for a result in st0, which the caller takes off before it counts on an empty x87 stack.
+func (w *Wrapper) takeFromX87(p *contract.Path) {
+	kind, want := w.Stub.Signature.Return.Kind(), p.Recall(w.primitive)
+	p.Require(p.And(p.HasST0(), p.SameST0(p.ThroughX87(want))), resultArrives.Key(), func(v *contract.Violation) {
+		got := "nothing"
+		if p.HasST0() == term.True {
+			got = hotspot.FormatBits(kind, p.Number(p.CPU.TopX87(p.Arena, 8*kind.Size())), kind.Size())
+		}
+		v.Say("the result (%s) is wrong in st0", kind.Type()).Values(hotspot.FormatBits(kind, p.Number(want), kind.Size()), got)
+	})
+	p.FreeST0()
 }
 
 func (w *Wrapper) requireResult(p *contract.Path) {
 	declared := w.Stub.Signature.Return
-	kind, at, size := declared.Kind(), w.Plan.JavaResult, w.resultBits()/8
-	if kind == signature.Void {
+	kind, at := declared.Kind(), w.Plan.JavaResult
+	if kind == signature.Void || at.Reg == callconv.ST0 {
 		return
+	}
+	require := func(at callconv.Location, want term.Term) {
+		size := p.Width(want) / 8
+		got := p.Get(at, p.Stack.Base, size)
+		p.RequireSame(want, got, p.SpotOf(at, p.Stack.Base), resultArrives.Key(), func(v *contract.Violation) {
+			v.Say("the result (%s) is wrong in %s", text.Printable(declared.String()), at.Format(w.Plan.ISA)).
+				Values(hotspot.FormatBits(kind, p.Number(want), size), hotspot.FormatBits(kind, p.Number(got), size))
+		})
 	}
 	w.RequireQueueIntact(p)
 	p.Given(p.IsZero(p.Recall(w.left.exception)), func() {
@@ -70,10 +110,10 @@ func (w *Wrapper) requireResult(p *contract.Path) {
 		} else {
 			want = p.Recall(w.primitive)
 		}
-		got := p.Get(at, p.Stack.Base, size)
-		p.RequireSame(want, got, p.SpotOf(at, p.Stack.Base), resultArrives.Key(), func(v *contract.Violation) {
-			v.Say("the result (%s) is wrong in %s", text.Printable(declared.String()), at.Format(w.Plan.ISA)).
-				Values(hotspot.FormatBits(kind, p.Number(want), size), hotspot.FormatBits(kind, p.Number(got), size))
-		})
+		if high := w.Plan.JavaResultHigh; high.Size != 0 {
+			require(high, p.Extract(want, 32, 32))
+			want = p.Extract(want, 0, 32)
+		}
+		require(at, want)
 	})
 }

@@ -35,7 +35,7 @@ var (
 // Routines lists what a JNI wrapper may reach.
 var Routines = []contract.Routine{
 	hotspot.ICMiss, nativeFunction, vm.Safepoint, returnPoll, vm.Reguard, entryBarrier, monitorEnter, monitorExit, forwardException,
-	methodProbe, vm.VerifyMXCSR, vm.KeepAlive, vm.LoadBarrier,
+	methodProbe, vm.VerifyMXCSR, vm.KeepAlive, vm.LoadBarrier, vm.CurrentThread,
 }
 
 type standIn = vm.StandIn[*Wrapper]

@@ -3,6 +3,7 @@ package jni
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/term"
 )
 
 // jniThread is what JNI's functions leave in the thread.
@@ -15,8 +16,14 @@ func (w *Wrapper) declareJNIThread(p *contract.Path) {
 	t := &w.left
 	top := int64(w.JVM.Handles.BlockTop)
 	t.handles = p.Declare(contract.Region{
-		Name: "handles", Base: w.BesideThread(p, "handles", w.JVM.Handles.BlockSize, vm.KindDataAt), Start: top, End: top + 4,
+		Name: "handles", Base: w.BesideThread(p, "handles", w.JVM.Handles.BlockSize, vm.KindDataAt), Start: top, End: top + 4 + int64(w.JVM.Handles.AfterTop),
 		Rights: contract.Readable | contract.Writable, Role: handleBlockRegion,
+		Permit: func(p *contract.Path, a contract.Access) term.Term {
+			if !a.Write || a.Offset+int64(a.Size) <= top+4 {
+				return term.True
+			}
+			return p.IsZero(a.Value)
+		},
 	})
 	t.exception = p.NewGhost(p.Word(0))
 	p.Stack.Permit = w.watchStack

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 func Pointer(name string) contract.Field { return contract.Field{Name: name, Type: contract.Pointer} }
@@ -19,8 +20,11 @@ var (
 		ID: "safepoint", Params: []contract.Field{Pointer("thread")},
 		Doc: "Stops for a safepoint or a suspension on the way back from native code. It walks the stack, and may leave an exception.",
 	}
+	CurrentThread = contract.Routine{
+		ID: "current_thread", Doc: "Returns the thread, on a target with no register for it. It keeps the vector registers.",
+	}
 	Reguard     = contract.Routine{ID: "reguard", Doc: "Restores the stack's guard pages."}
-	VerifyMXCSR = contract.Routine{ID: "verify_mxcsr", Doc: "Under -Xcheck:jni, looks at mxcsr after the native call. It keeps every register."}
+	VerifyMXCSR = contract.Routine{ID: "verify_mxcsr", Doc: "Under -Xcheck:jni, looks at mxcsr or the x87 control word after the native call. It keeps every register."}
 	KeepAlive   = contract.Routine{
 		ID: "keep_alive", Params: []contract.Field{ObjectParam, Pointer("thread")},
 		Doc: "Tells a marking collector of an object that a weak handle gave.",
@@ -45,7 +49,10 @@ var callees = []Callee[*Code]{
 	{"check_special_condition_for_native_trans", &Safepoint, (*Code).callSafepoint},
 	{"reguard_yellow_pages", &Reguard, (*Code).callReguard},
 	{"verify_mxcsr", &VerifyMXCSR, (*Code).callVerifyMXCSR},
+	{"verify_spcw", &VerifyMXCSR, (*Code).callVerifyMXCSR},
 }
+
+var threadCallees = []Callee[*Code]{{string(stub.CurrentThread), &CurrentThread, (*Code).callCurrentThread}}
 
 var barrierCallees = []Callee[*Code]{
 	{"g1_wb_pre", &KeepAlive, (*Code).callKeepAlive},
@@ -75,14 +82,22 @@ func loadBarrierFor(weak bool) StandIn[*Code] {
 func (w *Code) CallRuntime(p *contract.Path, g *contract.Gate, words int, state uint32) contract.Call {
 	w.RequireFPControl(p, "at a call")
 	c := p.CallRoutine(g, words)
+	w.Order.Earlier.Owe(p, BeforeStores)
 	if want := p.Const(32, uint64(state)); w.Field(p, w.JVM.Thread.State, 4) != want {
 		w.RequireState(p, state, "at "+g.Routine, "so a collection could run beside that routine")
 	}
 	return c
 }
 
-func (w *Code) callVerifyMXCSR(p *contract.Path, g *contract.Gate) term.Term {
+func (w *Code) callCurrentThread(p *contract.Path, g *contract.Gate) term.Term {
 	c := p.CallRoutine(g, 0)
+	c.Keeps.Whole |= w.Target.ISA.Vectors()
+	c.SetResult(w.Thread.Base)
+	return c.Return()
+}
+
+func (w *Code) callVerifyMXCSR(p *contract.Path, g *contract.Gate) term.Term {
+	c := p.BeginCall(g) // it is generated code, and asks nothing of the stack or of the x87
 	c.Keeps.Whole = w.Target.ISA.General() | w.Target.ISA.Vectors()
 	return c.Return()
 }

@@ -24,8 +24,8 @@ var (
 	restoresFP     = contract.PreservedCheck.Rule("restores floating-point control")
 )
 
-// BiasOwnerShift is the number of bits in a biased mark word below its owner's address.
-const BiasOwnerShift = 11
+// BiasOwnerShift returns the number of bits in a biased mark word below its owner's address. One is unused on 64-bit targets only.
+func (w *Code) BiasOwnerShift() int { return 10 + w.Word/8 }
 
 // thread is the JavaThread, and how far it has come.
 type thread struct {
@@ -39,7 +39,7 @@ type thread struct {
 func (w *Code) declareOwnThread(p *contract.Path) {
 	layout, t, alignment := &w.JVM.Thread, &w.Thread, w.Word
 	if w.JVM.Locks.Biased != 0 {
-		alignment = 1 << BiasOwnerShift // a mark holds the thread's address above its other bits
+		alignment = 1 << w.BiasOwnerShift() // a mark holds the thread's address above its other bits
 	}
 	t.Region = w.Method.DeclareThread(p, layout.Size, alignment)
 	t.Rights, t.Permit = contract.Readable|contract.Writable, w.watchThread
@@ -89,6 +89,7 @@ func IsField(a contract.Access, offset, size int) bool {
 
 func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	layout := &w.JVM.Thread
+	w.orderInThread(p, a)
 	if w.Watches != nil && w.Watches(p, a) {
 		return term.True
 	}
@@ -146,6 +147,7 @@ func (w *Code) storeState(p *contract.Path, state term.Term) {
 }
 
 func (w *Code) atFence(p *contract.Path, order lift.Order) {
+	w.payDebts(p, order)
 	if order&lift.StoreLoad != 0 {
 		p.Record(w.Thread.unfenced, term.False)
 	}

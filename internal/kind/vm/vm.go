@@ -2,11 +2,12 @@
 // protocol by which it leaves Java and comes back, the JVM's requests, its classes, and its collector's barriers.
 //
 // The JVM is as hostile as it may be. Each of its requests is an input, so one proof covers all their combinations.
-// No second thread runs. What one could do is said as rules on the order of this thread's accesses: see thread.go.
+// No second thread runs. What one could do is said as rules on the order of this thread's accesses: see thread.go and weakorder.go.
 package vm
 
 import (
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/term"
@@ -60,6 +61,7 @@ type Code struct {
 	// The rest is of the call in hand.
 	Scenario    Scenario
 	Thread      thread
+	Order       weakOrder
 	Class       term.Term // the receiver's, as an object holds it
 	destination destination
 	forced      []string // in a run on constants, what the JVM has asked for
@@ -78,6 +80,10 @@ func (w *Code) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []co
 	}
 	c := w.Contract()
 	c.Fence, c.Circumstances, c.Legend = w.atFence, w.circumstances, legend{&w.Legend, w.RegionNames}
+	if s.Target.ISA == cpu.I386 {
+		c.Routines.Alignment = w.Word // libjvm is built to expect no more there, unlike a native function
+	}
+	Bind(c, w, threadCallees)
 	if Bind(c, w, barrierCallees); w.LeavesJava {
 		Bind(c, w, callees)
 	}
@@ -95,6 +101,7 @@ func (w *Code) Begin(p *contract.Path) term.Term {
 		p.SetReg(w.Target.HeapBase, p.Word(uint64(w.JVM.HeapBase)))
 	}
 	w.declareOwnThread(p)
+	w.declareOrder(p)
 	w.declareGlobals(p)
 	return start
 }

@@ -1,0 +1,56 @@
+package jni
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+var (
+	lockAcquires   = vm.OrderCheck.Rule("takes the lock with acquire")
+	lockPublishes  = vm.OrderCheck.Rule("stores the displaced mark before it locks")
+	unlockReleases = vm.OrderCheck.Rule("unlocks with release")
+)
+
+// lockOrder keeps the native call between taking the lock and giving it up, as other threads see them.
+type lockOrder struct {
+	acquired     contract.Ghost // the last load of the mark was an acquire
+	taken, calls *vm.Debt       // for taking the lock before the call, and for the call before unlocking
+}
+
+func (w *Wrapper) declareLockOrder(p *contract.Path) {
+	w.lock.lockOrder = lockOrder{p.NewGhost(term.False), w.NewDebt(p, 0), w.NewDebt(p, 0)}
+}
+
+// orderAtMark sees each access to the mark word.
+func (w *Wrapper) orderAtMark(p *contract.Path, a contract.Access) {
+	l := &w.lock
+	if l.taken == nil {
+		return
+	}
+	if !a.Write {
+		p.Record(l.acquired, term.Bool(a.Order&lift.Acquire != 0))
+		return
+	}
+	p.Given(p.Not(p.Eq(a.Value, p.Read(a.Place, a.Size))), func() { // an exchange that fails orders nothing, and need not
+		if p.Handovers() == 0 {
+			p.Given(p.Not(p.Recall(l.acquired)), func() { l.taken.Owe(p, vm.AfterLoads) })
+		}
+		switch {
+		case a.Order&lift.Release != 0:
+		case p.Handovers() > 0:
+			l.calls.RequirePaid(p, vm.BeforeStores, unlockReleases, "the lock is given up with no release, so its next owner could miss what the native function did")
+		case w.JVM.Locks.Mode == stub.DisplacedMark && !l.takesBias():
+			w.Order.Earlier.RequirePaid(p, lift.StoreStore, lockPublishes,
+				"the lock is taken with no release, so a thread that inflates it could read junk for the displaced mark")
+		}
+	})
+}
+
+// orderAtCall is for the native call of a synchronized method.
+func (w *Wrapper) orderAtCall(p *contract.Path) {
+	w.lock.taken.RequirePaid(p, vm.AfterLoads, lockAcquires, "the lock was taken with no acquire, so the native function could miss what its last owner did")
+	w.lock.calls.Owe(p, vm.BeforeStores)
+}

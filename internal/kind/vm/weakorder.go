@@ -1,0 +1,118 @@
+package vm
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/term"
+)
+
+// On x86, other threads see a thread's accesses in their order, but for a store and a later load. On arm64 any two may
+// change places, unless a fence lies between them, the first acquires or the second releases. So some accesses leave
+// a debt: the kinds of fence that are owed before a certain later access, if that one does not order itself.
+
+var (
+	releasesState = OrderCheck.Rule("stores the state with release")
+	ordersGuard   = OrderCheck.Rule("reads its constants after its guard")
+)
+
+// BeforeStores is what keeps all earlier accesses before a store, and AfterLoads all later ones after a load.
+const (
+	BeforeStores = lift.LoadStore | lift.StoreStore
+	AfterLoads   = lift.LoadLoad | lift.LoadStore
+)
+
+// Debt is the kinds of fence that are owed for one purpose. It is nil where the processor keeps that order by itself.
+type Debt struct{ owed contract.Ghost }
+
+// weakOrder is the debts of a call.
+type weakOrder struct {
+	debts    []Debt
+	Earlier  *Debt          // for all accesses so far that other threads may care about, before a store
+	released contract.Ghost // the last store of the state was a release
+}
+
+// NewDebt adds one, during Enter.
+func (w *Code) NewDebt(p *contract.Path, owed lift.Order) *Debt {
+	if !w.Target.ISA.ReordersAccesses() || w.JVM.Ordering == nil || w.JVM.Ordering.OneProcessor {
+		return nil
+	}
+	d := Debt{p.NewGhost(p.Const(8, uint64(owed)))}
+	w.Order.debts = append(w.Order.debts, d)
+	return &d
+}
+
+// Owe adds to a debt.
+func (d *Debt) Owe(p *contract.Path, fences lift.Order) {
+	if d != nil {
+		p.Record(d.owed, p.Or(p.Recall(d.owed), p.Const(8, uint64(fences))))
+	}
+}
+
+// OweFor adds what keeps an access before a later store.
+func (d *Debt) OweFor(p *contract.Path, a contract.Access) {
+	if a.Write {
+		d.Owe(p, lift.StoreStore)
+	} else {
+		d.Owe(p, lift.LoadStore)
+	}
+}
+
+// RequirePaid holds that none of some fences is owed.
+func (d *Debt) RequirePaid(p *contract.Path, fences lift.Order, rule *contract.Rule, problem string) {
+	if d != nil {
+		p.Require(p.IsZero(p.And(p.Recall(d.owed), p.Const(8, uint64(fences)))), rule.Key(), func(v *contract.Violation) { v.Say("%s", problem) })
+	}
+}
+
+func (w *Code) declareOrder(p *contract.Path) {
+	w.Order.debts = w.Order.debts[:0]
+	w.Order.Earlier, w.Order.released = w.NewDebt(p, BeforeStores), p.NewGhost(term.False)
+	if w.JVM.SlowPaths.EntryBarrier != nil {
+		w.watchGuard(p)
+	}
+}
+
+// watchGuard is for code that keeps its entry barrier's guard, and words that the collector mends before it lowers that.
+func (w *Code) watchGuard(p *contract.Path) {
+	guard := w.NewDebt(p, 0)
+	if guard == nil {
+		return
+	}
+	p.Code.Permit = func(p *contract.Path, a contract.Access) term.Term {
+		if a.Size == w.Word {
+			guard.RequirePaid(p, lift.LoadLoad, ordersGuard, "no fence lies between the read of the entry barrier's guard and this constant, which may so be stale")
+		} else if a.Order&lift.Acquire == 0 {
+			guard.Owe(p, lift.LoadLoad)
+		}
+		return term.True
+	}
+}
+
+func (w *Code) payDebts(p *contract.Path, fence lift.Order) {
+	for _, d := range w.Order.debts {
+		p.Record(d.owed, p.And(p.Recall(d.owed), p.Const(8, uint64(^fence))))
+	}
+}
+
+// orderInThread sees each access to the thread, before any other rule does.
+func (w *Code) orderInThread(p *contract.Path, a contract.Access) {
+	o, states := &w.Order, &w.JVM.States
+	switch {
+	case o.Earlier == nil:
+		return
+	case a.Write && IsField(a, w.JVM.Thread.State, 4):
+		if p.Record(o.released, term.Bool(a.Order&lift.Release != 0)); a.Order&lift.Release != 0 {
+			break
+		}
+		// The transition state promises other threads nothing.
+		for _, state := range []uint32{states.InNative, states.InJava} {
+			p.Given(p.Eq(a.Value, p.Const(32, uint64(state))), func() {
+				o.Earlier.RequirePaid(p, BeforeStores, releasesState, "the state becomes "+states.Name(state)+
+					" with no release, so a collection could act on it before it sees what the thread did earlier")
+			})
+		}
+	case !a.Write && a.Order&lift.AfterRelease != 0: // the two together are as good as a fence
+		p.Record(w.Thread.unfenced, p.And(p.Recall(w.Thread.unfenced), p.Not(p.Recall(o.released))))
+	}
+	o.Earlier.OweFor(p, a)
+}

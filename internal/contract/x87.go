@@ -19,10 +19,10 @@ func (p *Path) topOfX87() term.Term {
 	return p.Shl(p.Const(8, 1), p.ZeroExtend(p.CPU.Get(p.Arena, lift.X87Top), 8))
 }
 
-// ThroughX87 returns a CPU that has only loaded a float, which quiets a signalling NaN.
+// ThroughX87 returns a CPU with just a float on its x87 stack, which quiets a signalling NaN.
 func (p *Path) ThroughX87(float term.Term) *lift.State {
-	loaded := new(lift.State)
-	loaded.Start(p.Arena, p.Contract.ISA)
+	loaded := new(p.CPU) // which remembers what it has loaded before
+	loaded.Set(p.Arena, lift.X87Valid, p.Const(8, 0))
 	loaded.PushX87(p.Arena, float)
 	return loaded
 }

@@ -53,6 +53,11 @@ type x87Origin struct {
 
 // widenForX87 converts a float or an integer, and remembers it.
 func (s *State) widenForX87(a *term.Arena, narrow term.Term, integer bool) x87Value {
+	for _, origin := range &s.origins { // so that a value that is saved and loaded again stays the same term
+		if origin.narrow == narrow && origin.integer == integer {
+			return origin.value
+		}
+	}
 	var n unpacked
 	if integer {
 		n = unpackInteger(a, narrow, true)

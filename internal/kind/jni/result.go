@@ -62,7 +62,7 @@ func (w *Wrapper) returnNumber(c *contract.Call, kind signature.Kind, raw term.T
 	switch c.NoteResult(at); {
 	case at.Reg == callconv.ST0:
 		p.CPU.PushX87(p.Arena, raw)
-		raw = p.ThroughX87(raw).TopX87(p.Arena, p.Width(raw))
+		raw = p.CPU.TopX87(p.Arena, p.Width(raw)) // a signalling NaN is quiet by now
 	case high.Size != 0:
 		p.SetReg(at.Reg, p.Extract(raw, 0, 32))
 		p.SetReg(high.Reg, p.Extract(raw, 32, 32))

@@ -18,7 +18,7 @@ var Checks = []contract.Check{
 var compiledEntry = contract.Routine{ID: "compiled_entry", NoReturn: true, Doc: "The compiled code of the method that the interpreter calls."}
 
 // Routines lists what it may reach.
-var Routines = []contract.Routine{compiledEntry}
+var Routines = []contract.Routine{compiledEntry, vm.CurrentThread}
 
 // Adapter is one i2c adapter under its contract.
 type Adapter struct {

@@ -19,7 +19,7 @@ export CGO_CFLAGS := -O2 -g -I$(UNICORN)/include
 export CGO_LDFLAGS := -L$(UNICORN)/lib -Wl,-rpath,$(UNICORN)/lib
 endif
 
-.PHONY: build run test lint fuzz sweep conformance mutation bench install dist clean deps oracles cross-jdks
+.PHONY: build run test lint fuzz sweep conformance jvm-matrix mutation bench install dist clean deps oracles cross-jdks
 
 build: deps
 	go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
@@ -57,6 +57,9 @@ conformance: oracles $(TOOLS)/unicorn-2.1.2
 engine-conformance:
 	$(CONFORMANCE) ./conformance -run 'TestEngine|TestFixtures'
 	$(CONFORMANCE) ./conformance -run TestLifterAgreesWithTheCPUOnX86/amd64
+
+jvm-matrix: oracles
+	$(CONFORMANCE) ./conformance -v -run TestJVMMatrix -matrix-signatures 2000
 
 mutation: deps
 	@scripts/need clang lld qemu-user

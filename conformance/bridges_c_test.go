@@ -42,7 +42,9 @@ func thunkers() []thunker {
 	gccOnAMD64 := func(b *stub.BridgeData) bool {
 		return either(passes(isArrayOfPacked))(b) || len(b.Prototype.Results) > 0 && b.Prototype.Results[0].Type.Size == 0
 	}
-	clangOnAMD64 := either(passes(func(t *machtype.Type) bool { return t.Kind == machtype.X87 || t.Kind == machtype.Signed && t.Size == 16 }))
+	clangOnAMD64 := either(passes(func(t *machtype.Type) bool {
+		return t.Kind == machtype.X87 || t.Kind == machtype.Signed && t.Size == 16
+	}))
 	return []thunker{
 		{"gcc -O2 -fstack-protector-all", callconv.SysV(), callconv.Win64(), "", ms, gccOnAMD64},
 		{"gcc -O0", callconv.Win64(), callconv.SysV(), ms, "", gccOnAMD64},

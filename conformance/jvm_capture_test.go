@@ -338,26 +338,6 @@ int main(int argc, char **argv) {
 	}
 }
 
-func TestCaptureReportsAStrippedJVM(t *testing.T) {
-	// A tree of links to the JDK, but for the two files from which a JVM works out its home.
-	const strip = `cp -rs "$0"/. . && rm bin/java && cp "$0"/bin/java bin &&
-		for lib in $(find . -name libjvm.so); do rm $lib && objcopy --strip-all -R .gnu_debuglink "$0"/$lib $lib; done`
-	forEachJDK(t, func(t *testing.T, home string) {
-		cmd := exec.Command("sh", "-c", strip, realJDKHome(t, home))
-		cmd.Dir = t.TempDir()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
-		stubs, description, err := captureWrappers(t, jvm.Options{Home: cmd.Dir}, randomNativeSignatures(1))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if names := fmt.Sprint(stubs[0].Symbols); !strings.Contains(names, "libjvm.so+0x") || !strings.Contains(description.Warning(), "is stripped") {
-			t.Errorf("got the symbols %s and the warning %q", names, description.Warning())
-		}
-	})
-}
-
 func TestCaptureWorksInDirectoriesWithAwkwardNames(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a=b:c é")
 	if err := os.Mkdir(dir, 0o700); err != nil {

@@ -93,7 +93,7 @@ func (s *section) addLayout(st *stub.Stub) {
 		s.addf("  frame_words %d", *st.FrameWords)
 	}
 	s.addf("  %s", offsets)
-	for _, line := range listing.OopMaps(st) {
+	for _, line := range listing.FrameRecords(st) {
 		s.addf("  %s", line)
 	}
 }

@@ -18,9 +18,10 @@ type JNIData struct {
 	Release int    `json:"release,omitempty"` // such as 8 or 17
 
 	// Synchronized repeats the signature's modifier, which a descriptor cannot hold.
-	Synchronized bool        `json:"synchronized"`
-	Method       HexWord     `json:"method,omitempty"`
-	OopMaps      []JNIOopMap `json:"oop_maps"`
+	Synchronized bool           `json:"synchronized"`
+	Method       HexWord        `json:"method,omitempty"`
+	OopMaps      []JNIOopMap    `json:"oop_maps"`
+	LockRecord   *JNILockRecord `json:"lock_record,omitempty"`
 
 	// HeapBase is what the heap-base register holds under compressed oops.
 	HeapBase HexWord `json:"heap_base"`
@@ -46,6 +47,12 @@ type JNIData struct {
 type JNIOopMap struct {
 	PC    int   `json:"pc"`    // an offset in the code
 	Slots []int `json:"slots"` // the offsets of words from SP
+}
+
+// JNILockRecord says where the JVM looks for a synchronized method's lock when it walks the frame, as offsets from SP.
+type JNILockRecord struct {
+	Word   int `json:"word"`
+	Object int `json:"object"`
 }
 
 // JNIThread holds the offsets of a thread's fields. A field is a word unless its comment gives a size.

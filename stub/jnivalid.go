@@ -199,6 +199,10 @@ func (v *jniValidator) trigger(what string, t *JNITrigger) {
 }
 
 func (v *jniValidator) oopMaps() {
+	if r := v.LockRecord; r != nil {
+		v.inRange("lock_record.word", r.Word, 0, maxJNIFrame)
+		v.inRange("lock_record.object", r.Object, 0, maxJNIFrame)
+	}
 	for _, m := range v.OopMaps {
 		v.inRange("an oop map's pc", m.PC, 0, len(v.stub.Code))
 		v.inRange("the number of an oop map's slots", len(m.Slots), 0, maxJNISlots)

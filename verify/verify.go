@@ -81,6 +81,9 @@ func (v *Verifier) Verify(s *stub.Stub, pins ...signature.Pin) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if lacks := session.contract.Lacks; lacks != "" {
+		return Result{Status: Unsupported, Reason: lacks}, nil
+	}
 	judgement, err := session.judge(pins, v.options.Observers)
 	if err != nil {
 		return Result{}, err

@@ -55,7 +55,9 @@ type Contract struct {
 
 	Skip      []CheckID
 	Unchecked []Unchecked // checks that lack some of their data
-	Legend    Legend
+	// Lacks, if not empty, says what data is missing without which even a right stub would seem to fail.
+	Lacks  string
+	Legend Legend
 }
 
 // Outcome is how a path ended.

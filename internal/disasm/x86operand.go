@@ -28,8 +28,9 @@ const (
 	X86General X86Kind = iota
 	X86HighByte
 	X86Vector
-	X86Stack // a register of the x87 stack; Value is its depth
-	X86MMX   // Reg is its number
+	X86Stack    // a register of the x87 stack; Value is its depth
+	X86MMX      // Reg is its number
+	X86Extended // xmm16 to xmm31, which are no part of the state that stubcheck models; Value is its number
 	X86Memory
 	X86Immediate
 )

@@ -27,6 +27,7 @@ type vectorInst struct {
 	opcode   vectorOpcode
 	long     bool // VEX.L
 	second   byte // VEX.vvvv
+	extended bool // see isExtendedSpill
 }
 
 // isVectorPrefix reports whether a VEX or EVEX prefix starts code.
@@ -81,11 +82,20 @@ func (v *vectorInst) readOpcode(mode x86, code []byte) (rest []byte, ok bool) {
 		if mode == 32 && (v.prefixes.rex&rexB != 0 || v.second >= 8) {
 			return nil, false
 		}
+	case mode == 64 && isExtendedSpill(rest) && len(rest) == len(code):
+		v.VEX, v.extended, v.opcode.table, v.opcode.prefix, v.prefixes.rex = true, true, 1, 3, ^rest[1]>>5
+		rest = rest[4:]
 	default:
 		return nil, false
 	}
 	v.opcode.opcode = rest[0]
 	return rest[1:], true
+}
+
+// isExtendedSpill recognises the one use of EVEX that has a model: an unmasked vmovsd between memory and
+// one of xmm16 to xmm31, with which a stub keeps those around a call.
+func isExtendedSpill(code []byte) bool {
+	return code[0] == 0x62 && code[1]&0x1f == 0x01 && code[2] == 0xff && code[3] == 0x08 && code[4]&^1 == 0x10 && code[5] < 0xc0
 }
 
 func (v *vectorInst) readVEX(code []byte) (rest []byte) {
@@ -134,6 +144,9 @@ func (v *vectorInst) readOperands(mode x86, code []byte) (rest []byte) {
 	if modRM < 0xc0 {
 		memory, rest = v.readAddress(mode, modRM, rest)
 	}
+	if v.extended && modRM>>6 == 1 {
+		memory.Value *= 8 // EVEX counts a short displacement in operands
+	}
 	for _, spec := range v.form.operands {
 		operand := X86Operand{Kind: X86Vector}
 		switch letter := spec[0]; {
@@ -159,6 +172,8 @@ func (v *vectorInst) readOperands(mode x86, code []byte) (rest []byte) {
 			operand.Kind = X86General
 		case spec[0] == 'P', spec[0] == 'N', spec[0] == 'Q':
 			operand.Kind, operand.Reg = X86MMX, operand.Reg&7
+		case v.extended:
+			operand.Kind, operand.Value = X86Extended, 16+int64(operand.Reg)
 		case operand.Kind == X86Vector:
 			operand.Reg = cpu.Vector(int(operand.Reg))
 		}

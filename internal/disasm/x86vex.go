@@ -13,7 +13,7 @@ func (v *vectorInst) classifyVEX(mode x86) Class {
 	switch {
 	case v.undefined:
 		return Undefined
-	case v.long, v.prefixes.address, v.prefixes.segment != 0, v.prefixes.rex&rexW != 0 && mode == 32:
+	case v.extended, v.long, v.prefixes.address, v.prefixes.segment != 0, v.prefixes.rex&rexW != 0 && mode == 32:
 		return Untrusted
 	}
 	switch v.Name {
@@ -45,6 +45,8 @@ func (v *vectorInst) formatVEX(address uint64, name Namer) string {
 			operands[i] = x86GeneralName(operand.Reg, operand.Size)
 		case operand.Kind == X86Memory:
 			operands[i] = v.formatMemory(operand, address+uint64(v.length), name)
+		case operand.Kind == X86Extended:
+			operands[i] = fmt.Sprint("xmm", operand.Value)
 		case operand.Size == 32:
 			operands[i] = fmt.Sprint("ymm", operand.Reg.Number())
 		default:

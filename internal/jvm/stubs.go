@@ -47,27 +47,51 @@ type stubBuilder struct {
 	adapter *stub.AdapterData // once needed
 	methods []method          // by verified entry
 	scanner *scan.Scanner
+
+	accessor               *accessor // nil if libjvm has no symbols
+	getLockWord, getLocked uint64
 }
 
 func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
 	b := &stubBuilder{vm: vm, target: vm.target(), methods: vm.methods(vm.classOf(vm.word(r.values["local handle"])))}
 	b.scanner = scan.New(b.target)
 	vm.setName(r.values["native function"], string(stub.NativeFunction))
-	main := slices.IndexFunc(b.methods, func(m method) bool { return m.blob == 0 })
+	slices.SortFunc(b.methods, func(x, y method) int { return cmp.Compare(x.verifiedEntry, y.verifiedEntry) })
+	others := slices.Clone(b.methods)
+	for _, w := range r.wrappers {
+		if i, found := b.methodOf(w); found {
+			others[i] = method{}
+		}
+	}
+	main := slices.IndexFunc(others, func(m method) bool { return m != method{} })
 	if main < 0 {
-		vm.failf("it compiled the agent's own method; a flag must not override -XX:CompileCommand=compileonly")
+		vm.lacks("the methods of a class")
 		return b
+	}
+	if vm.hasSymbols() {
+		b.accessor, b.getLockWord, b.getLocked = vm.newAccessor(), vm.symbol("frame::get_native_monitor"), vm.symbol("frame::get_native_receiver")
 	}
 	b.shared = vm.facts(r.values, b.methods[main].address)
 	b.shared.JVM, b.shared.Release = fmt.Sprintf("%.1000s", d), d.Release
-	slices.SortFunc(b.methods, func(x, y method) int { return cmp.Compare(x.verifiedEntry, y.verifiedEntry) })
 	return b
+}
+
+func (b *stubBuilder) methodOf(w wrapper) (index int, found bool) {
+	i, _ := slices.BinarySearchFunc(b.methods, w.base, func(m method, base uint64) int { return cmp.Compare(m.verifiedEntry, base) })
+	return i, i < len(b.methods) && b.methods[i].verifiedEntry-w.base < uint64(len(w.code))
+}
+
+// lockRecord asks the getters of a frame whose blob is also its SP, since no table has the fields that they read.
+func (b *stubBuilder) lockRecord(blob uint64) *stub.JNILockRecord {
+	word := b.accessor.run(b.getLockWord, blob)
+	b.accessor.run(b.getLocked, blob)
+	return &stub.JNILockRecord{Word: int(word - blob), Object: int(b.accessor.lastRead - blob)}
 }
 
 // build returns one kind of stub for the method that has a wrapper.
 func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) *stub.Stub {
-	i, _ := slices.BinarySearchFunc(b.methods, w.base, func(m method, base uint64) int { return cmp.Compare(m.verifiedEntry, base) })
-	if i == len(b.methods) || b.methods[i].verifiedEntry-w.base >= uint64(len(w.code)) {
+	i, found := b.methodOf(w)
+	if !found {
 		b.vm.failf("it does not enter %.200q through the wrapper that it reported", sig)
 		return nil
 	}
@@ -81,6 +105,9 @@ func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) 
 	s.JNI.Method, s.JNI.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
 	if b.vm.isa == cpu.ARM64 { // an x86 instruction holds its constant itself
 		b.addLiterals(s, m.blob)
+	}
+	if sig.Synchronized && b.accessor != nil {
+		s.JNI.LockRecord = b.lockRecord(m.blob)
 	}
 	return b.finish(s)
 }

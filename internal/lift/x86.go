@@ -56,6 +56,9 @@ func compileX86(inst *Inst, set *disasm.Set, code []byte) {
 	}
 	ours := &x86Inst{X86Inst: decoded, length: uint64(inst.Len)}
 	effect, transfer := x86Effects[ours.Name], x86Transfers[ours.Name]
+	if ours.has(disasm.X86Extended) {
+		effect, transfer = x86Step.spillExtended, nil
+	}
 	if ours.has(disasm.X86MMX) {
 		effect = x87AsMMX(effect)
 	}

@@ -256,3 +256,25 @@ func BenchmarkX86Wrapper(b *testing.B) {
 		run()
 	}
 }
+
+func TestExtendedRegistersCanOnlyBeSpilt(t *testing.T) {
+	for digits, want := range map[string]string{
+		"62e1ff081144241b":       "vmovsd qword [rsp+0xd8], xmm16",
+		"6261ff0810bc2449010000": "vmovsd xmm31, qword [rsp+0x149]",
+	} {
+		code, _ := hex.DecodeString(digits)
+		m := newX86Machine(cpu.AMD64)
+		if inst := m.compile(digits)[0]; !inst.Modelled() || inst.Class != disasm.Untrusted || inst.Len != len(code) || disasm.For(cpu.AMD64).Format(code, 0, nil) != want {
+			t.Fatalf("%s is %+v, spelt %s", want, inst.Inst, disasm.For(cpu.AMD64).Format(code, 0, nil))
+		}
+		if m.run(digits); m.slots != m.before.slots {
+			t.Errorf("%s changes a register", want)
+		}
+	}
+	// xmm0; a mask; a copy between registers; vmovss.
+	for _, inst := range newX86Machine(cpu.AMD64).compile("62f1ff08110424 62e1ff09110424 62e1ff0810c0 62e17e08110424") {
+		if inst.Modelled() {
+			t.Errorf("%+v is modelled", inst.Inst)
+		}
+	}
+}

@@ -96,3 +96,12 @@ func x86Widen(from int, extend func(*term.Arena, term.Term, int) term.Term) func
 		}
 	}
 }
+
+// spillExtended moves between memory and a register whose value is not followed.
+func (x x86Step) spillExtended() {
+	if x.operand(0).Kind == disasm.X86Memory {
+		x.write(0, x.Undefined(64))
+	} else {
+		x.read(1)
+	}
+}

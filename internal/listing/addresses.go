@@ -28,7 +28,9 @@ func spell(s *stub.Stub, line Line) string {
 	if name == "" {
 		return line.Text
 	}
-	return strings.Replace(line.Text, fmt.Sprintf("%#x", address), text.Printable(name), 1)
+	// A 32-bit immediate is spelt with its sign.
+	name = text.Printable(name)
+	return strings.NewReplacer(fmt.Sprintf("%#x", address), name, fmt.Sprintf("%#x", int32(address)), name).Replace(line.Text)
 }
 
 // WithoutAddresses returns the code with zeros for each address that the stub knows, and says which those were.

@@ -43,8 +43,8 @@ func Commented(s *stub.Stub) *stub.Stub {
 	return &commented
 }
 
-// OopMaps spells each of a captured wrapper's oop maps.
-func OopMaps(s *stub.Stub) (lines []string) {
+// FrameRecords spells each of a captured wrapper's oop maps, and its lock record.
+func FrameRecords(s *stub.Stub) (lines []string) {
 	if s.JNI == nil {
 		return nil
 	}
@@ -57,6 +57,9 @@ func OopMaps(s *stub.Stub) (lines []string) {
 			line += " empty"
 		}
 		lines = append(lines, line)
+	}
+	if r := s.JNI.LockRecord; r != nil {
+		lines = append(lines, fmt.Sprintf("lock word [sp+%#x], locked object [sp+%#x]", r.Word, r.Object))
 	}
 	return lines
 }

@@ -82,7 +82,7 @@ func (p printer) spell(item input.Item) (string, error) {
 	for line := range strings.Lines(s.Plan().String()) {
 		b.WriteString(";   " + line)
 	}
-	for _, line := range listing.OopMaps(s) {
+	for _, line := range listing.FrameRecords(s) {
 		b.WriteString("; " + line + "\n")
 	}
 	listing.Write(&b, listing.Commented(s))

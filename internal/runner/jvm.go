@@ -78,7 +78,7 @@ func (r Runner) judgeJVM(ctx context.Context, rep *report.Report, items input.It
 		defer s.saved.Discard()
 	}
 	err = s.judgeKinds(ctx, vm, items, o)
-	if s.ran.Reachable > 0 {
+	if vm.Description().Name != "" {
 		noteJVM(rep, vm.Description(), s.ran)
 	}
 	switch {
@@ -117,7 +117,9 @@ func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
 	if warning := d.Warning(); warning != "" {
 		rep.Note("symbols", warning)
 	}
-	rep.Note("ran", fmt.Sprintf("%d of the wrappers' %d reachable instructions (%d%%)", ran.Ran, ran.Reachable, 100*ran.Ran/ran.Reachable))
+	if ran.Reachable > 0 {
+		rep.Note("ran", fmt.Sprintf("%d of the wrappers' %d reachable instructions (%d%%)", ran.Ran, ran.Reachable, 100*ran.Ran/ran.Reachable))
+	}
 }
 
 func rerunJVM(o jvm.Options, vm *jvm.JVM) func(reproducer string) []string {

@@ -75,7 +75,7 @@ var uncheckedInVersion1 = []contract.Unchecked{
 	{Check: vm.OopMapCheck.ID, Reason: "version 1 of the jni object has no oop map; capture the wrapper again"},
 	{Check: vm.BarrierCheck.ID, Reason: "version 1 of the jni object does not describe the collector"},
 	{Check: vm.StateCheck.ID, Reason: "in part: version 1 of the jni object took the slow paths from the wrapper itself, and does not say " +
-		"which thread fields may be written, where the saved PC and the pending JNI check lie, or what probes and monitor exit get"},
+		"which thread fields may be written, where the lock record, the saved PC and the pending JNI check lie, or what probes and monitor exit get"},
 }
 
 func (w *Wrapper) enter(p *contract.Path) term.Term {
@@ -109,7 +109,7 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	p.CheckClaims()
 
 	w.collect(p, holder, afterNativeCall)
-	w.contendDuringCall(&c)
+	w.contendDuringCall(p)
 	w.AskForSlowPaths(p)
 	p.Record(w.slow.probe, w.askForProbe(p, exitProbe))
 	w.useJNI(p)

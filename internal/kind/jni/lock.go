@@ -13,6 +13,7 @@ var (
 	holdsLock      = vm.StateCheck.Rule("holds the lock during the call")
 	releasesLock   = vm.StateCheck.Rule("releases the lock")
 	keepsLockField = vm.StateCheck.Rule("keeps the thread's record of its locks")
+	recordsLock    = vm.StateCheck.Rule("keeps its lock where the JVM looks")
 	sparesMark     = vm.StateCheck.Rule("leaves a mark that is not its own")
 	marksFrame     = vm.StateCheck.Rule("marks its frame as native while it blocks")
 	updatesAtomic  = vm.OrderCheck.Rule("updates the mark atomically")
@@ -41,28 +42,47 @@ func (w *Wrapper) contend(p *contract.Path) {
 	p.Given(w.Force(p, race, raceToLock<<calls), func() { w.inflate(p) })
 }
 
-func (w *Wrapper) contendDuringCall(c *contract.Call) {
-	p, l := c.Path, &w.lock
-	if !w.Stub.Signature.Synchronized {
+// contendDuringCall inflates the lock. To end a bias, the JVM first fills in the frame's lock word.
+func (w *Wrapper) contendDuringCall(p *contract.Path) {
+	l, record := &w.lock, w.JVM.LockRecord
+	if !w.Stub.Signature.Synchronized || l.takesBias() && record == nil {
 		return
 	}
 	p.Given(w.Happens(p, "inflates", inflationInCall), func() {
-		if l.takesBias() {
-			p.Given(p.Not(p.Recall(l.entered)), func() { w.revokeBias(c) })
-		}
+		p.Given(p.And(term.Bool(l.takesBias()), p.Not(p.Recall(l.entered))), func() {
+			w.setLockWord(p, p.AddConst(w.FrameSP(p), uint64(record.Word)))
+		})
 		w.inflate(p)
 	})
 }
 
-// revokeBias fills in the frame's lock word, as the JVM does. It does not say which word that is, so this takes each that could be.
-func (w *Wrapper) revokeBias(c *contract.Call) {
-	sp, _ := c.OffsetIn(c.Stack, c.SP)
-	record, _ := c.OffsetIn(c.Stack, c.FP())
-	for at := sp + int64(c.Owned); at < min(record, c.EntryOffset()); at += int64(w.Word) {
-		word := c.AddressOf(c.Stack.At(at))
-		c.Given(c.And(w.isLockWord(c, word), c.Not(c.Eq(word, c.Get(w.Plan.Leading[1], c.SP, w.Word)))), func() { c.Store(word, c.Word(notRecursive)) })
+// setLockWord leaves a lock word as the runtime does for a lock that has a monitor.
+func (w *Wrapper) setLockWord(p *contract.Path, word term.Term) {
+	p.Record(w.lock.word, word)
+	p.Record(w.lock.wordHolds, p.Word(notRecursive))
+	p.Each(word, w.Word, func(at contract.Place, _ term.Term) {
+		if p.Owns(at, w.Word) {
+			p.Write(at, p.Word(notRecursive))
+		}
+	})
+}
+
+// requireLockRecord holds that a walk of the frame finds the lock as the wrapper has taken it.
+func (w *Wrapper) requireLockRecord(p *contract.Path) {
+	l, facts, record := &w.lock, &w.JVM.Locks, w.JVM.LockRecord
+	if record == nil {
+		return
 	}
-	c.Record(w.lock.wordHolds, c.Word(notRecursive))
+	holds := func(offset int, want term.Term, part string) {
+		at := p.AddConst(w.FrameSP(p), uint64(offset))
+		p.RequireSame(want, p.Load(at, w.Word), contract.InMemory(p.Number(at)), recordsLock.On(part), func(v *contract.Violation) {
+			v.Say("the JVM looks for the %s at [sp+%d], so a walk of the stack would mistake which lock the frame holds", part, offset).Unless(handleCheck.ID)
+		})
+	}
+	holds(record.Object, w.holder(p), "locked object")
+	if facts.MonitorTable || facts.Mode == stub.DisplacedMark && l.state == heldByCaller {
+		p.Given(p.Not(p.Recall(l.entered)), func() { holds(record.Word, p.Word(0), "lock word") })
+	}
 }
 
 // mayChangeMark returns whether the mark, as it was at the entry, is one that this thread may replace.
@@ -113,13 +133,14 @@ func (w *Wrapper) requireLocked(c *contract.Call) {
 	entered, mark := p.Recall(l.entered), w.mark(p)
 	p.Given(p.Not(entered), func() {
 		p.Require(w.holdsFastLock(c, p.Simplify(mark)), holdsLock.Key(), func(v *contract.Violation) {
-			v.Say("the native function of a synchronized method is called without the lock, so two threads could run it at once")
+			v.Say("the native function of a synchronized method is called without the lock, or with one that the JVM cannot find, so two threads could run it at once")
 		})
 	})
 	p.Given(p.Not(p.IsZero(p.Recall(l.word))), func() {
 		p.ClaimAt(p.Simplify(p.Recall(l.word)), contract.Part{Role: roleLock, Arg: contract.NoArg, Size: w.Word})
 	})
 	w.requireLockFields(p, 1, p.Ite(entered, l.stack.top, w.pushedTop(p)), "at the native call")
+	w.requireLockRecord(p)
 	p.Record(l.heldMark, mark)
 	if facts.Mode == stub.LockStack {
 		p.Record(l.heldTop, w.Field(p, facts.StackTop, 4))

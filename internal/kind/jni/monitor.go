@@ -18,7 +18,7 @@ func (w *Wrapper) requireLockArguments(c *contract.Call, inTurn term.Term, turn 
 	vm.RequireArgument(c, 0, w.holder(c.Path), "object", "the one that the method locks")
 	word := c.Arg(1)
 	c.RequireValid(w.isLockWord(c, word), 1, "lock", func() string {
-		return fmt.Sprintf("its lock, %#x, is not a free word of the frame", c.Number(word))
+		return fmt.Sprintf("its lock, %#x, is not the frame's lock word", c.Number(word))
 	})
 	return true
 }
@@ -27,6 +27,9 @@ func (w *Wrapper) isLockWord(c *contract.Call, word term.Term) term.Term {
 	return c.Gather(word, w.Word, func(at contract.Place) term.Term {
 		if !w.isFrameWord(c, at) {
 			return term.False
+		}
+		if record := w.JVM.LockRecord; record != nil {
+			return c.Eq(c.AddressOf(at), c.AddConst(w.FrameSP(c.Path), uint64(record.Word)))
 		}
 		return c.Or(term.Bool(w.JVM.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
 	})
@@ -74,11 +77,7 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 	p.Given(p.Not(light), func() {
 		w.inflate(p)
 		p.Record(l.entered, term.True)
-		p.Record(l.word, c.Arg(1))
-		p.Record(l.wordHolds, p.Word(notRecursive))
-		if !c.Rejected {
-			p.Store(c.Arg(1), p.Word(notRecursive))
-		}
+		w.setLockWord(p, c.Arg(1))
 	})
 	if count := w.JVM.Locks.HeldCount; count != 0 {
 		w.SetField(p, count, p.AddConst(l.count, 1))

@@ -16,7 +16,8 @@ type Fault struct {
 	Name         string
 	Flags        string // for the JVM
 	Signature    string
-	Since, Until int // the releases to which it applies; 0 for no limit
+	Since, Until int  // the releases to which it applies; 0 for no limit
+	OnlyLive     bool // it needs memory that a saved wrapper lacks
 	Edit         Edit
 
 	Check      verify.CheckID
@@ -107,8 +108,10 @@ var Faults = []Fault{
 		Edit: blank("pending JNI check")},
 	{Name: "mxcsr is not restored, as in JDK-8320892", Flags: checked, Check: "preserved", Says: "asked to restore",
 		Edit: blank("ldmxcsr")},
-	{Name: "monitor exit gets another lock word", Check: "call", Says: "the one with which the lock was taken", Path: "inflate",
+	{Name: "monitor exit gets another lock word", Check: "call", Says: "is not the frame's lock word", Path: "inflate",
 		Edit: flip(-1, 0x10, native, slowExit)},
+	{Name: "the lock word is not where the JVM looks for it", Check: "call", Says: "is not the frame's lock word",
+		Edit: all(flip(-1, 0x10, `^lea r13, \[rsp`), flip(-1, 0x10, native, slowExit))},
 	{Name: "monitor exit gets no object", Check: "call", Says: "its object",
 		Edit: blank(native, slowExit, "^mov rdi")},
 	{Name: "monitor exit gets no thread", Since: 9, Check: "call", Says: "its thread",
@@ -120,7 +123,9 @@ var Faults = []Fault{
 
 	{Name: "the poll reads the wrong field", Since: 17, Check: "thread-state", Says: "the safepoint path", Path: "a safepoint",
 		Edit: flip(3, 0x18, "poll word")},
-	{Name: "the poll reads the wrong global", Until: 8, Check: "thread-state", Says: "the safepoint path", Path: "a safepoint",
+	{Name: "the poll compares with the wrong constant", Until: 8, Check: "thread-state", Says: "the safepoint path", Path: "a safepoint",
+		Edit: flip(-4, 1, "SafepointSynchronize")},
+	{Name: "the poll reads the wrong global", Until: 8, OnlyLive: true, Check: "thread-state", Says: "the safepoint path", Path: "a safepoint",
 		Edit: flip(2, 4, "SafepointSynchronize")},
 	{Name: "the poll ignores a watermark", Flags: zgc, Since: 17, Check: "thread-state", Says: "the safepoint path", Path: "watermark",
 		Edit: flip(2, 0x08, "poll word")}, // rsp for rbp

@@ -166,7 +166,7 @@ func (tally *mutationTally) try(t *testing.T, c *native.CPU, v *verify.Verifier,
 
 func TestMutation(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, target callconv.Target, c *native.CPU) {
-		mutants := spreadOfMutants(t, target)
+		mutants, c := spreadOfMutants(t, target), c.WithExtensions() // a flipped bit can give a later instruction
 		v, rng := openVerifier(t), rand.New(rand.NewPCG(7, 8))
 		tally := mutationTally{verdicts: map[verify.Status]int{}, reasons: map[string]int{}}
 		tried := 0

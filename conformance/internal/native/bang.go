@@ -62,11 +62,11 @@ func (r *run) checkBang(sp uint64) {
 		}
 		return
 	}
-	// A page faults for its first write alone. That is telling only if the shadow ends at the top of one.
+	// A page faults for its first access and its first write alone. That is telling only if the shadow ends at the top of one.
 	if entrySP%pageSize < pageSize/2 {
 		return
 	}
-	if !slices.ContainsFunc(r.touches, func(t touch) bool { return t.write && t.sp == entrySP && t.address <= entrySP-r.shadow }) {
-		r.breach("stack-bang", "no store lands %d bytes below SP before it moves", r.shadow)
+	if !slices.ContainsFunc(r.touches, func(t touch) bool { return t.sp == entrySP && t.address <= entrySP-r.shadow }) {
+		r.breach("stack-bang", "no access lands %d bytes below SP before it moves", r.shadow)
 	}
 }

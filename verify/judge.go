@@ -17,6 +17,7 @@ import (
 const (
 	firstBudget        = 20_000
 	firstBudgetPerByte = 50
+	mostFirstBudget    = 1_000_000
 	fullBudget         = 4_000_000
 	unmergedBudget     = 2_000_000
 )
@@ -24,9 +25,14 @@ const (
 // Random frames look for a fault where the prover cannot tell.
 const (
 	searchFrames = 2000
-	searchWork   = 4 * emu.Budget // in steps and accesses, so that a long stub gets fewer
 	// After this many frames that never end, more would only cost time.
 	mostEndlessFrames = 2
+)
+
+// The fixed frames, each attempt's counterexamples and the random frames are a batch each. A long stub gets fewer of them.
+const (
+	batchWork = 3 * emu.Budget
+	mostWork  = 4 * batchWork
 )
 
 // judgement is a stub's proof, and what its frames showed.
@@ -61,29 +67,34 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 	pinned := slices.ContainsFunc(pins, func(pin signature.Pin) bool { return !pin.IsZero() })
 	j := &judgement{session: s, observers: observers, predicts: !s.options.ProofOnly || s.options.Frames > 0 || extended || pinned}
 	notifyLoaded(observers, s.stub, s.contract)
-	if err := j.prove(prove.Options{Budget: firstBudget + firstBudgetPerByte*int64(len(s.stub.Code))}); err != nil {
+	if err := j.prove(prove.Options{Budget: min(firstBudget+firstBudgetPerByte*int64(len(s.stub.Code)), mostFirstBudget)}); err != nil {
 		return nil, err
 	}
 	for _, pin := range pins {
 		if pin.IsZero() {
 			continue
 		}
-		pin, err := s.complete(pin)
-		if err == nil {
-			err = j.run(pin)
-		}
-		if err != nil {
+		if err := j.runPinned(pin); err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	if extended || !j.proof.Holds() {
+	switch {
+	case extended:
 		err = errors.Join(j.runFrames(0, s.instance.FixedFrames()), j.runWithoutTrap())
-	} else {
+	case j.proof.Holds():
 		err = j.witness()
+	default:
+		err = j.runBatch(0, s.instance.FixedFrames(), func() bool { return true })
+		if err == nil && j.work < batchWork {
+			err = j.runWithoutTrap()
+		}
 	}
 	if err == nil && s.options.Frames > 0 {
 		err = j.runFrames(s.instance.FixedFrames(), s.instance.FixedFrames()+s.options.Frames)
+	}
+	if extended || s.options.Frames > 0 { // frames that were asked for take nothing from the search
+		j.work = 0
 	}
 	if err == nil && !j.proof.Holds() {
 		err = j.pursue()
@@ -141,10 +152,8 @@ func (j *judgement) pursue() error {
 			j.proof = merged // its reason is the more telling
 		}
 	}
-	first := j.instance.FixedFrames() + j.options.Frames
-	j.work = 0
-	for index := first; err == nil && isOpen() && index < first+searchFrames && j.work < searchWork; index++ {
-		err = j.run(j.frame(index))
+	if first := j.instance.FixedFrames() + j.options.Frames; err == nil {
+		err = j.runBatch(first, first+searchFrames, isOpen)
 	}
 	if isOpen() && !j.proof.Guessed {
 		j.reason = j.explainDoubt(&j.proof.Doubts[0])
@@ -155,7 +164,11 @@ func (j *judgement) pursue() error {
 // runCounterexamples tries the prover's doubts in Unicorn. One fault can be made to break many rules, so
 // once something has failed, only the doubts of further arguments count.
 func (j *judgement) runCounterexamples() error {
+	limit := j.batchLimit()
 	for _, d := range j.proof.Doubts {
+		if j.work >= limit {
+			break
+		}
 		isBeside := d.Key.Arg >= 0 && !slices.ContainsFunc(j.failures, func(f failure) bool { return f.Arg == d.Key.Arg || f.Arg < 0 })
 		if !d.HasSettings || len(j.failures) > 0 && !isBeside {
 			continue
@@ -185,75 +198,6 @@ func (j *judgement) explainDoubt(d *prove.Doubt) string {
 		return reasonAt(j.stub, d.Offset, "may break a check that is skipped, and what follows cannot be judged")
 	}
 	return disagreement + reasonAt(j.stub, d.Offset, "breaks the check "+string(d.Key.Check)+" by the terms, but not in the run")
-}
-
-func (j *judgement) runFrames(from, to int) error {
-	for index := from; index < to; index++ {
-		if err := j.run(j.frame(index)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (j *judgement) runWithoutTrap() error {
-	if j.contract.Trap == nil {
-		return nil
-	}
-	pin := j.frame(0)
-	pin.Where = []signature.Setting{{Name: contract.TrapInput}}
-	return j.run(pin)
-}
-
-// run judges one frame.
-func (j *judgement) run(pin signature.Pin) error {
-	if j.endless >= mostEndlessFrames {
-		j.work = searchWork
-		return nil
-	}
-	run, err := j.execute(pin, wantsRegisters(j.observers))
-	if err != nil {
-		return err
-	}
-	j.frames++
-	j.work += len(run.Steps) + len(run.Accesses)
-	j.handedOver = j.handedOver || run.Path.Handover >= 0
-	if run.Endless {
-		j.endless++
-	}
-	j.notifyRun(run, j.observers)
-	violations := j.violations(run)
-	reason := j.whyUnjudged(run)
-	if j.proof.Holds() { // then a built-in check cannot fail, unless an engine is wrong
-		violations = violations[len(run.Path.Violations):]
-	}
-	if j.reason == "" && reason != "" {
-		j.reason, j.unjudged = reason, &pin
-	}
-	for _, v := range violations {
-		if !j.has(v.Key) {
-			j.failures = append(j.failures, failure{v, pin})
-		}
-	}
-	return nil
-}
-
-// whyUnjudged says why a run keeps the stub from passing without showing it wrong, or returns "".
-func (j *judgement) whyUnjudged(run *replay.Run) string {
-	broken := run.Path.Violations
-	switch {
-	case run.GaveUp != "":
-		return reasonAt(j.stub, run.GaveUpAt, run.GaveUp)
-	case j.proof.Holds() && len(broken) > 0:
-		return disagreement + "it is proved, yet in the run " + broken[0].Text
-	case j.proof.Holds():
-		if difference := j.prover.Predicts(&run.Transcript); difference != "" {
-			return disagreement + difference
-		}
-	case run.Outcome == Faulted && len(broken) == 0:
-		return reasonAt(j.stub, run.Path.Offset, "cuts a frame short, and the check that would say why is skipped")
-	}
-	return ""
 }
 
 // dropExcused leaves one check for one cause.

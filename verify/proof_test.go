@@ -97,6 +97,8 @@ func TestSettingsThatNoCallerCouldGiveAreRefused(t *testing.T) {
 	v, s := newVerifier(t, verify.Options{}), emit(x86, "static void f(Integer, String)")
 	for where, want := range map[string]string{
 		"rbx = 1":                "no input called rbx",
+		"caller = 1":             "no input called caller",
+		"call1.rbx = 1":          "no input called call1.rbx",
 		"sp = 0x12345678":        "a multiple of 16",
 		"object0 = 0":            "must be 0x1000 to",
 		"ebx = 1, ebx = 2":       "set twice",

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/address"
@@ -28,14 +29,16 @@ type Premise struct {
 	Holds     term.Term
 }
 
-// BrokenPremises returns premises that some values of the inputs do not meet, or none if they meet all.
-func (p *Path) BrokenPremises(value func(term.Term) uint64, changed func(input term.Term) bool) []Premise {
-	var broken []Premise
-	try := func(statement string, holds term.Term) {
-		if value(holds) == 0 {
-			broken = append(broken, Premise{statement, holds})
+// PremisesAtRisk yields each premise that some values of the inputs might not meet. They meet all the others.
+func (p *Path) PremisesAtRisk(value func(term.Term) uint64, changed func(input term.Term) bool) iter.Seq[Premise] {
+	return func(yield func(Premise) bool) {
+		if p.assumedPremises(changed, yield) {
+			p.regionPremises(value, yield)
 		}
 	}
+}
+
+func (p *Path) assumedPremises(changed func(input term.Term) bool, yield func(Premise) bool) bool {
 	for i := range p.premises {
 		premise := &p.premises[i]
 		if premise.about != term.None && !changed(premise.about) {
@@ -44,19 +47,28 @@ func (p *Path) BrokenPremises(value func(term.Term) uint64, changed func(input t
 		if premise.holds == term.None {
 			premise.holds = premise.build()
 		}
-		try(premise.statement, premise.holds)
-	}
-	// Only regions that come within a page of each other need the exact condition.
-	regions := p.sortedRegions(value)
-	for i, r := range regions {
-		for _, other := range regions[i+1:] {
-			if other.start > r.start+uint64(r.End-r.Start)+address.PageSize {
-				break
-			}
-			try(r.Name+" and "+other.Name+" lie apart", p.apart(r.Region, other.Region))
+		if !yield(Premise{premise.statement, premise.holds}) {
+			return false
 		}
 	}
-	return broken
+	return true
+}
+
+// regionPremises yields the exact condition only for data that overlaps, and for code that comes within a page of something.
+func (p *Path) regionPremises(value func(term.Term) uint64, yield func(Premise) bool) {
+	regions := p.sortedRegions(value)
+	for i, r := range regions {
+		end := r.start + uint64(r.End-r.Start)
+		for _, other := range regions[i+1:] {
+			if other.start > end+address.PageSize {
+				break
+			}
+			atRisk := other.start < end || r.Executable != other.Executable
+			if atRisk && !yield(Premise{r.Name + " and " + other.Name + " lie apart", p.apart(r.Region, other.Region)}) {
+				return
+			}
+		}
+	}
 }
 
 type placedRegion struct {

@@ -8,9 +8,9 @@ const (
 
 // These bound memory.
 const (
-	mostTerms   = 3 << 20
+	mostBytes   = 192 << 20
 	mostWaiting = 1 << 12 // paths
-	mostCells   = 8 << 20 // in the memories of all paths
+	mostCells   = 2 << 20 // in the memories of all paths
 )
 
 const overBudget = "is as far as the prover's budget goes"
@@ -28,7 +28,13 @@ type exhausted struct{}
 // spend counts work while walking, which may use three quarters of the budget. The rest is for the obligations.
 func (pv *Prover) spend(ticks int) {
 	pv.budget.ticks += int64(ticks)
-	if pv.ticksLeft() < pv.budget.limit/4 || pv.Len() > mostTerms || len(pv.record.cells) > mostCells {
+	if pv.ticksLeft() < pv.budget.limit/4 || pv.bytesKept() > mostBytes {
 		panic(exhausted{})
 	}
+}
+
+// bytesKept estimates the memory of all that only grows during an attempt, with what its growth leaves behind.
+func (pv *Prover) bytesKept() int {
+	r := &pv.record
+	return 100*(pv.Len()+len(r.variables)+len(r.cells)) + 2500*len(r.sightings) + 4*len(r.samples) + 150*len(pv.obligations) + 5*len(pv.conds)
 }

@@ -41,13 +41,16 @@ func (g *graph) reset(c *contract.Contract, decoder *lift.Decoder) {
 func (g *graph) at(offset int) *node {
 	n := &g.nodes[offset]
 	if n.inst == nil {
-		g.search(offset)
+		g.search(offset, mostSearchDepth)
 	}
 	return n
 }
 
+// mostSearchDepth bounds the recursion. What lies further on is searched when a path comes to it.
+const mostSearchDepth = 1 << 16
+
 // search is Tarjan's, for strongly connected components. It returns the earliest visit that an offset leads back to.
-func (g *graph) search(offset int) (earliest int32) {
+func (g *graph) search(offset, depthLeft int) (earliest int32) {
 	n := &g.nodes[offset]
 	g.visits++
 	g.reachable++
@@ -55,11 +58,11 @@ func (g *graph) search(offset int) (earliest int32) {
 	g.stack = append(g.stack, offset)
 	follow := func(distance int64) {
 		pc := g.contract.ISA.Wrap(g.contract.Base + uint64(offset) + uint64(distance))
-		if !g.contract.IsCode(pc) {
+		if !g.contract.IsCode(pc) || depthLeft == 0 {
 			return
 		}
 		if next := &g.nodes[g.contract.Offset(pc)]; next.inst == nil {
-			earliest = min(earliest, g.search(g.contract.Offset(pc)))
+			earliest = min(earliest, g.search(g.contract.Offset(pc), depthLeft-1))
 		} else if next.component == 0 {
 			earliest = min(earliest, next.visit)
 		}

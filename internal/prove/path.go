@@ -83,7 +83,7 @@ func (s *schedule) release(p *path) { s.free = append(s.free, p) }
 // fork returns a copy of the path in hand, on which a condition also holds.
 func (pv *Prover) fork(cond term.Term) *path {
 	s, from := &pv.schedule, pv.path
-	if live := len(s.all) - len(s.free); live > mostWaiting || live*len(from.memory) > mostCells {
+	if live := len(s.all) - len(s.free); live > mostWaiting || live*(len(from.memory)+len(from.facts)/4) > mostCells {
 		panic(exhausted{})
 	}
 	pv.spend(8 + (len(from.memory)+len(from.facts))/16)

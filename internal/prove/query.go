@@ -30,12 +30,17 @@ func (pv *Prover) satisfy(conds []term.Term) solve.Answer {
 		}
 		pv.assign(true)
 		pv.budget.ticks += int64(16 * len(pv.world.Regions))
-		broken := pv.path.BrokenPremises(pv.eval, pv.isSolvedFor)
-		if len(broken) == 0 {
-			return solve.Satisfiable
+		known := len(pv.lemmas)
+		for premise := range pv.path.PremisesAtRisk(pv.eval, pv.isSolvedFor) {
+			if pv.ticksLeft() < 0 || pv.bytesKept() > mostBytes*5/4 {
+				return solve.Unknown
+			}
+			if pv.eval(premise.Holds) == 0 {
+				pv.lemmas = append(pv.lemmas, premise.Holds)
+			}
 		}
-		for _, premise := range broken {
-			pv.lemmas = append(pv.lemmas, premise.Holds)
+		if len(pv.lemmas) == known {
+			return solve.Satisfiable
 		}
 	}
 }

@@ -29,6 +29,9 @@ func (r *Runner) feed(stop emu.Stop) bool {
 		case inst.Demand == disasm.AlignedSP:
 			p.UseAlignedSP(term.Bool(at.SP%16 == 0))
 		}
+		if inst.Class == disasm.Untrusted {
+			r.run.lifted++
+		}
 		r.mirror(lift.General(c.ISA.SP()), p.WordBits(), r.spAfter(i, stop))
 		r.feedAccesses(i)
 		if fence := inst.Order & lift.FullFence; c.Fence != nil && fence != 0 {

@@ -112,16 +112,37 @@ func (r *Runner) checkSettings() error {
 		return nil
 	}
 	for _, s := range in.settings {
-		if _, left := in.unused[s.Name]; left && !strings.HasPrefix(s.Name, "call") && !r.setJunk(s) {
+		if _, left := in.unused[s.Name]; left && callOf(s.Name) == 0 && !r.setJunk(s) {
 			in.refuse("this stub has no input called %.200s", s.Name)
 		}
 	}
-	if in.err == nil {
-		for _, premise := range r.path.BrokenPremises(r.world.Number, func(term.Term) bool { return true }) {
+	if in.err != nil {
+		return in.err
+	}
+	for premise := range r.path.PremisesAtRisk(r.world.Number, func(term.Term) bool { return true }) {
+		if premise.Holds != term.True {
 			in.refuse("these values break the premise that %s", premise.Statement)
+			break
 		}
 	}
 	return in.err
+}
+
+// callOf returns the number of the call whose input a setting names, or 0.
+func callOf(name string) int {
+	var call int
+	var input string
+	if _, err := fmt.Sscanf(name, "call%d.%s", &call, &input); err != nil || call < 0 || contract.InputName(call, input) != name {
+		return 0
+	}
+	return call
+}
+
+// Ignored reports whether the last run made the call that one of its settings names, and found no such input there.
+func (r *Runner) Ignored(name string) bool {
+	_, left := r.inputs.unused[name]
+	call := callOf(name)
+	return left && 0 < call && call <= len(r.run.Transcript.Calls)
 }
 
 // setJunk reports whether a setting names a word of some region.

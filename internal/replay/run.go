@@ -20,9 +20,16 @@ type Run struct {
 
 	Interruption string // why the run was cut short, if it was
 	Endless      bool
+	lifted       int // steps that the lifter took for Unicorn
 	// GaveUp, if not empty, follows "the instruction at offset N" for GaveUpAt, and says why the run proves nothing.
 	GaveUp   string
 	GaveUpAt int
+}
+
+// Work says how long the run took, counted in plain steps.
+func (r *Run) Work() int {
+	const perLifted, perCall, perByteTranslated = 30, 400, 8
+	return len(r.Steps) + len(r.Accesses) + perLifted*r.lifted + perCall*r.Path.Calls + perByteTranslated*len(r.Contract.Code)
 }
 
 // Moment is the state just before a step.

@@ -1,0 +1,108 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/signature"
+)
+
+// runPinned runs a user's frame.
+func (j *judgement) runPinned(pin signature.Pin) error {
+	pin, err := j.complete(pin)
+	if err != nil {
+		return err
+	}
+	if err := j.run(pin); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(pin.Where, j.ignored); i >= 0 {
+		return fmt.Errorf("where: this stub has no input called %.200s", pin.Where[i].Name)
+	}
+	return nil
+}
+
+func (j *judgement) ignored(s signature.Setting) bool { return j.runner.Ignored(s.Name) }
+
+func (j *judgement) runFrames(from, to int) error {
+	for index := from; index < to; index++ {
+		if err := j.run(j.frame(index)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runBatch is runFrames for as long as frames are wanted, and there is work to spare.
+func (j *judgement) runBatch(from, to int, wanted func() bool) (err error) {
+	limit := j.batchLimit()
+	for index := from; err == nil && index < to && j.work < limit && wanted(); index++ {
+		err = j.run(j.frame(index))
+	}
+	return err
+}
+
+func (j *judgement) batchLimit() int { return min(j.work+batchWork, mostWork) }
+
+func (j *judgement) runWithoutTrap() error {
+	if j.contract.Trap == nil {
+		return nil
+	}
+	pin := j.frame(0)
+	pin.Where = []signature.Setting{{Name: contract.TrapInput}}
+	return j.run(pin)
+}
+
+// run judges one frame.
+func (j *judgement) run(pin signature.Pin) error {
+	if j.endless >= mostEndlessFrames {
+		j.work = mostWork
+		return nil
+	}
+	run, err := j.execute(pin, wantsRegisters(j.observers))
+	if err != nil {
+		return err
+	}
+	pin.Where = slices.DeleteFunc(slices.Clone(pin.Where), j.ignored) // the prover may set what only another path has
+	j.frames++
+	j.work += run.Work()
+	j.handedOver = j.handedOver || run.Path.Handover >= 0
+	if run.Endless {
+		j.endless++
+	}
+	j.notifyRun(run, j.observers)
+	violations := j.violations(run)
+	reason := j.whyUnjudged(run)
+	if j.proof.Holds() { // then a built-in check cannot fail, unless an engine is wrong
+		violations = violations[len(run.Path.Violations):]
+	}
+	if j.reason == "" && reason != "" {
+		j.reason, j.unjudged = reason, &pin
+	}
+	for _, v := range violations {
+		if !j.has(v.Key) {
+			j.failures = append(j.failures, failure{v, pin})
+		}
+	}
+	return nil
+}
+
+// whyUnjudged says why a run keeps the stub from passing without showing it wrong, or returns "".
+func (j *judgement) whyUnjudged(run *replay.Run) string {
+	broken := run.Path.Violations
+	switch {
+	case run.GaveUp != "":
+		return reasonAt(j.stub, run.GaveUpAt, run.GaveUp)
+	case j.proof.Holds() && len(broken) > 0:
+		return disagreement + "it is proved, yet in the run " + broken[0].Text
+	case j.proof.Holds():
+		if difference := j.prover.Predicts(&run.Transcript); difference != "" {
+			return disagreement + difference
+		}
+	case run.Outcome == Faulted && len(broken) == 0:
+		return reasonAt(j.stub, run.Path.Offset, "cuts a frame short, and the check that would say why is skipped")
+	}
+	return ""
+}

@@ -21,7 +21,7 @@ var candidates = []string{
 	"-XX:ObjectAlignmentInBytes=16", "-XX:HeapBaseMinAddress=64g", "-Xshare:off",
 
 	"-XX:+UseBiasedLocking", "-XX:-UseBiasedLocking", "-XX:+UseHeavyMonitors", "-XX:LockingMode=0", "-XX:LockingMode=1",
-	"-XX:+UseObjectMonitorTable", "-XX:-VMContinuations",
+	"-XX:+UseBiasedLocking -XX:+PrintBiasedLockingStatistics", "-XX:+UseObjectMonitorTable", "-XX:-VMContinuations",
 	"-XX:DiagnoseSyncOnValueBasedClasses=2", "-XX:DiagnoseSyncOnValueBasedClasses=2 -XX:-UseCompressedClassPointers",
 
 	"-XX:+UseMembar", "-XX:+UseSystemMemoryBarrier", "-Xcheck:jni", "-XX:+RestoreMXCSROnJNICalls", "-XX:+DTraceMethodProbes",

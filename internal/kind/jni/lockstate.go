@@ -122,8 +122,8 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 		w.Note(lockStateNames[l.shown])
 	}
 
-	// A race matters only where the wrapper may change the mark.
-	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False {
+	// A race matters only where the wrapper may have to change the mark.
+	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False && l.state != biasedToUs {
 		l.races = [...]term.Term{p.Flag("race-to-lock", w.Scenario.Has(raceToLock)), p.Flag("race-to-unlock", w.Scenario.Has(raceToUnlock))}
 	}
 	if l.races != [2]term.Term{term.False, term.False} {

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
@@ -68,7 +69,11 @@ func (w *Code) declareGlobals(p *contract.Path) {
 	}
 	for _, g := range w.JVM.Globals {
 		if span := (address.Span{Start: uint64(g.Address), Size: uint64(len(g.Bytes))}); !slices.ContainsFunc(changing, span.Overlaps) {
-			declare(g.Name, span).Bytes = g.Bytes
+			r := declare(g.Name, span)
+			r.Bytes = g.Bytes
+			if strings.HasPrefix(g.Name, "BiasedLocking::_counters") { // statistics, which may have any value
+				r.Bytes, r.Rights = nil, contract.Readable|contract.Writable
+			}
 		}
 	}
 	if page := w.JVM.SerializationPage(); page != 0 {

@@ -120,6 +120,8 @@ func goType(t *machtype.Type) string {
 		return fmt.Sprint("float", 8*t.Size)
 	case machtype.Pointer:
 		return "*byte"
+	case machtype.Vector:
+		return "v128"
 	case machtype.Array:
 		return fmt.Sprintf("[%d]%s", t.Len, goType(t.Elem))
 	}

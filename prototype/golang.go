@@ -12,6 +12,9 @@ import (
 	"github.com/stubcheck/stubcheck/machtype"
 )
 
+// goVector is the type v128. Go lacks it, but WebAssembly has both vectors and several results.
+var goVector = types.NewNamed(types.NewTypeName(token.NoPos, nil, "v128", nil), types.NewStruct(nil, nil), nil)
+
 func parseGo(text string, model, _ machtype.Model) (Prototype, error) {
 	p := Prototype{Language: Go, Text: text}
 	source := text
@@ -33,6 +36,7 @@ func parseGo(text string, model, _ machtype.Model) (Prototype, error) {
 	}
 	pkg, info := types.NewPackage("p", "p"), &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
 	pkg.Scope().Insert(types.NewPkgName(token.NoPos, pkg, "unsafe", types.Unsafe))
+	pkg.Scope().Insert(types.NewTypeName(token.NoPos, pkg, "v128", goVector))
 	if problem, ok := errors.AsType[types.Error](types.CheckExpr(files, pkg, token.NoPos, syntax, info)); ok {
 		return fail(problem.Pos, problem.Msg)
 	}
@@ -91,6 +95,9 @@ func (g goLayouts) of(t types.Type, depth int) *machtype.Type {
 }
 
 func (g goLayouts) layOut(t types.Type, depth int) *machtype.Type {
+	if t == goVector {
+		return g.model.Scalar(machtype.Vector, 16)
+	}
 	pointer, length := g.model.Pointer(), g.model.Scalar(machtype.Signed, g.model.PointerSize)
 	switch under := t.Underlying().(type) {
 	case *types.Basic:

@@ -70,6 +70,7 @@ var layouts = map[string]string{
 	"func Sum(xs []int32, scale float64) (int64, bool)":        "{0:p8 8:s8 16:s8}24/8 f8 -> s8 b1",
 	"func(a, b string, c complex64, more ...any) error":        "{0:p8 8:s8}16/8 {0:p8 8:s8}16/8 {0:f4 4:f4}8/4 {0:p8 8:s8 16:s8}24/8 -> {0:p8 8:p8}16/8",
 	"func(map[int]int, chan int, func(), unsafe.Pointer)":      "p8 p8 p8 p8",
+	"func(v128, int32) (v128, float64)":                        "v16 s4 -> v16 f8",
 	"func(struct{ a int32; z struct{} }, [2 * 2]rune) uintptr": "{0:s4 4:{}0/1}8/4 [4]s4 -> u8",
 }
 

@@ -166,7 +166,8 @@ func GoARM64ABI0() Convention {
 		Name: "go-arm64-abi0", Description: "Go's assembly functions on arm64", ISA: cpu.ARM64, Model: machtype.LP64Arm(),
 		Aggregates: RuleGo,
 		// A frame has its return address at SP, and its caller's frame pointer just below.
-		Stack:     Stack{Offset: 8, SlotSize: 1, Alignment: 16, RedZone: 8, CallerKeeps: 8},
+		// Signals have their own stack, so a prologue may fill a frame before it moves SP, as deep as the 800 bytes that need no check.
+		Stack:     Stack{Offset: 8, SlotSize: 1, Alignment: 16, RedZone: 800, CallerKeeps: 8},
 		Preserved: lowBytes(8, cpu.X(28), cpu.X(29)),
 		Context:   []Context{{Name: "g", Reg: cpu.X(28)}},
 	}

@@ -8,16 +8,18 @@ import (
 
 // System V has no Ints. Those of gcc's regparm take integers and aggregates, until one does not fit.
 func (a *allocator) sysV386Argument(t *machtype.Type) {
+	align := a.word
+	if t.Align >= 16 && t.Has(machtype.Vector) {
+		align = t.Align
+	}
 	switch {
 	case t.Kind == machtype.Vector && len(a.floats) > 0:
 		a.inFloat(0, t.Size)
-	case t.Align >= 16 && t.Has(machtype.Vector):
-		a.onStack(t.Size, t.Align)
 	case isLoneFloat(t):
-		a.onStack(t.Size, a.word)
+		a.onStack(t.Size, align)
 	case !a.words(t.Size):
 		a.ints = nil
-		a.onStack(t.Size, a.word)
+		a.onStack(t.Size, align)
 	}
 }
 

@@ -138,8 +138,9 @@ func (c *Call) takesFrameRecord() term.Term {
 	}
 	takes := term.Bool(end > entry)
 	c.eachFP(func(fp int64, when term.Term) {
-		if sp <= fp && fp < end {
-			takes = c.Or(takes, c.And(when, c.holdsCallersFP(fp)))
+		// Windows points FP into the middle of a frame, where an argument may equal the caller's FP by chance.
+		if sp <= fp && fp < end && c.holdsCallersFP(fp) == term.True {
+			takes = c.Or(takes, when)
 		}
 	})
 	return takes

@@ -38,6 +38,10 @@ func buildGoEchoes(t *testing.T, goarch string, all []prototype.Prototype) *link
 		source += echoInGo(n, p)
 		assembly += fmt.Sprintf("DATA ·table+%d(SB)/8, $·echo%d(SB)\n", 8*n, n)
 	}
+	return readLinkable(t, buildGoProgram(t, goarch, source, assembly))
+}
+
+func buildGoProgram(t *testing.T, goarch, source, assembly string) string {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"go.mod": "module echo\ngo 1.26\n", "main.go": source, "table.s": assembly} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
@@ -49,7 +53,7 @@ func buildGoEchoes(t *testing.T, goarch string, all []prototype.Prototype) *link
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%.4000s", err, output)
 	}
-	return readLinkable(t, filepath.Join(dir, "echo"))
+	return filepath.Join(dir, "echo")
 }
 
 // An ABI wrapper cannot grow the stack, so the linker limits its frame.

@@ -27,6 +27,7 @@ const (
 	echoCopies  = 0x3008_0000 // of arguments passed by pointer, and last the room for a result
 	echoThread  = 0x300c_0000
 	echoStride  = 0x1000
+	echoStack   = 4 << 20
 	echoZeros   = 0x2000_0000 // Go's g, with no limit on the stack
 )
 
@@ -62,7 +63,7 @@ type echoCaller struct {
 }
 
 func newEchoCaller(t *testing.T, c *callconv.Convention) *echoCaller {
-	p, err := nativeCPU(t, c.ISA).Start()
+	p, err := nativeCPU(t, c.ISA).WithExtensions().Start()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +75,7 @@ func newEchoCaller(t *testing.T, c *callconv.Convention) *echoCaller {
 	p.LoadCode(calleeCode, make([]byte, 8*echoStride)) // the first load sets the size
 	p.Map(echoZeros, 16*echoStride, native.ReadOnly)
 	return &echoCaller{Convention: c, process: p, rng: rand.New(rand.NewPCG(1, 2)),
-		data: p.Map(echoArgs, echoThread+echoStride-echoArgs, native.ReadWrite), stack: p.Map(calleeSP-8*echoStride, 12*echoStride, native.ReadWrite)}
+		data: p.Map(echoArgs, echoThread+echoStride-echoArgs, native.ReadWrite), stack: p.Map(calleeSP-echoStack, echoStack+4*echoStride, native.ReadWrite)}
 }
 
 func (e *echoCaller) junk(b []byte) []byte {

@@ -82,7 +82,7 @@ type mutant struct {
 
 // mutantsOf flips each bit of each instruction before end, and blanks it with nops.
 func mutantsOf(s *stub.Stub, end int) (mutants []mutant) {
-	set := disasm.For(s.Target.ISA)
+	set := disasm.For(s.ISA())
 	for offset := 0; offset < end; {
 		original := s.Code[offset:][:set.Decode(s.Code[offset:]).Len]
 		for bit := range 8 * len(original) {
@@ -107,7 +107,7 @@ func (m mutant) stub() *stub.Stub {
 
 // String shows the instruction before and after.
 func (m mutant) String() string {
-	set, code := disasm.For(m.of.Target.ISA), m.stub().Code
+	set, code := disasm.For(m.of.ISA()), m.stub().Code
 	var after []string
 	for at := m.offset; at < m.offset+len(m.instruction); at += set.Decode(code[at:]).Len {
 		after = append(after, set.Format(code[at:], uint64(at), nil))

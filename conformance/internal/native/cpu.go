@@ -110,6 +110,9 @@ func (c CPU) WithExtensions() *CPU {
 	return &c
 }
 
+// MayRun reports whether a process would take the code, and not refuse it with ErrUnconfined.
+func (c *CPU) MayRun(code []byte) bool { return !c.unconfined(code) }
+
 // Clang compiles freestanding source for isa.
 func Clang(isa cpu.ISA, source string, flags ...string) error {
 	common := []string{"--target=" + machines[isa].triple, "-ffreestanding", "-fno-pic", "-fno-stack-protector", "-Qunused-arguments"}

@@ -23,7 +23,7 @@ const (
 	pageSize   = 4096
 	memorySize = 64 << 20
 	// lifetime is a last resort. The runner stops a loop much sooner.
-	lifetime = 2 * time.Minute
+	lifetime = 20 * time.Minute
 )
 
 // ErrUnconfined refuses code that could make a system call which nothing would stop.

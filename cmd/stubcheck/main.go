@@ -74,6 +74,10 @@ func main() {
 		os.Exit(interrupted)
 	})
 
+	// Little stays alive from one stub to the next, so the collector would run every few hundred. This is never touched.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
+
 	con := console.New(os.Stdout, os.Stderr)
 	code := exitCode(con, newApp(con).Run(ctx, os.Args))
 	if ctx.Err() != nil {

@@ -106,29 +106,30 @@ func (p *Path) Scramble(keep Registers) {
 	for reg := range keep.Low.All() {
 		junk(lift.Lane(reg, 1), 64, d.Roll())
 	}
-	for reg := range (isa.Vectors() &^ keep.Wide).All() {
-		for lane := 2; lane < lift.Lanes(isa); lane++ {
-			junk(lift.Lane(reg, lane), 64, aside.Roll())
-		}
-	}
-	p.scrambleStatus()
-}
-
-// scrambleStatus is for the state that arithmetic leaves behind. Every sample has it clear.
-func (p *Path) scrambleStatus() {
-	junk := func(slot lift.Slot, mask uint64) {
-		old := p.CPU.Get(p.Arena, slot)
-		width := p.Width(old)
-		fresh := p.And(p.Input(slotNames[p.Contract.ISA][slot], width, 0), p.Const(width, mask))
-		p.CPU.Set(p.Arena, slot, p.Or(p.And(old, p.Const(width, ^mask)), fresh))
-	}
-	if p.Contract.ISA == cpu.ARM64 {
-		junk(lift.FPStatus, lift.ARM64FPStatusMask)
+	if isa == cpu.ARM64 {
+		p.scrambleStatus(lift.FPStatus, lift.ARM64FPStatusMask)
 		p.CPU.Set(p.Arena, lift.MonitorArmed, term.False)
 		return
 	}
-	junk(lift.FPControl, mxcsrStatus)
-	junk(lift.X87Status, x87Status)
+	p.scrambleStatus(lift.FPControl, mxcsrStatus)
+	if p.Contract.Keeps.Wide != 0 || p.engine.MaySeeExtendedState() {
+		p.scrambleExtended(keep.Wide, &aside)
+	}
+}
+
+// scrambleStatus is for the bits that arithmetic leaves behind. Every sample has them clear.
+func (p *Path) scrambleStatus(slot lift.Slot, mask uint64) {
+	old := p.CPU.Get(p.Arena, slot)
+	p.CPU.Set(p.Arena, slot, p.Blend(mask, p.Input(slotNames[p.Contract.ISA][slot], p.Width(old), 0), old))
+}
+
+// scrambleExtended is for the upper halves of x86's vector registers, and for its x87.
+func (p *Path) scrambleExtended(keep cpu.RegSet, d *Dice) {
+	for reg := range (p.Contract.ISA.Vectors() &^ keep).All() {
+		p.scrambleSlot(lift.Lane(reg, 2), d.Roll())
+		p.scrambleSlot(lift.Lane(reg, 3), d.Roll())
+	}
+	p.scrambleStatus(lift.X87Status, x87Status)
 	// MMX and fxsave show what the registers of an empty x87 stack last held. A callee that may find it in use leaves it alone.
 	empty := p.IsZero(p.CPU.Get(p.Arena, lift.X87Valid))
 	for i := range 8 {

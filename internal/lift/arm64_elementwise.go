@@ -166,7 +166,7 @@ func (e arm64Element) involve(uses arm64Uses) term.Term {
 	}
 	if uses&arm64UsesStatus != 0 {
 		status := &e.state.slots[FPStatus]
-		*status = blend(e.Arena, ARM64FPStatusMask, e.Opaque(e.w.function(4), 32, inputs, *status, term.None), *status)
+		*status = e.Blend(ARM64FPStatusMask, e.Opaque(e.w.function(4), 32, inputs, *status, term.None), *status)
 	}
 	return inputs
 }

@@ -39,11 +39,11 @@ func (e arm64Element) roundedRight(signed, rounds bool) term.Term {
 }
 
 func (e arm64Element) insertedLeft() term.Term {
-	return blend(e.Arena, ^uint64(0)>>(64-e.width)&^(1<<e.w.leftShift()-1), e.shiftedLeft(), e.d)
+	return e.Blend(^uint64(0)>>(64-e.width)&^(1<<e.w.leftShift()-1), e.shiftedLeft(), e.d)
 }
 
 func (e arm64Element) insertedRight() term.Term {
-	return blend(e.Arena, 1<<(e.width-e.w.rightShift())-1, e.roundedRight(false, false), e.d)
+	return e.Blend(1<<(e.width-e.w.rightShift())-1, e.roundedRight(false, false), e.d)
 }
 
 func (e arm64Element) saturatedLeft() term.Term {

@@ -6,17 +6,6 @@ import (
 	"github.com/stubcheck/stubcheck/internal/term"
 )
 
-// blend takes the bits in mask from chosen, and the others from rest.
-func blend(a *term.Arena, mask uint64, chosen, rest term.Term) term.Term {
-	for mask != 0 {
-		low := bits.TrailingZeros64(mask)
-		width := bits.TrailingZeros64(^(mask >> low))
-		rest = insert(a, rest, low, a.Extract(chosen, low, width))
-		mask &^= (1<<width - 1) << low
-	}
-	return rest
-}
-
 // insert returns whole with part in place of its bits from low up.
 func insert(a *term.Arena, whole term.Term, low int, part term.Term) term.Term {
 	end, width := low+a.Width(part), a.Width(whole)

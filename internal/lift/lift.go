@@ -34,11 +34,15 @@ func (inst *Inst) Modelled() bool { return inst.run != nil }
 // Execute applies a modelled instruction at pc to s and bus. The next PC is a constant, a choice between two for a branch,
 // or any word for a computed jump. A repeated instruction does one round, and gives its own PC.
 func (inst *Inst) Execute(a *term.Arena, s *State, bus Bus, pc uint64) (next term.Term) {
-	x := step{a, s, bus, pc}
-	if next = inst.run(x); next != term.None {
+	if next = inst.Apply(a, s, bus, pc); next != term.None {
 		return next
 	}
-	return x.word(pc + uint64(inst.Len))
+	return a.Const(int(s.wordBits), pc+uint64(inst.Len))
+}
+
+// Apply is Execute, but may return None for the next instruction.
+func (inst *Inst) Apply(a *term.Arena, s *State, bus Bus, pc uint64) (next term.Term) {
+	return inst.run(step{a, s, bus, pc})
 }
 
 // word returns a constant as wide as an address.

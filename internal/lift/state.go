@@ -91,9 +91,9 @@ func (s *State) splitFlags(a *term.Arena, flags term.Term) {
 
 func (s *State) flags(a *term.Arena) term.Term {
 	if s.isa == cpu.ARM64 {
-		return blend(a, arm64StatusMask, s.statusBits(a, &s.status), s.slots[Flags])
+		return a.Blend(arm64StatusMask, s.statusBits(a, &s.status), s.slots[Flags])
 	}
-	return insert(a, blend(a, x86StatusMask, s.statusBits(a, &s.status), s.slots[Flags]), x86DirectionBit, s.slots[Direction])
+	return insert(a, a.Blend(x86StatusMask, s.statusBits(a, &s.status), s.slots[Flags]), x86DirectionBit, s.slots[Direction])
 }
 
 // statusBits returns 32 bits laid out as Flags, of which only the status flags count.

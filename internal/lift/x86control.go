@@ -53,7 +53,7 @@ func (x x86Step) popFlags() {
 	const trap, nestedTask, alignmentCheck, identification = 1 << 8, 1 << 14, 1 << 18, 1 << 21
 	flags := x.Extract(x.pop(), 0, 32)
 	x.unmodelledIf(isNonzero(x.Arena, x.And(flags, x.Const(32, trap|alignmentCheck))), "it turns on single steps or alignment checks")
-	x.state.slots[Flags] = blend(x.Arena, nestedTask|identification, flags, x.state.slots[Flags])
+	x.state.slots[Flags] = x.Blend(nestedTask|identification, flags, x.state.slots[Flags])
 	x.state.splitFlags(x.Arena, flags)
 }
 

@@ -55,7 +55,7 @@ const (
 // setConditionCodes sets C1. No instruction here defines the other three.
 func (x x86Step) setConditionCodes(c1 term.Term) {
 	status := &x.state.slots[X87Status]
-	*status = insert(x.Arena, blend(x.Arena, x87ConditionCodes, x.Undefined(16), *status), x87C1, c1)
+	*status = insert(x.Arena, x.Blend(x87ConditionCodes, x.Undefined(16), *status), x87C1, c1)
 }
 
 func (x x86Step) x87Masks() term.Term {
@@ -203,7 +203,7 @@ func (x x86Step) x87StatusWord() term.Term {
 
 func (x x86Step) setX87Control(v term.Term) {
 	const writable, fixed = 0x1f3f, 0x40
-	x.state.slots[X87Control] = blend(x.Arena, writable, v, x.Const(16, fixed))
+	x.state.slots[X87Control] = x.Blend(writable, v, x.Const(16, fixed))
 	x.demandMasked(x.Extract(x.state.slots[X87Status], 0, x86ExceptionBits), x.x87Masks())
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
@@ -16,6 +17,8 @@ type graph struct {
 	stack              []int
 	visits, components int32
 	covered, reachable int
+	// extended says that some instruction is not one of Unicorn's. Only those see the state that Unicorn lacks.
+	extended bool
 }
 
 type node struct {
@@ -55,7 +58,7 @@ func (g *graph) search(offset, depthLeft int) (earliest int32) {
 	g.visits++
 	g.reachable++
 	n.inst, n.visit, earliest = g.decoder.Decode(g.contract.Code[offset:]), g.visits, g.visits
-	g.stack = append(g.stack, offset)
+	g.stack, g.extended = append(g.stack, offset), g.extended || n.inst.Class == disasm.Untrusted && n.inst.Modelled()
 	follow := func(distance int64) {
 		pc := g.contract.ISA.Wrap(g.contract.Base + uint64(offset) + uint64(distance))
 		if !g.contract.IsCode(pc) || depthLeft == 0 {

@@ -70,6 +70,7 @@ type Prover struct {
 	contract *contract.Contract
 	options  Options
 	proof    Proof
+	extended bool
 	budget   budget
 	graph    graph
 	record   record
@@ -99,10 +100,24 @@ func (pv *Prover) Close() { pv.solver.Close() }
 
 // Prove makes one attempt at each case of a contract. Its outcome depends only on its arguments.
 func (pv *Prover) Prove(c *contract.Contract, decoder *lift.Decoder, options Options) Proof {
+	pv.contract, pv.options, pv.budget = c, options, budget{limit: options.Budget * ticksPerUnit}
+	pv.graph.reset(c, decoder)
+	pv.attempt()
+	if pv.graph.extended != pv.extended { // a computed jump has led to more of the code
+		pv.budget.ticks += pv.Steps()
+		pv.attempt()
+	}
+	pv.proof.Covered, pv.proof.Reachable = pv.graph.covered, pv.graph.reachable
+	return pv.proof
+}
+
+// MaySeeExtendedState goes by the instructions that were known when the attempt began.
+func (pv *Prover) MaySeeExtendedState() bool { return pv.extended }
+
+func (pv *Prover) attempt() {
 	pv.Reset()
 	pv.solver.Reset()
-	pv.contract, pv.options, pv.proof, pv.budget = c, options, Proof{}, budget{limit: options.Budget * ticksPerUnit}
-	pv.graph.reset(c, decoder)
+	pv.proof, pv.extended = Proof{}, pv.graph.extended
 	pv.record.reset()
 	for more := true; more; more = pv.record.nextCase() {
 		pv.obligations, pv.conds, pv.lemmas, pv.junk = pv.obligations[:0], pv.conds[:0], pv.lemmas[:0], pv.junk[:0]
@@ -111,8 +126,6 @@ func (pv *Prover) Prove(c *contract.Contract, decoder *lift.Decoder, options Opt
 			break
 		}
 	}
-	pv.proof.Covered, pv.proof.Reachable = pv.graph.covered, pv.graph.reachable
-	return pv.proof
 }
 
 // obligation is conditions that must not all hold.

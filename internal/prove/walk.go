@@ -51,7 +51,7 @@ func (pv *Prover) step() {
 	if pv.options.Unmerged {
 		pv.before = p.CPU
 	}
-	next := n.inst.Execute(pv.Arena, &p.CPU, (*bus)(pv), pv.contract.Base+uint64(p.offset))
+	next := n.inst.Apply(pv.Arena, &p.CPU, (*bus)(pv), pv.contract.Base+uint64(p.offset))
 	switch n.inst.Flow {
 	case disasm.Call:
 		p.depth++
@@ -152,8 +152,15 @@ func (pv *Prover) moveSP(next term.Term) {
 	}
 }
 
-// jump takes the path in hand to an address, forking if it could be several.
+// jump takes the path in hand to an address, forking if it could be several, or with None to the next instruction.
 func (pv *Prover) jump(target term.Term) {
+	if p := pv.path; target == term.None {
+		if next := p.offset + p.Length; next < len(pv.graph.nodes) && pv.graph.nodes[next].inst != nil {
+			pv.moveTo(p, next)
+			return
+		}
+		target = p.Word(pv.contract.Base + uint64(p.offset+p.Length))
+	}
 	if _, constant := pv.Value(target); constant || target == pv.world.ReturnAddress {
 		pv.arrive(target)
 		return

@@ -40,3 +40,6 @@ func (r *Runner) mirror(slot lift.Slot, width int, value uint64) {
 		r.path.CPU.Set(r.Arena, slot, r.cpu.terms[slot])
 	}
 }
+
+// MaySeeExtendedState is always true, so that every run has the same inputs.
+func (r *Runner) MaySeeExtendedState() bool { return true }

@@ -32,11 +32,11 @@ func (a *Arena) andOr(op Op, x, y Term) Term {
 	case nx.op == OpConst && ny.op == OpConst:
 		return a.Const(width, compute(op, width, nx.k, ny.k))
 	case keepX|keepY == mask && nx.op == OpConst:
-		return a.by(ruleBitwiseBlend, a.blend(^(nx.k^dominant), x, y))
+		return a.by(ruleBitwiseBlend, a.Blend(^(nx.k^dominant), x, y))
 	case keepX|keepY == mask && ny.op == OpConst:
-		return a.by(ruleBitwiseBlend, a.blend(^(ny.k^dominant), y, x))
+		return a.by(ruleBitwiseBlend, a.Blend(^(ny.k^dominant), y, x))
 	case keepX|keepY == mask:
-		return a.by(ruleBitwiseBlend, a.blend(keepX, x, y))
+		return a.by(ruleBitwiseBlend, a.Blend(keepX, x, y))
 	case inverts(nx, y) || inverts(ny, x):
 		return a.by(ruleBitwiseComplement, a.Const(width, dominant))
 	}

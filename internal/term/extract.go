@@ -110,8 +110,8 @@ func (a *Arena) fill(bit Term, width int) Term {
 	return a.intern(OpFill, width, bit, None, None, 0)
 }
 
-// blend takes the bits of mask from x, and the rest from y.
-func (a *Arena) blend(mask uint64, x, y Term) Term {
+// Blend takes the bits of mask from x, and the rest from y.
+func (a *Arena) Blend(mask uint64, x, y Term) Term {
 	width := a.Width(x)
 	result := None
 	for low := 0; low < width; {

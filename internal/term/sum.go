@@ -60,7 +60,7 @@ func (a *Arena) Add(x, y Term) Term {
 	case width == 1:
 		return a.Xor(x, y)
 	case nx.zeros|ny.zeros == nx.mask() && nx.op != OpAddConst && ny.op != OpAddConst:
-		return a.by(ruleAddDisjoint, a.blend(ny.zeros, x, y))
+		return a.by(ruleAddDisjoint, a.Blend(ny.zeros, x, y))
 	}
 	return a.combine(x, y, 1)
 }
@@ -74,8 +74,8 @@ func (a *Arena) Sub(x, y Term) Term {
 	case width == 1:
 		return a.Xor(x, y)
 	case nx.op == OpConcat && ny.zeros != 0:
-		if zero := a.Const(width, 0); a.blend(ny.zeros, zero, x) == y {
-			return a.by(ruleSubPieces, a.blend(ny.zeros, x, zero))
+		if zero := a.Const(width, 0); a.Blend(ny.zeros, zero, x) == y {
+			return a.by(ruleSubPieces, a.Blend(ny.zeros, x, zero))
 		}
 	}
 	return a.combine(x, y, ^uint64(0))
@@ -199,7 +199,7 @@ func (a *Arena) combine(x, y Term, factor uint64) Term {
 	for i := 1; i < s.count; i++ {
 		next := a.multiple(s.atoms[i], s.factors[i])
 		if zeros := a.at(next).zeros; s.count == 2 && zeros|a.at(result).zeros == ones(s.width) {
-			result = a.by(ruleAddDisjoint, a.blend(zeros, result, next))
+			result = a.by(ruleAddDisjoint, a.Blend(zeros, result, next))
 		} else {
 			result = a.intern(OpAdd, s.width, result, next, None, 0)
 		}

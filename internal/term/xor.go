@@ -3,7 +3,12 @@ package term
 import "slices"
 
 // Not inverts every bit.
-func (a *Arena) Not(x Term) Term { return a.xorConst(x, ^uint64(0)) }
+func (a *Arena) Not(x Term) Term {
+	if x-False <= 1 {
+		return False + True - x
+	}
+	return a.xorConst(x, ^uint64(0))
+}
 
 func (a *Arena) xorConst(x Term, k uint64) Term {
 	n := a.at(x)
@@ -117,7 +122,7 @@ func (a *Arena) xorAtoms(atoms []Term, t Term) []Term {
 func (a *Arena) xorTwo(x, y Term) Term {
 	nx, ny := a.at(x), a.at(y)
 	if nx.zeros|ny.zeros == nx.mask() {
-		return a.by(ruleXorDisjoint, a.blend(ny.zeros, x, y))
+		return a.by(ruleXorDisjoint, a.Blend(ny.zeros, x, y))
 	}
 	if a.flat(nx) && a.flat(ny) && nx.a == ny.a {
 		return a.by(ruleXorItes, a.distribute(OpXor, nx.a, x, y))

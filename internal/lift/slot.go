@@ -101,3 +101,8 @@ func listSlots(isa cpu.ISA) (slots []SlotInfo) {
 	}
 	return slots
 }
+
+// IsUpperLane reports whether a slot is in the upper half of one of x86's ymm registers.
+func IsUpperLane(isa cpu.ISA, s Slot) bool {
+	return isa != cpu.ARM64 && s >= Lane(cpu.Vector(0), 2) && s < Flags
+}

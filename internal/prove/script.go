@@ -93,6 +93,9 @@ func (pv *Prover) registersAt(s *sighting) []contract.SlotValue {
 		if info.Slot >= lift.Flags {
 			break
 		}
+		if !pv.extended && lift.IsUpperLane(pv.contract.ISA, info.Slot) { // it was given no junk
+			continue
+		}
 		if value, known := pv.evaluator.Eval(s.cpu.Get(pv.Arena, info.Slot)); known {
 			w.slots = append(w.slots, contract.SlotValue{Slot: info.Slot, Value: value})
 		}

@@ -26,6 +26,7 @@ type barriers struct {
 	stale      contract.Ghost // the handle's word must still go to the load barrier
 	marks      contract.Ghost // a marking collector must still hear of the result
 	wroteQueue contract.Ghost
+	pushed     contract.Ghost // the queue's index has moved
 	isMarking  term.Term
 
 	queue         *contract.Region // its first free word
@@ -41,7 +42,7 @@ func (w *Code) collector() stub.JNICollector {
 }
 
 func (w *Code) declareBarriers(p *contract.Path) {
-	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False), wroteQueue: p.NewGhost(term.False), isMarking: term.False}
+	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False), wroteQueue: p.NewGhost(term.False), pushed: p.NewGhost(term.False), isMarking: term.False}
 }
 
 // handleContents declares what a global and a weak handle's words hold.
@@ -148,14 +149,24 @@ func (w *Code) isCollectorField(a contract.Access) bool {
 }
 
 func (w *Code) mayWriteForBarrier(p *contract.Path, a contract.Access) bool {
-	m := w.collector().Marking
-	return m != nil && IsField(a, m.Index, w.Word) && w.hasHandle(p)
+	m, r := w.collector().Marking, &w.result
+	if m == nil || !IsField(a, m.Index, w.Word) || !w.hasHandle(p) {
+		return false
+	}
+	w.requireQueuing(p, p.Eq(p.Simplify(a.Value), p.AddConst(r.index, -uint64(w.Word))))
+	p.Record(r.pushed, term.True)
+	return true
 }
 
-// watchQueue takes a store to the queue as telling the collector. requireQueueIntact holds that it does.
+// watchQueue takes a store to the queue as telling the collector. RequireQueueIntact holds that it does.
 func (w *Code) watchQueue(p *contract.Path, a contract.Access) term.Term {
-	p.Record(w.result.marks, term.False)
-	p.Record(w.result.wroteQueue, term.True)
+	r, isObject := &w.result, term.False
+	if object := p.Simplify(p.Recall(r.object)); a.Size == w.Word {
+		isObject = p.All(p.Eq(p.Simplify(a.Value), object), p.Not(p.IsZero(object)), p.Not(p.Recall(r.stale)))
+	}
+	w.requireQueuing(p, isObject)
+	p.Record(r.marks, term.False)
+	p.Record(r.wroteQueue, term.True)
 	w.requireMarking(p)
 	return w.watchResult(p, a)
 }
@@ -204,23 +215,17 @@ func (w *Code) requireObjectResult(c *contract.Call) bool {
 	return has
 }
 
-// queued returns whether the wrapper has itself touched the marking queue.
-func (w *Code) queued(p *contract.Path) term.Term {
-	if m := w.collector().Marking; m != nil {
-		return p.Or(p.Recall(w.result.wroteQueue), p.Not(p.Eq(w.Field(p, m.Index, w.Word), w.result.index)))
-	}
-	return term.False
+func (w *Code) requireQueuing(p *contract.Path, ok term.Term) {
+	p.Require(ok, queuesRight.Key(), func(v *contract.Violation) {
+		v.Say("the marking queue gains something other than just %s, so the marking threads would follow a wild pointer", w.Resolves)
+	})
 }
 
+// RequireQueueIntact holds that the stub has both filled the marking queue's free word and moved its index, or done neither.
 func (w *Code) RequireQueueIntact(p *contract.Path) {
-	r := &w.result
-	p.Given(w.queued(p), func() {
-		want := p.Recall(r.object)
-		pushed := p.Eq(w.Field(p, w.collector().Marking.Index, w.Word), p.AddConst(r.index, -uint64(w.Word)))
-		p.Require(p.All(r.queue.Present, pushed, p.Eq(p.Read(r.queue.At(0), w.Word), want), p.Not(p.IsZero(want))), queuesRight.Key(), func(v *contract.Violation) {
-			v.Say("the marking queue gains something other than just %s, so the marking threads would follow a wild pointer", w.Resolves)
-		})
-	})
+	if r := &w.result; w.collector().Marking != nil {
+		w.requireQueuing(p, p.Eq(p.Recall(r.wroteQueue), p.Recall(r.pushed)))
+	}
 }
 
 func (w *Code) RequireBarriers(p *contract.Path) {

@@ -20,19 +20,26 @@ type form struct {
 
 var forms = map[Kind]form{
 	DTrace: {
-		plan:   func(s *Stub) callconv.Plan { return s.Target.ProbePlan(s.Signature) },
+		plan:   planOf(callconv.Target.ProbePlan),
 		fields: func(s *Stub) []field { return []field{{"patch_offset", required, integer(&s.PatchOffset)}} },
 		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
 	},
-	JNI: captured(callconv.Target.NativePlan),
-	I2C: captured(callconv.Target.I2CPlan, (*Stub).adapterField),
-	C2I: captured(callconv.Target.C2IPlan, (*Stub).adapterField),
+	JNI: captured(planOf(callconv.Target.NativePlan)),
+	I2C: captured(planOf(callconv.Target.I2CPlan), (*Stub).adapterField),
+	C2I: captured(planOf(callconv.Target.C2IPlan), (*Stub).adapterField),
+
+	Downcall: captured((*Stub).foreignPlan, (*Stub).foreignField),
+	Upcall:   captured((*Stub).foreignPlan, (*Stub).foreignField),
+}
+
+func planOf(plan func(callconv.Target, signature.Signature) callconv.Plan) func(*Stub) callconv.Plan {
+	return func(s *Stub) callconv.Plan { return plan(s.Target, s.Signature) }
 }
 
 // captured is the form of a kind that a JVM generates, with any fields of its own.
-func captured(plan func(callconv.Target, signature.Signature) callconv.Plan, own ...func(*Stub) field) form {
+func captured(plan func(*Stub) callconv.Plan, own ...func(*Stub) field) form {
 	return form{
-		plan: func(s *Stub) callconv.Plan { return plan(s.Target, s.Signature) },
+		plan: plan,
 		fields: func(s *Stub) []field {
 			all := []field{{"jni", required, s.decodeJNI}}
 			for _, f := range own {
@@ -41,7 +48,7 @@ func captured(plan func(callconv.Target, signature.Signature) callconv.Plan, own
 			return all
 		},
 		write: func(s *Stub, r *record) {
-			r.JNI, r.Adapter = new(*s.JNI), s.Adapter
+			r.JNI, r.Adapter, r.Foreign = new(*s.JNI), s.Adapter, s.Foreign
 			r.JNI.Synchronized = s.Signature.Synchronized
 		},
 	}

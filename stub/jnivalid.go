@@ -28,6 +28,8 @@ func (s *Stub) validateJNI() error {
 	switch {
 	case (s.Kind == I2C || s.Kind == C2I) != (s.Adapter != nil):
 		return fmt.Errorf(`kinds %s and %s, and no other, have an "adapter" object`, I2C, C2I)
+	case (s.Kind == Downcall || s.Kind == Upcall) != (s.Foreign != nil):
+		return fmt.Errorf(`kinds %s and %s, and no other, have a "foreign" object`, Downcall, Upcall)
 	case s.Kind == DTrace && s.JNI != nil:
 		return fmt.Errorf(`kind %s takes no "jni" object`, s.Kind)
 	case s.Kind == DTrace:
@@ -81,7 +83,7 @@ func (v *jniValidator) validate() {
 	v.inRange("the length of jvm", len(v.JVM), 0, maxJNIText)
 	v.inRange("the number of globals", len(v.Globals), 0, maxJNIList)
 	v.inRange("the number of oop_maps", len(v.OopMaps), 0, MaxOopMaps)
-	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions, v.adapter} {
+	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions, v.adapter, v.foreign} {
 		if v.err == nil {
 			check()
 		}

@@ -31,6 +31,9 @@ const (
 
 	I2C Kind = "i2c" // a JVM's adapter from its interpreter to compiled code
 	C2I Kind = "c2i" // and back
+
+	Downcall Kind = "downcall" // its stub from Java to C, under the foreign-function API
+	Upcall   Kind = "upcall"   // and from C to Java
 )
 
 // Symbol names a runtime routine.
@@ -75,6 +78,7 @@ type Stub struct {
 
 	JNI     *JNIData     // for each kind that a JVM generates, and no other
 	Adapter *AdapterData // for kinds i2c and c2i, and no other
+	Foreign *ForeignData // for kinds downcall and upcall, and no other
 	Bridge  *BridgeData  // for kind bridge, and no other
 
 	// Notes comment on the code, in order. Listings show them; no verdict depends on them.

@@ -31,6 +31,7 @@ type record struct {
 	Symbols        map[Symbol]string `json:"symbols"`
 	JNI            *JNIData          `json:"jni,omitempty"`
 	Adapter        *AdapterData      `json:"adapter,omitempty"`
+	Foreign        *ForeignData      `json:"foreign,omitempty"`
 }
 
 // Write writes s as one line of a stub file. Notes and parameter names are left out.

@@ -76,8 +76,11 @@ func (p *Path) RequireReturnAddress(rule *Rule, when string) {
 
 // RequireFPControl holds that the control bits of mxcsr or fpcr are as they came.
 func (p *Path) RequireFPControl(rule *Rule, when string) {
-	isa := p.Contract.ISA
-	if want, got := p.entry.Get(p.Arena, lift.FPControl), p.CPU.Get(p.Arena, lift.FPControl); want != got {
+	isa, want := p.Contract.ISA, p.entry.Get(p.Arena, lift.FPControl)
+	if rule == callsInModes && p.CalleeFPControl != term.None {
+		want = p.CalleeFPControl
+	}
+	if got := p.CPU.Get(p.Arena, lift.FPControl); want != got {
 		if isa != cpu.ARM64 {
 			control := p.Const(32, ^uint64(mxcsrStatus))
 			want, got = p.And(want, control), p.And(got, control)

@@ -22,6 +22,9 @@ type World struct {
 	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
 	Mapped        []address.Span // what the sample maps around its regions, so that a stray access need not fault
 
+	// CalleeFPControl, if Enter sets it, is the floating-point control that callees need in place of the caller's.
+	CalleeFPControl term.Term
+
 	// Contend, if Enter sets it, is what other threads do to memory just before each atomic instruction. It declares no input.
 	Contend func(p *Path)
 

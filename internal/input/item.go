@@ -18,6 +18,7 @@ type Item struct {
 	Path      string // of the file that it came from; empty for standard input and the command line
 	Signature signature.Signature
 	Pin       signature.Pin
+	Prototype string // of a C function that a JVM is to link, in place of a method
 
 	Stub      *stub.Stub
 	Generator *Generator
@@ -64,6 +65,9 @@ func (it Item) TargetName() string {
 
 // Title spells the item's signature.
 func (it Item) Title() string {
+	if it.Prototype != "" {
+		return it.Prototype
+	}
 	if it.Stub != nil {
 		return it.Stub.Title()
 	}

@@ -13,8 +13,14 @@ import (
 	"github.com/stubcheck/stubcheck/internal/atomicfile"
 )
 
-//go:embed agent/agent.c
-var agentSource string
+var (
+	//go:embed agent/agent.c
+	agentMain string
+	//go:embed agent/foreign.c
+	agentForeign string
+
+	agentSource = agentMain + agentForeign
+)
 
 // buildAgent returns the agent's library, built against the headers in include.
 // The user's cache only saves time: one that cannot be read or written is passed over.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/symbols"
 )
 
@@ -16,12 +17,13 @@ type Description struct {
 	Release       int      // such as 8 or 17
 	Library       *symbols.Library
 
+	isa        cpu.ISA
 	knownFlags map[string]uint64
 }
 
 func describe(java string, vm *hotSpot, r *report, ownArgs []string) Description {
 	d := Description{Java: java, Name: r.properties["java.vm.name"], Version: r.properties["java.vm.version"], knownFlags: vm.flags}
-	d.Release, d.Library = vm.release, vm.libjvm.Library
+	d.Release, d.isa, d.Library = vm.release, vm.isa, vm.libjvm.Library
 	args, count := vm.word(vm.field("Arguments::_jvm_args_array")), vm.int32(vm.field("Arguments::_num_jvm_args"))
 	for i := range min(count, maxEntries) {
 		if arg := vm.text(args + uint64(i*vm.wordSize())); !slices.Contains(ownArgs, arg) {

@@ -50,10 +50,14 @@ func (vm *hotSpot) facts(values map[string]uint64, interpreted uint64) stub.JNID
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
 		if vm.enabled("RestoreMXCSROnJNICalls") && vm.isa != cpu.ARM64 && vm.target().SSE > callconv.SSE0 {
-			data.RestoredFPControl = stub.HexWord(vm.unsigned(vm.symbol("StubRoutines::x86::_mxcsr_std", "StubRoutines::_mxcsr_std"), 4))
+			data.RestoredFPControl = vm.standardMXCSR()
 		}
 	}
 	return data
+}
+
+func (vm *hotSpot) standardMXCSR() stub.HexWord {
+	return stub.HexWord(vm.unsigned(vm.symbol("StubRoutines::x86::_mxcsr_std", "StubRoutines::_mxcsr_std"), 4))
 }
 
 func (vm *hotSpot) threadField(name string) int {

@@ -23,10 +23,11 @@ const batchSize = 2000
 
 // Options choose a JVM and its flags.
 type Options struct {
-	Home      string        // a JDK's directory; by default JAVA_HOME, then that of the java on PATH
-	Sysroot   string        // the directory that holds the JVM's system libraries; by default the host's own serve
-	Args      []string      // for the JVM; they override the flags that capture needs
-	TimeLimit time.Duration // for each run; 0 means DefaultTimeLimit
+	Home      string             // a JDK's directory; by default JAVA_HOME, then that of the java on PATH
+	Sysroot   string             // the directory that holds the JVM's system libraries; by default the host's own serve
+	Args      []string           // for the JVM; they override the flags that capture needs
+	TimeLimit time.Duration      // for each run; 0 means DefaultTimeLimit
+	Linker    stub.LinkerOptions // for downcalls
 
 	// Plant, if set, may change the code of a batch's wrapper before anything else reads it, to test that a fault is found.
 	Plant func(index int, code []byte)
@@ -35,6 +36,7 @@ type Options struct {
 // JVM is an installed JVM. It holds no process between calls, and is not safe for concurrent use.
 type JVM struct {
 	kind      stub.Kind
+	linker    stub.LinkerOptions
 	java      string
 	platform  platform
 	runner    []string // the words before java's
@@ -74,6 +76,7 @@ func Open(ctx context.Context, opts Options) (*JVM, error) {
 	}
 	return &JVM{
 		kind:      stub.JNI,
+		linker:    opts.Linker,
 		java:      jdk.java,
 		platform:  on,
 		runner:    runner,
@@ -97,6 +100,11 @@ func (j *JVM) Args() []string { return j.args }
 // Capture yields one stub a signature, in order. It runs the JVM once for each batch of signatures,
 // and never while it yields. An error ends the sequence.
 func (j *JVM) Capture(ctx context.Context, signatures iter.Seq[signature.Signature]) iter.Seq2[*stub.Stub, error] {
+	if IsForeign(j.kind) {
+		return j.CaptureFunctions(ctx, func(yield func(Function) bool) {
+			signatures(func(s signature.Signature) bool { return yield(Function{Signature: s}) })
+		})
+	}
 	return func(yield func(*stub.Stub, error) bool) {
 		for batch := range batches(signatures, batchSize) {
 			stubs, err := j.captureUndisturbed(ctx, batch)

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
 // Kinds lists the kinds of stub that can be captured. The first is the default.
-func Kinds() []stub.Kind { return []stub.Kind{stub.JNI, stub.I2C, stub.C2I} }
+func Kinds() []stub.Kind {
+	return []stub.Kind{stub.JNI, stub.I2C, stub.C2I, stub.Downcall, stub.Upcall}
+}
 
 // ParseKinds reads the name of a kind, or "all".
 func ParseKinds(name string) ([]stub.Kind, error) {
@@ -26,7 +29,32 @@ func ParseKinds(name string) ([]stub.Kind, error) {
 func (j *JVM) SetKind(kind stub.Kind) { j.kind = kind }
 
 // Lacks says why the JVM has no stubs of a kind. It is nil if it has, or has yet to run.
-func (d Description) Lacks(kind stub.Kind) error { return nil }
+func (d Description) Lacks(kind stub.Kind) error {
+	if d.Release == 0 {
+		return nil
+	}
+	return lacks(kind, d.isa, d.Release)
+}
+
+// The foreign-function API became final in JDK 22. Its stubs, and the tables that describe them, have changed since.
+const firstFinalAPI, firstKnownStubs = 22, 25
+
+func lacks(kind stub.Kind, isa cpu.ISA, release int) error {
+	switch {
+	case !IsForeign(kind):
+		return nil
+	case release < firstFinalAPI:
+		return fmt.Errorf("JDK %d has no %s stubs, since the foreign-function API became final in JDK %d", release, kind, firstFinalAPI)
+	case isa == cpu.I386:
+		return fmt.Errorf("a JVM for x86-32 has no %s stubs, since it calls foreign functions through libffi", kind)
+	case release < firstKnownStubs:
+		return fmt.Errorf("the %s stubs of JDK %d cannot be captured; that needs JDK %d or later", kind, release, firstKnownStubs)
+	}
+	return nil
+}
+
+// IsForeign reports whether a kind is one of the foreign-function API's.
+func IsForeign(kind stub.Kind) bool { return kind == stub.Downcall || kind == stub.Upcall }
 
 // Kind returns the kind of stub that j captures.
 func (j *JVM) Kind() stub.Kind { return j.kind }

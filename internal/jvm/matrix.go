@@ -76,10 +76,12 @@ func (j *JVM) lacks(flag string) bool {
 }
 
 func (j *JVM) sampleCode(ctx context.Context) (code []byte, err error) {
-	stubs, err := j.captureUndisturbed(ctx, sample)
-	for _, s := range stubs {
+	for s, err := range j.Capture(ctx, slices.Values(sample)) {
+		if err != nil {
+			return nil, err
+		}
 		anonymous, _ := listing.WithoutAddresses(s)
 		code = append(code, anonymous...)
 	}
-	return code, err
+	return code, nil
 }

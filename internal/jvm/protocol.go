@@ -33,6 +33,8 @@ const (
 	pageRequest requestTag = iota + 1
 	exportRequest
 	collectionsRequest
+	linkRequest
+	resultTypeRequest
 )
 
 type record struct {

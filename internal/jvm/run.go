@@ -17,57 +17,69 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// ownArgs make the JVM wrap a native method when it is resolved, and leave no file but crashLog.
+// ownArgs load the agent, and leave no file but crashLog.
 func ownArgs(crashLog string) []string {
 	return []string{
 		"-agentpath:/proc/self/fd/5", // the flag cannot spell a path that has = in it
-		"-Xcomp",
-		"-XX:CompileCommand=quiet",
-		"-XX:CompileCommand=compileonly," + className + "::w*", // not main, whose wrapper would run
 		"-XX:-UsePerfData",
 		"-XX:ErrorFile=" + crashLog,
 	}
 }
 
-// capture runs the JVM once.
+// wrapperArgs make the JVM wrap a native method when it is resolved.
+var wrapperArgs = []string{
+	"-Xcomp",
+	"-XX:CompileCommand=quiet",
+	"-XX:CompileCommand=compileonly," + className + "::w*", // not main, whose wrapper would run
+}
+
+// capture runs the JVM once, for the stubs of some native methods.
 func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs []*stub.Stub, err error) {
+	err = j.run(ctx, wrapperArgs, classFile(batch), func(agent *agentLink, ownArgs []string) (err error) {
+		stubs, err = j.interview(agent, batch, ownArgs)
+		return err
+	})
+	return stubs, nameMethod(err, batch)
+}
+
+// run starts the JVM with some further arguments and a main class, and talks to its agent.
+func (j *JVM) run(ctx context.Context, args []string, class []byte, talk func(agent *agentLink, ownArgs []string) error) error {
 	scratch, err := os.MkdirTemp("", "stubcheck-jvm-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(scratch)
 
 	agent, err := memoryFile("stubcheck-agent", j.agent)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer agent.Close()
 	requestsOut, requests, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer requestsOut.Close()
 	defer requests.Close()
 	records, recordsIn, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer records.Close()
 	defer recordsIn.Close()
 
 	crashLog := filepath.Join(scratch, "crash.log")
-	own := ownArgs(crashLog)
+	own := append(ownArgs(crashLog), args...)
 	words := slices.Concat(j.runner, []string{j.java}, own, j.args, []string{className})
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stdin = bytes.NewReader(classFile(batch))
+	cmd.Stdin = bytes.NewReader(class)
 	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
 	link := newAgentLink(records, requests)
 	_, err = supervise(ctx, cmd, j.timeLimit, func(ctx context.Context) error {
 		defer requests.Close() // which tells the agent to exit
 		// A process that escaped the group could hold the pipe open for ever.
 		defer context.AfterFunc(ctx, func() { records.Close() })()
-		stubs, err = j.interview(link, batch, own)
-		return err
+		return talk(link, own)
 	})
 	_, noCrashLog := os.Stat(crashLog)
 	switch {
@@ -77,7 +89,7 @@ func (j *JVM) capture(ctx context.Context, batch []signature.Signature) (stubs [
 	case !link.heard && errors.As(err, new(*exec.ExitError)):
 		err = &refusal{j.platform.namePackage(err)}
 	}
-	return stubs, nameMethod(err, batch)
+	return err
 }
 
 // refusal is the error of a JVM that ended, without a crash, before its agent had said a word. That is what a bad flag does.

@@ -7,9 +7,11 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/bridge"
 	"github.com/stubcheck/stubcheck/internal/kind/c2i"
+	"github.com/stubcheck/stubcheck/internal/kind/downcall"
 	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
 	"github.com/stubcheck/stubcheck/internal/kind/i2c"
 	"github.com/stubcheck/stubcheck/internal/kind/jni"
+	"github.com/stubcheck/stubcheck/internal/kind/upcall"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -21,6 +23,8 @@ var All = []Kind{
 	{stub.Bridge, bridge.Checks, bridge.Routines, opener(bridge.New)},
 	{stub.I2C, i2c.Checks, i2c.Routines, opener(i2c.New)},
 	{stub.C2I, c2i.Checks, c2i.Routines, opener(c2i.New)},
+	{stub.Downcall, downcall.Checks, downcall.Routines, opener(downcall.New)},
+	{stub.Upcall, upcall.Checks, upcall.Routines, opener(upcall.New)},
 }
 
 // Kind is a kind of stub.

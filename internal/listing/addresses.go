@@ -87,6 +87,9 @@ func addresses(s *stub.Stub) map[uint64]string {
 	if s.JNI != nil {
 		names = s.JNI.Addresses()
 	}
+	if s.Foreign != nil && s.Foreign.Upcall != nil {
+		names[uint64(s.Foreign.Upcall.Handle)] = "method handle"
+	}
 	for symbol, address := range s.Symbols {
 		names[address] = string(symbol)
 	}

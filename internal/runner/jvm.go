@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,7 +12,6 @@ import (
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/jvm"
 	"github.com/stubcheck/stubcheck/internal/report"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -19,9 +19,10 @@ import (
 // JVMOptions choose a JVM, and what becomes of its wrappers.
 type JVMOptions struct {
 	jvm.Options
-	Kinds  []stub.Kind
-	Save   string // the stub file to write, if any
-	Matrix bool   // whether to try each flag that changes the wrappers
+	Kinds      []stub.Kind
+	Prototypes []string // C functions, besides the input's methods
+	Save       string   // the stub file to write, if any
+	Matrix     bool     // whether to try each flag that changes the wrappers
 }
 
 // JVM has a JVM generate the wrappers for some signatures, and judges those.
@@ -33,7 +34,7 @@ func (r Runner) JVM(ctx context.Context, in input.Options, o JVMOptions) error {
 			return err
 		}
 	}
-	items, err := input.Read(in)
+	items, err := readFunctions(in, o)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,8 @@ func noteJVM(rep *report.Report, d jvm.Description, ran verify.Coverage) {
 	}
 }
 
-func rerunJVM(o jvm.Options, vm *jvm.JVM) func(reproducer string) []string {
+// jvmWords returns the arguments of a stubcheck command that captures as vm does.
+func jvmWords(o jvm.Options, vm *jvm.JVM) []string {
 	words := []string{"jvm"}
 	if vm.Kind() != stub.JNI {
 		words = append(words, "--kind", string(vm.Kind()))
@@ -136,13 +138,22 @@ func rerunJVM(o jvm.Options, vm *jvm.JVM) func(reproducer string) []string {
 	for _, arg := range vm.Args() {
 		words = append(words, "--jvm-arg="+arg)
 	}
-	return func(reproducer string) []string { return slices.Concat(words, []string{"-e", reproducer}) }
+	for _, option := range []struct {
+		flag string
+		set  bool
+	}{{"--capture-call-state", o.Linker.CaptureCallState}, {"--critical", o.Linker.Critical}, {"--heap-access", o.Linker.HeapAccess}} {
+		if option.set && vm.Kind() == stub.Downcall {
+			words = append(words, option.flag)
+		}
+	}
+	return words
 }
 
 // capture gives each item the JVM's wrapper for its signature. Errors in the input pass through at once.
 // When stop returns, no JVM is running and its files are gone.
 func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Options) (captured input.Items, stop func()) {
-	rerun := rerunJVM(o, vm.JVM)
+	words := jvmWords(o, vm.JVM)
+	rerun := func(reproducer string) []string { return slices.Concat(words, []string{"-e", reproducer}) }
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.Mutex
 	stop = func() {
@@ -155,10 +166,10 @@ func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Optio
 		}
 		defer running.Unlock()
 		var waiting []input.Item
-		signatures := func(ask func(signature.Signature) bool) {
+		functions := func(ask func(jvm.Function) bool) {
 			for item, err := range input.Until(ctx, items) {
 				if err == nil {
-					if waiting = append(waiting, item); !ask(item.Signature) {
+					if waiting = append(waiting, item); !ask(jvm.Function{Signature: item.Signature, Prototype: item.Prototype}) {
 						return
 					}
 				} else if !yield(item, err) {
@@ -167,7 +178,7 @@ func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Optio
 				}
 			}
 		}
-		for s, err := range vm.Capture(ctx, signatures) {
+		for s, err := range vm.CaptureFunctions(ctx, functions) {
 			if ctx.Err() != nil {
 				return
 			}
@@ -176,6 +187,14 @@ func capture(ctx context.Context, vm jvm.Variant, items input.Items, o jvm.Optio
 			item.Stub, item.Generator, item.Rerun = s, nil, rerun
 			if item.Variant = vm.Flags; vm.Kind() == stub.JNI {
 				item.Unused = vm.Description().Unused(item.Signature)
+			}
+			if item.Prototype != "" {
+				item.Rerun = func(string) []string { return slices.Concat(words, []string{"--signature", item.Prototype}) }
+			}
+			if err == nil {
+				item.Signature = s.Signature
+			} else if errors.As(err, new(jvm.NoStub)) {
+				err = fmt.Errorf("%v: %w", item.Pos, err)
 			}
 			if err != nil && vm.Flags != "" {
 				err = fmt.Errorf("under %s: %w", vm.Flags, err)

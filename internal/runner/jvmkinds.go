@@ -2,9 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // judgeKinds reports on each kind of stub in turn. Once the JVM has run, one that it lacks is only noted.
@@ -51,4 +55,31 @@ func (s *jvmSession) hold(ctx context.Context, items input.Items) (again input.I
 			}
 		}
 	}, len(all)
+}
+
+// readFunctions returns an item for each C prototype, and then those of any input.
+func readFunctions(in input.Options, o JVMOptions) (input.Items, error) {
+	switch {
+	case o.Linker != stub.LinkerOptions{} && !slices.Contains(o.Kinds, stub.Downcall):
+		return nil, errors.New("--capture-call-state, --critical and --heap-access need --kind downcall")
+	case len(o.Prototypes) == 0:
+		return input.Read(in)
+	case !jvm.IsForeign(o.Kinds[0]):
+		return nil, errors.New("--signature takes a C prototype, and needs --kind downcall or --kind upcall; give a Java method with -e")
+	}
+	rest := input.Items(func(func(input.Item, error) bool) {})
+	if in.HasInput() {
+		var err error
+		if rest, err = input.Read(in); err != nil {
+			return nil, err
+		}
+	}
+	return func(yield func(input.Item, error) bool) {
+		for i, text := range o.Prototypes {
+			if !yield(input.Item{Pos: signature.Position{File: "--signature", Line: i + 1}, Prototype: text}, nil) {
+				return
+			}
+		}
+		rest(yield)
+	}, nil
 }

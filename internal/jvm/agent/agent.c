@@ -30,11 +30,13 @@ enum record {
   ANSWER = 7,   // a and the bytes, as the request says
 };
 
-// A request is three words (its tag, an address and a length) and, for EXPORT, that many bytes.
+// A request is three words (its tag, an address and a length) and that many bytes.
 enum request {
   READ_PAGE = 1,   // answered with the page, or with no bytes if it cannot be read
   EXPORT = 2,      // answered with the address of that symbol of libjvm, or 0
   COLLECTIONS = 3, // answered with the number of GC pauses since the wrappers were made
+  LINK = 4,        // answered with the address of the stub that the bytes describe, or with 0 and why there is none
+  RESULT_TYPE = 5, // answered with the name of what the method handle in a global handle returns
 };
 
 static jvmtiEnv *jvmti;
@@ -184,27 +186,38 @@ static void send_page(const int through[2], uint64_t address) {
   send_record(ANSWER, 0, 0, page, readable ? PAGE : 0);
 }
 
-static void answer_requests(void) {
+// These are in foreign.c.
+static void answer_link(JNIEnv *env, char *text);
+static void answer_result_type(JNIEnv *env, jobject handle);
+
+static void answer_requests(JNIEnv *env) {
   FILE *requests = fdopen(REQUESTS_FD, "r");
   int through[2];
   if (!requests || pipe(through) != 0) fail("open its pipes");
   uint64_t request[3];
   while (fflush(records) == 0 && fread(request, sizeof request, 1, requests) == 1) {
-    char name[256] = {0};
+    char *text = calloc(request[2] + 1, 1);
+    if (!text || fread(text, 1, request[2], requests) != request[2]) fail("read a request");
     switch (request[0]) {
     case READ_PAGE:
       send_page(through, request[1]);
       break;
     case EXPORT:
-      if (request[2] >= sizeof name || fread(name, request[2], 1, requests) != 1) fail("read a request");
-      send_record(ANSWER, (uintptr_t)dlsym(libjvm, name), 0, "", 0);
+      send_record(ANSWER, (uintptr_t)dlsym(libjvm, text), 0, "", 0);
       break;
     case COLLECTIONS:
       send_record(ANSWER, collections, 0, "", 0);
       break;
+    case LINK:
+      answer_link(env, text);
+      break;
+    case RESULT_TYPE:
+      answer_result_type(env, (jobject)(uintptr_t)request[1]);
+      break;
     default:
       fail("understand a request");
     }
+    free(text);
   }
 }
 
@@ -233,8 +246,9 @@ JNIEXPORT void JNICALL Java_StubcheckWrappers_main(JNIEnv *env, jclass class, jo
   send_text(VALUE, (uintptr_t)native_function, 0, "native function");
   dl_iterate_phdr(send_library, NULL);
   send_record(END, 0, 0, "", 0);
+  reporting = NULL;
 
-  answer_requests();
+  answer_requests(env);
   _exit(0); // the JVM's own shutdown would only cost time
 }
 

@@ -25,3 +25,11 @@ func (w *Code) RequireFrameMarked(p *contract.Path, old, sp term.Term, when stri
 			"so a virtual thread could be frozen as if all its frames were compiled")
 	}
 }
+
+// RequireFrameUnmarked holds that it is cleared again, unless an older frame has it.
+func (w *Code) RequireFrameUnmarked(p *contract.Path, old, sp term.Term, when string) {
+	if old != term.None {
+		w.RequireField(p, LeavesField, w.JVM.Thread.NativeFrameMark, p.Ite(p.Ult(sp, old), old, p.Word(0)), when,
+			"so the JVM would misjudge which of a virtual thread's frames are compiled")
+	}
+}

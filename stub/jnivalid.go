@@ -169,6 +169,9 @@ func (v *jniValidator) protocol() {
 	if f := v.Collector.Forwarding; f != nil {
 		v.trigger("collector.forwarding.global", &f.Global)
 		v.trigger("collector.forwarding.weak", &f.Weak)
+		m := v.Collector.Marking
+		v.require(f.Global.Offset == f.Weak.Offset && f.Global.Size == f.Weak.Size && (m == nil || m.Active.Size == f.Weak.Size),
+			"collector.forwarding's two triggers must be one field, of the size of collector.marking.active")
 		v.inRange("collector.forwarding.region_shift", f.RegionShift, 12, 31)
 	}
 	if c := v.Collector.Colours; c != nil {

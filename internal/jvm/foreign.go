@@ -21,6 +21,9 @@ type Function struct {
 // NoStub is the error for one function that Java's linker cannot take. The others go on.
 type NoStub struct{ error }
 
+// linkBatchSize is lower than batchSize, since the linker takes milliseconds for each function.
+const linkBatchSize = 500
+
 // errnoMask stands for errno among the states that a downcall can capture.
 const errnoMask = 1 << 2
 
@@ -46,7 +49,7 @@ func (j *JVM) CaptureFunctions(ctx context.Context, functions iter.Seq[Function]
 		})
 	}
 	return func(yield func(*stub.Stub, error) bool) {
-		for batch := range batches(functions, batchSize) {
+		for batch := range batches(functions, linkBatchSize) {
 			all, err := j.link(ctx, batch)
 			if err != nil {
 				yield(nil, err)

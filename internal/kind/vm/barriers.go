@@ -107,11 +107,11 @@ func (w *Code) startCollector(p *contract.Path) (global, weak term.Term) {
 		}
 		state, inSet := p.Input("collector-state", 8*f.Weak.Size, sample), p.Input("in-collection-set", 1, staleSample&1)
 		p.Store(w.triggerAddress(p, &f.Weak), state)
-		if c.Marking != nil {
-			isMarking = w.isAsking(p, &c.Marking.Active)
+		if c.Marking != nil && c.Marking.Active.Offset == f.Weak.Offset {
+			isMarking = asks(p, &c.Marking.Active, state)
 		}
 		p.Write(r.inSet.At(0), p.ZeroExtend(inSet, 8))
-		staleGlobal, staleWeak = p.And(w.isAsking(p, &f.Global), inSet), p.And(w.isAsking(p, &f.Weak), p.Not(p.IsZero(weak)))
+		staleGlobal, staleWeak = p.And(asks(p, &f.Global, state), inSet), p.And(asks(p, &f.Weak, state), p.Not(p.IsZero(weak)))
 	}
 	if colours := c.Colours; colours != nil {
 		w.SetField(p, colours.WeakMask, p.Input("weak-mask", p.WordBits(), staleSample))
@@ -134,10 +134,6 @@ func (w *Code) startCollector(p *contract.Path) (global, weak term.Term) {
 		p.Record(r.marks, p.And(owed, p.Not(p.IsZero(weak))))
 	}
 	return global, weak
-}
-
-func (w *Code) isAsking(p *contract.Path, t *stub.JNITrigger) term.Term {
-	return asks(p, t, p.Load(w.triggerAddress(p, t), t.Size))
 }
 
 func (w *Code) isCollectorField(a contract.Access) bool {

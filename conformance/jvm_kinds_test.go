@@ -1,0 +1,257 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/machtype"
+	"github.com/stubcheck/stubcheck/prototype"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+var kindSignatures = flag.Int("kind-signatures", 1000, "how many random signatures each of a JVM's kinds of stub takes")
+
+func methods(signatures ...signature.Signature) (all []jvm.Function) {
+	for _, s := range signatures {
+		all = append(all, jvm.Function{Signature: s})
+	}
+	return all
+}
+
+func cFunctions(texts ...string) (all []jvm.Function) {
+	for _, text := range texts {
+		all = append(all, jvm.Function{Prototype: text})
+	}
+	return all
+}
+
+func captureKind(t *testing.T, options jvm.Options, kind stub.Kind, functions []jvm.Function) (stubs []*stub.Stub) {
+	t.Helper()
+	j, err := jvm.Open(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	j.SetKind(kind)
+	for s, err := range j.CaptureFunctions(t.Context(), slices.Values(functions)) {
+		if errors.As(err, new(jvm.NoStub)) {
+			t.Fatalf("%v: %v", functions[len(stubs)], err)
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		stubs = append(stubs, s)
+	}
+	return stubs
+}
+
+// forEachKind runs a test for each kind but jni, on each JDK that has it. Some JDK must.
+func forEachKind(t *testing.T, kinds []stub.Kind, test func(t *testing.T, home string, kind stub.Kind)) {
+	tried := map[stub.Kind]bool{}
+	for _, home := range jdkHomes(t) {
+		_, description, err := captureWrappers(t, jvm.Options{Home: home}, []signature.Signature{signature.Of()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, kind := range kinds {
+			if description.Lacks(kind) == nil {
+				tried[kind] = true
+				t.Run(filepath.Base(home)+"/"+string(kind), func(t *testing.T) {
+					t.Parallel()
+					test(t, home, kind)
+				})
+			}
+		}
+	}
+	if len(tried) < len(kinds) {
+		t.Errorf("of %v, the JDKs have only %v", kinds, tried)
+	}
+}
+
+var (
+	foreignKinds = []stub.Kind{stub.Downcall, stub.Upcall}
+	otherKinds   = append([]stub.Kind{stub.I2C, stub.C2I}, foreignKinds...)
+)
+
+func TestOtherKindsOfStubPass(t *testing.T) {
+	forEachKind(t, otherKinds, func(t *testing.T, home string, kind stub.Kind) {
+		functions := methods(randomNativeSignatures(*kindSignatures)...)
+		if !jvm.IsForeign(kind) {
+			functions = append(functions, methods(signature.Of(slices.Repeat([]signature.Kind{signature.Object}, signature.MaxSlots)...),
+				signature.Of(slices.Repeat([]signature.Kind{signature.Double}, signature.MaxSlots/2)...))...)
+		}
+		stubs := captureKind(t, jvm.Options{Home: home}, kind, functions)
+		requireWrappersPass(t, stubs)
+		judge := jniJudge(t, everyFixedFrame)
+		for _, s := range stubs[:min(len(stubs), 8)] {
+			if r := judge(s); !r.Proved {
+				t.Errorf("%v: %s %s %v", s.Signature, r.Status, r.Reason, r.Findings)
+			}
+		}
+	})
+}
+
+// randomCFunctions returns some that Java's linker takes, each with a struct or a variadic part.
+func randomCFunctions(t *testing.T, count int, variadic bool) (all []jvm.Function) {
+	sysV := callconv.SysV()
+	space, err := prototypes.NewSpace(&sysV, &sysV, prototype.C)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := 0; len(all) < count; n++ {
+		f := space.Nth(1, n)
+		hasStruct := slices.ContainsFunc(slices.Concat(f.Params, f.Results), func(p machtype.Param) bool { return !p.Type.IsScalar() })
+		call, err := callconv.X64().Foreign(f)
+		if len(f.Results) > 0 && f.Results[0].Type.Size == 0 {
+			continue // the linker refuses such an upcall
+		}
+		// With a second argument for each pointer, and the hidden ones, the slots must still fit.
+		if err == nil && call.Signature.Slots() < 80 && (hasStruct || f.Variadic) && (variadic || !f.Variadic) {
+			all = append(all, jvm.Function{Prototype: space.Text(f)})
+		}
+	}
+	return all
+}
+
+func TestDowncallsOfCFunctionsPassUnderEachOption(t *testing.T) {
+	forEachKind(t, []stub.Kind{stub.Downcall}, func(t *testing.T, home string, kind stub.Kind) {
+		functions := randomCFunctions(t, *kindSignatures/10, true)
+		for _, linker := range []stub.LinkerOptions{
+			{}, {CaptureCallState: true}, {Critical: true}, {Critical: true, HeapAccess: true}, {CaptureCallState: true, Critical: true, HeapAccess: true},
+		} {
+			requireWrappersPass(t, captureKind(t, jvm.Options{Home: home, Linker: linker}, kind, functions))
+		}
+	})
+}
+
+// The program calls an upcall stub as the function that it is in machine terms: one that takes an address, and must return it.
+const upcallDefect = `
+import java.lang.foreign.*;
+import java.lang.invoke.*;
+
+class Defect {
+    public static void main(String[] args) throws Throwable {
+        Linker linker = Linker.nativeLinker();
+        MemoryLayout triple = MemoryLayout.structLayout(MemoryLayout.sequenceLayout(3, ValueLayout.JAVA_LONG));
+        MemorySegment value = Arena.global().allocate(triple).fill((byte) 7), room = Arena.global().allocate(triple);
+        MemorySegment stub = linker.upcallStub(MethodHandles.constant(MemorySegment.class, value), FunctionDescriptor.of(triple), Arena.global());
+        MemorySegment returned = (MemorySegment) linker.downcallHandle(stub, FunctionDescriptor.of(ValueLayout.ADDRESS, ValueLayout.ADDRESS)).invokeExact(room);
+        System.out.println("filled " + (room.mismatch(value) < 0) + ", returned " + (returned.address() == room.address()));
+    }
+}
+`
+
+// An upcall whose result lies in memory must fail just if the real JVM loses that address; docs/evidence.md describes the defect.
+func TestUpcallsOfCFunctionsPassButForTheLostAddress(t *testing.T) {
+	forEachKind(t, []stub.Kind{stub.Upcall}, func(t *testing.T, home string, kind stub.Kind) {
+		source := filepath.Join(t.TempDir(), "Defect.java")
+		if err := os.WriteFile(source, []byte(upcallDefect), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		out, err := exec.Command(filepath.Join(home, "bin", "java"), "-XX:TieredStopAtLevel=1", "--enable-native-access=ALL-UNNAMED", source).CombinedOutput()
+		if err != nil || !bytes.HasPrefix(out, []byte("filled true")) {
+			t.Fatalf("%v: %s", err, out)
+		}
+		losesAddress, judge, inMemory := bytes.Contains(out, []byte("returned false")), jniJudge(t, verify.Options{}), 0
+		var sound []*stub.Stub
+		for _, s := range captureKind(t, jvm.Options{Home: home}, kind, randomCFunctions(t, *kindSignatures/4, false)) {
+			if call, _, _ := s.ForeignCall(); !call.C.ReturnsPointer || !losesAddress {
+				sound = append(sound, s)
+				continue
+			}
+			inMemory++
+			if r := judge(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Message(), "the address of the result") {
+				t.Errorf("%s: %s %v", s.Foreign.Prototype, r.Status, r.Findings)
+			}
+		}
+		requireWrappersPass(t, sound)
+		t.Logf("the JVM says %q, and %d stubs lose the address", bytes.TrimSpace(out), inMemory)
+	})
+}
+
+// kindSamples hold every part of a stub between them.
+func kindSamples(kind stub.Kind) []jvm.Function {
+	if jvm.IsForeign(kind) {
+		return cFunctions("int f(char, float, long, int, void *, int, short, long, double)", "struct P { long a; double b; }; struct P f(struct P)")
+	}
+	return methods(signature.MustParse("void f(long, double, int, float, Object, byte, long, int, long)"), signature.MustParse("static void f(int, float)"))
+}
+
+// The collectors give c2i its barrier; the other flags change how the rest treat classes, the heap's base and mxcsr.
+func TestOtherKindsPassUnderFlags(t *testing.T) {
+	forEachKind(t, otherKinds[1:], func(t *testing.T, home string, kind stub.Kind) {
+		for _, flags := range []string{
+			"-XX:+UseZGC", "-XX:+UseShenandoahGC -XX:-UseCompressedClassPointers",
+			"-XX:+UseSerialGC -XX:HeapBaseMinAddress=64g -XX:+UseCompactObjectHeaders -XX:+RestoreMXCSROnJNICalls",
+		} {
+			options := withFlags(home, flags)
+			options.Linker.CaptureCallState = true
+			judge := jniJudge(t, everyFixedFrame)
+			for _, s := range captureKind(t, options, kind, kindSamples(kind)) {
+				if r := judge(s); !r.Proved {
+					t.Errorf("%s: %v: %s %s %v", flags, s.Signature, r.Status, r.Reason, r.Findings)
+				}
+			}
+		}
+	})
+}
+
+func TestGoldenFilesOfOtherKindsAreTheSameFromRunToRun(t *testing.T) {
+	forEachKind(t, otherKinds, func(t *testing.T, home string, kind stub.Kind) {
+		first := captureKind(t, withFlags(home, "-Xmx200m"), kind, kindSamples(kind))
+		second := captureKind(t, withFlags(home, "-Xmx300m"), kind, kindSamples(kind))
+		if diff := cmp.Diff(goldenFileOf(t, first), goldenFileOf(t, second)); diff != "" || first[0].Base == second[0].Base {
+			t.Errorf("with the code at %#x and %#x: %s", first[0].Base, second[0].Base, diff)
+		}
+	})
+}
+
+// redundant lists, by kind, the instructions without which a stub is still right. The patterns are as in harmless.
+var redundant = map[stub.Kind][]struct{ why, pattern string }{}
+
+func TestBlankingAnInstructionOfOtherKindsFailsOrIsRedundant(t *testing.T) {
+	forEachKind(t, otherKinds, func(t *testing.T, home string, kind stub.Kind) {
+		options := withFlags(home, "-XX:+UseG1GC")
+		options.Linker.CaptureCallState = true
+		judge, failed, spared := jniJudge(t, verify.Options{}), 0, 0
+		for _, s := range captureKind(t, options, kind, kindSamples(kind)) {
+			lines := jnitest.Lines(s)
+			lines = slices.DeleteFunc(lines, func(l listing.Line) bool {
+				return l.Text == "hlt" || kind == stub.C2I && s.Signature.Static && l.Offset < s.VerifiedEntry // no static call comes there
+			})
+			for i, line := range lines {
+				mutant := *s
+				mutant.Code = bytes.Clone(s.Code)
+				jnitest.Blank(mutant.Code[line.Offset:][:len(line.Bytes)])
+				around := surroundings(lines, i)
+				isRedundant := func(r struct{ why, pattern string }) bool { return regexp.MustCompile(r.pattern).MatchString(around) }
+				switch r := judge(&mutant); {
+				case r.Status == verify.Fail:
+					failed++
+				case r.Proved && slices.ContainsFunc(redundant[kind], isRedundant):
+					spared++
+				default:
+					t.Errorf("%v: %d: %s: %s %s", s.Signature.Static, line.Offset, around, r.Status, r.Reason)
+				}
+			}
+		}
+		t.Logf("%d instructions are needed, and %d are redundant", failed, spared)
+	})
+}

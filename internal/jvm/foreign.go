@@ -22,7 +22,7 @@ type Function struct {
 type NoStub struct{ error }
 
 // linkBatchSize is lower than batchSize, since the linker takes milliseconds for each function.
-const linkBatchSize = 500
+const linkBatchSize = 250
 
 // errnoMask stands for errno among the states that a downcall can capture.
 const errnoMask = 1 << 2

@@ -17,13 +17,10 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// ownArgs load the agent, and leave no file but crashLog.
-func ownArgs(crashLog string) []string {
-	return []string{
-		"-agentpath:/proc/self/fd/5", // the flag cannot spell a path that has = in it
-		"-XX:-UsePerfData",
-		"-XX:ErrorFile=" + crashLog,
-	}
+// ownArgs load the agent, add some others, and leave no file but crashLog.
+func ownArgs(others []string, crashLog string) []string {
+	const agent = "-agentpath:/proc/self/fd/5" // the flag cannot spell a path that has = in it
+	return slices.Concat([]string{agent}, others, []string{"-XX:-UsePerfData", "-XX:ErrorFile=" + crashLog})
 }
 
 // wrapperArgs make the JVM wrap a native method when it is resolved.
@@ -69,7 +66,7 @@ func (j *JVM) run(ctx context.Context, args []string, class []byte, talk func(ag
 	defer recordsIn.Close()
 
 	crashLog := filepath.Join(scratch, "crash.log")
-	own := append(ownArgs(crashLog), args...)
+	own := ownArgs(args, crashLog)
 	words := slices.Concat(j.runner, []string{j.java}, own, j.args, []string{className})
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Stdin = bytes.NewReader(class)

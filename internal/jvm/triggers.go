@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/scan"
 	"github.com/stubcheck/stubcheck/internal/symbols"
 	"github.com/stubcheck/stubcheck/stub"
@@ -50,10 +51,14 @@ func (f *factFinder) entryBarrier() *stub.JNITrigger {
 	if !slices.ContainsFunc(f.symbols.Blobs, func(b symbols.Blob) bool { return strings.HasSuffix(b.Name, "method_entry_barrier") }) {
 		return nil
 	}
-	var getters []string
-	for _, class := range []string{f.collectorPrefix() + "BarrierSetNMethod", "BarrierSetNMethod"} {
-		getters = append(getters, class+"::thread_disarmed_guard_value_offset", class+"::thread_disarmed_offset")
+	get := func(name, olderName string) uint64 {
+		const class = "BarrierSetNMethod::"
+		return f.call(f.collectorPrefix()+class+name, f.collectorPrefix()+class+olderName, class+name, class+olderName)
 	}
-	offset := int(int32(f.call(getters...)))
+	if f.target().Thread == cpu.NoReg { // the barrier comes before the thread is at hand
+		global := get("disarmed_guard_value_address", "disarmed_value_address")
+		return &stub.JNITrigger{Global: stub.HexWord(global), Size: 4, Unless: new(stub.HexWord(f.unsigned(global, 4)))}
+	}
+	offset := int(int32(get("thread_disarmed_guard_value_offset", "thread_disarmed_offset")))
 	return &stub.JNITrigger{Offset: offset, Size: 4, Unless: new(stub.HexWord(f.unsigned(f.thread+uint64(offset), 4)))}
 }

@@ -1,0 +1,157 @@
+package vm_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// These were saved from Debian's JDK 17.
+const (
+	arm64      = "arm64.json"
+	exclusives = "arm64-exclusives-zgc.json"
+	i386       = "x86-32.json"
+	noSSE      = "x86-32-no-sse.json"
+)
+
+func saved(t *testing.T, name string) (stubs []*stub.Stub) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for entry, err := range stub.Read(name, bytes.NewReader(data)) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		stubs = append(stubs, entry.Stub)
+	}
+	return stubs
+}
+
+func newJudge(t *testing.T, options verify.Options) func(*stub.Stub) verify.Result {
+	v, err := verify.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(v.Close)
+	return func(s *stub.Stub) verify.Result {
+		result, err := v.Verify(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+}
+
+func TestSavedStubsOfOtherProcessorsAreProved(t *testing.T) {
+	// A check of the user's makes Unicorn run each forced path, where it must agree with the proof.
+	judge := newJudge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
+	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2} {
+		stubs := saved(t, name)
+		if len(stubs) != count {
+			t.Errorf("%s has %d stubs", name, len(stubs))
+		}
+		for _, s := range stubs {
+			if r := judge(s); !r.Proved || len(r.Unchecked) > 0 {
+				t.Errorf("%s, %s: %s %s %v %v", name, s.Kind, r.Status, r.Reason, r.Unchecked, r.Findings)
+			}
+		}
+	}
+}
+
+// at returns the code from an instruction on: the first that matches the last pattern, after ones that match the others.
+func at(s *stub.Stub, patterns ...string) []byte {
+	lines, offset := jnitest.Lines(s), 0
+	for _, pattern := range patterns {
+		i := slices.IndexFunc(lines, func(l listing.Line) bool { return regexp.MustCompile(pattern).MatchString(l.Text) })
+		offset, lines = lines[i].Offset, lines[i+1:]
+	}
+	return s.Code[offset:]
+}
+
+func put(code []byte, words ...uint32) {
+	for i, word := range words {
+		binary.LittleEndian.PutUint32(code[4*i:], word)
+	}
+}
+
+func dropBit(code []byte, bit int) { code[bit/8] &^= 1 << (bit % 8) }
+
+func TestVariantsOfSavedWrappers(t *testing.T) {
+	const (
+		nop, fullFence, loadFence, storeFence = 0xd503201f, 0xd5033bbf, 0xd50339bf, 0xd5033abf
+		storeState                            = 0xb9033b88 // str w8, [x28,#824]
+		stateAddress, releaseState            = 0x910ce389, 0x889ffd28
+		casAcquires, casReleases, ordered     = 22, 15, 15 // bits
+		native                                = "native_function"
+	)
+	noFence := func(s *stub.Stub) {
+		s.JNI.Ordering.SystemBarrier = true
+		put(at(s, "in transition", "^dmb"), nop)
+	}
+	judge := newJudge(t, verify.Options{})
+	for _, c := range []struct {
+		name, file string
+		edit       func(s *stub.Stub)
+		check      verify.CheckID // empty if the variant is right
+		says       string
+	}{
+		{"a plain store of the native state", arm64, func(s *stub.Stub) { put(at(s, "in native"), storeState) }, "ordering", "in native with no release"},
+		{"a plain store of the Java state", arm64, func(s *stub.Stub) { put(at(s, "in Java"), storeState) }, "ordering", "in Java with no release"},
+		{"a fence in place of a release", arm64, func(s *stub.Stub) { put(at(s, "^add x9, x28"), fullFence, storeState) }, "", ""},
+		{"a fence for loads in place of a release", arm64, func(s *stub.Stub) { put(at(s, "^add x9, x28"), loadFence, storeState) }, "ordering", "no release"},
+		{"a fence for stores in place of a release", arm64, func(s *stub.Stub) { put(at(s, "^add x9, x28"), storeFence, storeState) }, "ordering", "no release"},
+		{"a weak fence before the poll", arm64, func(s *stub.Stub) { put(at(s, "in transition", "^dmb"), storeFence) }, "ordering", "no fence"},
+		{"a release and an acquire in place of the fence", arm64, func(s *stub.Stub) { put(at(s, "in transition"), stateAddress, releaseState) }, "", ""},
+		{"a release and a weak acquire in place of the fence", arm64, func(s *stub.Stub) {
+			put(at(s, "poll word"), 0xf8bfc108) // ldapr x8, [x8]
+			put(at(s, "in transition"), stateAddress, releaseState)
+		}, "ordering", "no fence"},
+		{"locking does not acquire", arm64, func(s *stub.Stub) { dropBit(at(s, "^casal"), casAcquires) }, "ordering", "no acquire"},
+		{"locking does not release", arm64, func(s *stub.Stub) { dropBit(at(s, "^casal"), casReleases) }, "ordering", "displaced mark"},
+		{"the transition's fence orders unlocking", arm64, func(s *stub.Stub) { dropBit(at(s, native, "^casal"), casReleases) }, "", ""},
+		{"no fence, where the kernel does its work", arm64, noFence, "", ""},
+		{"no fence, and unlocking does not release", arm64, func(s *stub.Stub) {
+			noFence(s)
+			dropBit(at(s, native, "^casal"), casReleases)
+		}, "ordering", "given up with no release"},
+		{"junk is stored after the count of handles", arm64, func(s *stub.Stub) { at(s, "handle block", "^str xzr")[0] ^= 0x1f ^ 2 }, "memory", "local handles"},
+		{"the exclusive load does not acquire", exclusives, func(s *stub.Stub) { dropBit(at(s, "^ldaxr"), ordered) }, "ordering", "no acquire"},
+		{"the exclusive store does not release", exclusives, func(s *stub.Stub) { dropBit(at(s, "^stlxr"), ordered) }, "ordering", "displaced mark"},
+		{"an ordered store in place of the exclusive one", exclusives, func(s *stub.Stub) { put(at(s, "^stlxr"), 0xc89ffe6d, 0x14000009) }, "ordering", "without an atomic"},
+		{"the mirror may be read before the guard", exclusives, func(s *stub.Stub) { put(at(s, "^dmb ishld"), nop) }, "ordering", "guard"},
+
+		{"the fence below SP changes its word", i386, func(s *stub.Stub) { at(s, "^lock add")[5] = 1 }, "memory", "below the usable stack"},
+		{"the fence below SP is not locked", i386, func(s *stub.Stub) { at(s, "^lock add")[0] = 0x90 }, "memory", "below the usable stack"},
+		{"the native function gets a misaligned SP", i386, func(s *stub.Stub) { at(s, "^sub esp")[2] += 4 }, "call", "16-byte alignment"},
+		{"a result stays on the x87 stack", i386, func(s *stub.Stub) { at(s, "pending exception", "^fstp")[1] ^= 8 }, "preserved", "x87 stack"},
+		{"a result in st0 is lost at a safepoint", noSSE, func(s *stub.Stub) { at(s, "^fld")[2] ^= 8 }, "result", "st0"},
+	} {
+		s := saved(t, c.file)[0]
+		c.edit(s)
+		r := judge(s)
+		found := slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return f.Check == c.check && strings.Contains(f.Problem, c.says) })
+		if c.check == "" && !r.Proved || c.check != "" && !found {
+			t.Errorf("%s: %s %s %v", c.name, r.Status, r.Reason, r.Findings)
+		}
+	}
+}
+
+func TestTheUpperHalfOfALongResultCounts(t *testing.T) {
+	s := saved(t, noSSE)[1]
+	jnitest.Blank(at(s, "check_special_condition", "^mov edx")[:3])
+	if r := newJudge(t, verify.Options{})(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Problem, "wrong in edx") {
+		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}

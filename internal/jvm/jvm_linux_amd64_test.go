@@ -39,6 +39,37 @@ func fakeJDK(t *testing.T, script string) (home string) {
 	return home
 }
 
+func fakeLauncher(t *testing.T, home string, machine elf.Machine) (path string) {
+	header := elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(machine), Version: 1}
+	bytes, _ := binary.Append(nil, binary.LittleEndian, header)
+	return writeFile(t, filepath.Join(home, "bin", "java"), string(bytes))
+}
+
+func TestAHostNeedsNothingMoreForItsOwnProcessor(t *testing.T) {
+	p, err := platformOf(fakeLauncher(t, fakeJDK(t, ""), elf.EM_AARCH64), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.host = "arm64"
+	t.Setenv("PATH", "")
+	runner, noRunner := p.runner()
+	compiler, noCompiler := p.compiler()
+	if runner != nil || !slices.Equal(compiler, []string{os.Getenv("CC")}) || noRunner != nil || noCompiler != nil {
+		t.Errorf("runs with %q (%v), builds with %q (%v)", runner, noRunner, compiler, noCompiler)
+	}
+}
+
+func TestASysrootMustBeADirectoryForARealLauncher(t *testing.T) {
+	home := fakeJDK(t, "")
+	for sysroot, want := range map[string]string{
+		filepath.Join(home, "cc"): "is not a directory", home: "not a JDK's own launcher",
+		filepath.Dir(writeFile(t, filepath.Join(home, "a:b", "file"), "")): "a library path cannot hold",
+	} {
+		_, err := Open(t.Context(), Options{Home: home, Sysroot: sysroot})
+		wantError(t, err, want)
+	}
+}
+
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -72,11 +103,15 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 		"out of ideas": func(t *testing.T, home string) {
 			writeFile(t, filepath.Join(home, "cc"), "#!/bin/sh\necho out of ideas; exit 1")
 		},
-		"built for EM_RISCV": func(t *testing.T, home string) {
-			header := elf.Header64{Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Machine: uint16(elf.EM_RISCV), Version: 1}
-			bytes, _ := binary.Append(nil, binary.LittleEndian, header)
-			writeFile(t, filepath.Join(home, "bin", "java"), string(bytes))
+		"no qemu-aarch64 to run it; install qemu-user": func(t *testing.T, home string) {
+			fakeLauncher(t, home, elf.EM_AARCH64)
+			t.Setenv("PATH", home)
 		},
+		"no clang to build the agent for arm64; install clang": func(t *testing.T, home string) {
+			fakeLauncher(t, home, elf.EM_AARCH64)
+			t.Setenv("PATH", filepath.Dir(writeFile(t, filepath.Join(home, "qemu-aarch64"), "")))
+		},
+		"built for EM_RISCV": func(t *testing.T, home string) { fakeLauncher(t, home, elf.EM_RISCV) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			home := fakeJDK(t, "")

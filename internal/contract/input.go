@@ -155,7 +155,7 @@ func (p *Path) scrambleSlot(slot lift.Slot, sample uint64) {
 	p.CPU.Set(p.Arena, slot, p.Input(slotNames[p.Contract.ISA][slot], p.Width(p.CPU.Get(p.Arena, slot)), sample))
 }
 
-// VaryFPControl lets the caller have any floating-point control. The x87's exceptions stay masked unless x87Masks is set.
+// VaryFPControl lets the caller have any floating-point control. Unless x87Masks is set, the exceptions that an x87 copy can raise stay masked.
 // Each sample is the default, with the bits of noise flipped that choose how to round.
 func (p *Path) VaryFPControl(noise uint64, x87Masks bool) {
 	vary := func(slot lift.Slot, name string, mask, rounding uint64) {
@@ -172,7 +172,7 @@ func (p *Path) VaryFPControl(noise uint64, x87Masks bool) {
 	case x87Masks:
 		vary(lift.X87Control, "x87cw.changes", 0xf3f, 3<<10)
 	default:
-		vary(lift.X87Control, "x87cw.changes", 0xf00, 3<<10)
+		vary(lift.X87Control, "x87cw.changes", 0xf04, 3<<10)
 	}
 	vary(lift.FPControl, "mxcsr.changes", 0xffff&^mxcsrStatus, 3<<13)
 }

@@ -135,5 +135,8 @@ func callRows(b *stub.BridgeData, from, to callconv.Call) (rows []placement) {
 			exposed = append(exposed, kept.Format(b.From.ISA))
 		}
 	}
-	return append(rows, placement{Name: "the bridge must save", From: orNone(strings.Join(exposed, " ")), To: "-"})
+	if exposed != nil {
+		rows = append(rows, placement{Name: "the bridge must save", From: strings.Join(exposed, " "), To: "-"})
+	}
+	return rows
 }

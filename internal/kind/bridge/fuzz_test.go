@@ -1,0 +1,129 @@
+package bridge_test
+
+import (
+	"encoding/hex"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/prototype"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// madeUpConvention changes a few fields of a built-in one. It need not be valid.
+func madeUpConvention(rng *rand.Rand, isa cpu.ISA) *callconv.Convention {
+	all := slices.DeleteFunc(callconv.Conventions(), func(c callconv.Convention) bool { return c.ISA != isa })
+	c := all[rng.IntN(len(all))]
+	some := func(set cpu.RegSet, most int) []cpu.Reg {
+		regs := slices.Collect((set &^ cpu.SetOf(isa.SP(), isa.Link())).All())
+		rng.Shuffle(len(regs), func(i, j int) { regs[i], regs[j] = regs[j], regs[i] })
+		return regs[:1+rng.IntN(most)]
+	}
+	word := isa.WordSize()
+	changes := []func(){
+		func() { c.Ints = some(isa.General(), 5)[1:] },
+		func() { c.Floats = some(isa.Vectors(), 7)[1:] },
+		func() { c.IntResults, c.FloatResults = some(isa.General(), 4)[1:], some(isa.Vectors(), 6)[1:] },
+		func() { c.ByPosition = !c.ByPosition },
+		func() { c.WideFirst, c.DoublesOnStack = rng.IntN(2) == 0, rng.IntN(2) == 0 },
+		func() { c.Aggregates = callconv.Rule(rng.IntN(int(callconv.RuleGo) + 1)) },
+		func() { c.Variadic = callconv.Variadic(rng.IntN(int(callconv.VariadicNoFloats) + 1)) },
+		func() {
+			c.Buffer = callconv.Buffer{Reg: some(isa.General(), 1)[0], SlotSize: 1 << rng.IntN(6), Results: rng.IntN(2) == 0}
+		},
+		func() { c.HomeArea, c.Stack.Offset = word*rng.IntN(4), word*(rng.IntN(6)-2) },
+		func() { c.Stack.SlotSize, c.Stack.Alignment = 1<<rng.IntN(5), word<<rng.IntN(3) },
+		func() { c.Stack.BelowSP = true },
+		func() { c.Stack.Spill, c.Stack.Pops = rng.IntN(2) == 0, callconv.Pops(rng.IntN(3)) },
+		func() { c.Stack.RedZone, c.Stack.CallerKeeps = 32, word*rng.IntN(3) },
+		func() {
+			bits := 32 * rng.IntN(3)
+			c.ArgExtension, c.ResultExtension = callconv.Extension{Given: bits, Assumed: bits}, callconv.Extension{Given: bits}
+		},
+		func() {
+			c.Preserved = nil
+			for _, r := range some(isa.General()|isa.Vectors(), 12) {
+				c.Preserved = append(c.Preserved, callconv.Location{Reg: r, Size: []int{word, 8 << rng.IntN(3)}[r/32]})
+			}
+		},
+		func() {
+			x := callconv.Context{Name: string(rune('a' + rng.IntN(3))), In: callconv.ContextPlace(rng.IntN(3)), Holds: callconv.Holds(rng.IntN(5))}
+			x.Reg, x.Offset = some(isa.General(), 1)[0], word*(rng.IntN(12)-4)
+			if x.Holds == callconv.HoldsBlock || x.Holds == callconv.HoldsStack {
+				x.Size = 1 + rng.IntN(1000)
+			}
+			c.Context = append(slices.Clip(c.Context), x)
+		},
+	}
+	for range rng.IntN(6) {
+		changes[rng.IntN(len(changes))]()
+	}
+	return &c
+}
+
+func madeUpBridge(rng *rand.Rand, from, to *callconv.Convention, code []byte) *stub.Stub {
+	space, err := prototypes.NewSpace(from, to, prototype.Language(rng.IntN(2)))
+	if err != nil {
+		return nil
+	}
+	b, err := space.Bridge(space.Random(rng))
+	if err != nil {
+		return nil
+	}
+	return &stub.Stub{Kind: stub.Bridge, Bridge: b, Base: base, Code: code, Symbols: map[stub.Symbol]uint64{stub.Target: base + 0x1000}}
+}
+
+// Under any valid convention, a jump is a right bridge to the same convention.
+func FuzzAJumpJoinsAConventionToItself(f *testing.F) {
+	for seed := range uint64(200) {
+		f.Add(seed)
+	}
+	v := open(f, verify.Options{Frames: 1})
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		rng := rand.New(rand.NewPCG(seed, 1))
+		c := madeUpConvention(rng, cpu.ISA(1+rng.IntN(3)))
+		jump, _ := hex.DecodeString(map[bool]string{false: "e9fb0f0000", true: "00040014"}[c.ISA == cpu.ARM64])
+		if s := madeUpBridge(rng, c, c, jump); s != nil {
+			if got := verdict(t, v, s); got != "proved" {
+				t.Errorf("%s\n%s", got, lineOf(s))
+			}
+		}
+	})
+}
+
+// Whatever comes before the jump, and whatever it joins, the two engines agree on the verdict.
+func FuzzAnyCodeGetsAVerdict(f *testing.F) {
+	for seed := range uint64(40) {
+		f.Add(seed, []byte{})
+	}
+	v := open(f, verify.Options{})
+	f.Fuzz(func(t *testing.T, seed uint64, code []byte) {
+		rng := rand.New(rand.NewPCG(seed, 2))
+		isa := cpu.ISA(1 + rng.IntN(3))
+		code = slices.Clone(code[:min(len(code), 64)])
+		if distance := 0x1000 - len(code) - 5; isa != cpu.ARM64 {
+			code = append(code, 0xe9, byte(distance), byte(distance>>8), 0, 0)
+		} else {
+			distance = (0x1000 - len(code)&^3) / 4
+			code = append(code[:len(code)&^3], byte(distance), byte(distance>>8), 0, 0x14)
+		}
+		if s := madeUpBridge(rng, madeUpConvention(rng, isa), madeUpConvention(rng, isa), code); s != nil {
+			if got := verdict(t, v, s); strings.Contains(got, "bug in stubcheck") {
+				t.Errorf("%s\n%s", got, lineOf(s))
+			}
+		}
+	})
+}
+
+func lineOf(s *stub.Stub) string {
+	var line strings.Builder
+	if err := stub.Write(&line, s); err != nil {
+		return err.Error()
+	}
+	return line.String()
+}

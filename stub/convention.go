@@ -25,7 +25,7 @@ func LoadConvention(nameOrPath string) (*callconv.Convention, error) {
 	return loadConvention("", nameOrPath)
 }
 
-// loadConvention takes a relative path from dir.
+// loadConvention has a dir if a stub file names the convention. A relative path counts from there.
 func loadConvention(dir, nameOrPath string) (*callconv.Convention, error) {
 	builtIn, unknown := callconv.LookupConvention(nameOrPath)
 	if unknown == nil {
@@ -34,6 +34,9 @@ func loadConvention(dir, nameOrPath string) (*callconv.Convention, error) {
 	path := nameOrPath
 	if dir != "" && !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
+	}
+	if info, err := os.Stat(path); err == nil && dir != "" && !info.Mode().IsRegular() { // a pipe or a device could block for ever
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, "./") {

@@ -163,6 +163,7 @@ func TestBadBridges(t *testing.T) {
 	for fields, want := range map[string]string{
 		`"from": "sysv", "signature": "void f()"`:                                       `"to" is missing`,
 		`"from": "sysv", "to": "ms64", "signature": "void f()"`:                         `"to" is bad: unknown convention "ms64"`,
+		`"from": ".", "to": "sysv", "signature": "void f()"`:                            ". is not a regular file",
 		`"from": "sysv", "to": "aapcs64", "signature": "void f()"` + target:             "sysv is for amd64, but aapcs64 is for arm64",
 		`"from": "sysv", "to": "win64", "signature": "void f(long)"`:                    `"signature" is bad: column 8: long has 8 bytes`,
 		`"from": "sysv", "to": "win64", "signature": "func() (a, b int)"` + target:      "sysv returns one result, not 2",
@@ -175,4 +176,22 @@ func TestBadBridges(t *testing.T) {
 			t.Errorf("%s:\n got %v\nwant %s", fields, err, want)
 		}
 	}
+}
+
+func FuzzReadConvention(f *testing.F) {
+	f.Add(slotsConvention)
+	f.Add(`{"version": 1, "base": "apple-arm64", "preserved": "all", "stack": {"below_sp": true}, "platform": []}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := stub.ReadConvention("c.json", strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		var file bytes.Buffer
+		if err := stub.WriteConvention(&file, c); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(c, mustReadConvention(t, file.String())); diff != "" {
+			t.Error(diff)
+		}
+	})
 }

@@ -65,7 +65,11 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 	}
 	if b.Prototype.Variadic && b.From.Variadic == callconv.VariadicCounted {
 		least, most := uint64(b.from.Vectors), uint64(len(b.From.Floats))
-		p.SetReg(callconv.VectorCount, p.Bounded("al", 8, term.Range{Min: least, Max: max(most, 1)}, least))
+		count := p.Const(8, least)
+		if least < most {
+			count = p.Bounded("al", 8, term.Range{Min: least, Max: most}, least)
+		}
+		p.SetReg(callconv.VectorCount, count)
 	}
 	return p.Word(b.contract.Base + uint64(b.Entry))
 }

@@ -25,17 +25,19 @@ type simplifier struct {
 func (s *session) simplify(f *failure) (signature.Pin, error) {
 	z := simplifier{session: s, key: f.Key, best: f.pin, allowance: emu.Budget / 10}
 	z.dropSettings()
-	run, err := s.execute(z.best, false)
+	values, err := z.values()
 	if err != nil {
 		return z.best, err
 	}
-	if values := s.newFrame(run).Values; len(values) > 0 && z.best.Where == nil {
+	if len(values) > 0 && z.best.Where == nil {
 		z.best.Values = values
 	} else if len(values) > 0 {
 		z.try(signature.Pin{Values: values, Frame: z.best.Frame, Where: z.best.Where})
 		z.dropSettings()
 	}
-	z.try(signature.Pin{Values: z.best.Values, Frame: &signature.FrameID{}, Where: z.best.Where})
+	if *z.best.Frame != (signature.FrameID{}) {
+		z.try(signature.Pin{Values: z.best.Values, Frame: &signature.FrameID{}, Where: z.best.Where})
+	}
 	if z.best.Values != nil {
 		z.simplifyValues()
 	}
@@ -43,6 +45,18 @@ func (s *session) simplify(f *failure) (signature.Pin, error) {
 		z.best.Frame = nil
 	}
 	return z.best, z.err
+}
+
+// values returns the Java arguments of the best frame, if the stub has any.
+func (z *simplifier) values() ([]signature.Value, error) {
+	if len(z.stub.Signature.Params) == 0 {
+		return nil, nil
+	}
+	run, err := z.execute(z.best, false)
+	if err != nil {
+		return nil, err
+	}
+	return z.newFrame(run).Values, nil
 }
 
 // try adopts a frame if it fails in the same way.

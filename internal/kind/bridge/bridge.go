@@ -36,6 +36,7 @@ type Bridge struct {
 	space    space
 	target   uint64            // its address
 	guards   []contract.Region // the stack protector's variables
+	params   []contract.Param  // the legend's, once it is asked
 
 	// The rest is of the call in hand.
 	frame         signature.FrameID

@@ -139,9 +139,10 @@ func (b *Bridge) requireResult(p *contract.Path, i int) {
 		} else {
 			b.require(p, d)
 		}
-	case d.Kind == machtype.Float && b.to.Results[i].Pieces[0].Reg == callconv.ST0:
-		b.requireFromX87(p, d)
 	default:
+		if d.Kind == machtype.Float && b.to.Results[i].Pieces[0].Reg == callconv.ST0 {
+			d.value = quieted(p, *d.value)
+		}
 		b.requireLive(p, d, contract.Part{Role: roleResult, Arg: contract.NoArg})
 		b.require(p, d)
 	}
@@ -168,12 +169,11 @@ func (b *Bridge) requireOnX87(p *contract.Path, d delivery) {
 	})
 }
 
-// requireFromX87 is for a float that the target returns in st0, which leaves it no choice but to quiet it.
-func (b *Bridge) requireFromX87(p *contract.Path, d delivery) {
-	quieted, loaded := *d.value, p.ThroughX87(d.input)
-	quieted.input = loaded.TopX87(p.Arena, 8*d.Size)
-	d.value = &quieted
-	b.require(p, d)
+// quieted returns what is left of a float that the target returns in st0.
+func quieted(p *contract.Path, v value) *value {
+	loaded := p.ThroughX87(v.input)
+	v.input = loaded.TopX87(p.Arena, 8*v.Size)
+	return &v
 }
 
 // requireLive holds that no piece on the stack has lain where a signal could destroy it.
@@ -181,8 +181,8 @@ func (b *Bridge) requireLive(p *contract.Path, d delivery, part contract.Part) {
 	for _, piece := range d.pieces {
 		for _, field := range d.fields {
 			start, end := max(field.start, piece.Start), min(field.end, piece.Start+piece.Len)
-			if part.Size = end - start; piece.InMemory() && start < end {
-				p.Each(d.site.address(p, piece.Location, start-piece.Start), part.Size, func(at contract.Place, _ term.Term) { p.RequireLive(at, part) })
+			if part.Size = end - start; start < end {
+				d.site.requireLive(p, piece.Location, start-piece.Start, part)
 			}
 		}
 	}

@@ -143,6 +143,7 @@ func (b *Bridge) requireContexts(p *contract.Path, call site) {
 		} else if x.Holds != callconv.HoldsConstant {
 			word = b.contextNamed(x.Name).word
 		}
+		s.requireLive(p, at, 0, contract.Part{Role: roleContext, Arg: contract.NoArg, Size: b.To.ISA.WordSize()})
 		for i, want := range contextWords(p, at, word) {
 			got := s.read(p, at, 8*i, p.Width(want)/8)
 			p.RequireSame(want, got, s.spot(p, at, 8*i), passesContext.On(x.Name), func(v *contract.Violation) {

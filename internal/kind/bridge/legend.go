@@ -17,6 +17,7 @@ import (
 const (
 	roleCopy    contract.Role = "copy"
 	roleAddress contract.Role = "address"
+	roleContext contract.Role = "context on the stack"
 	roleResult  contract.Role = "result on the stack"
 )
 
@@ -46,11 +47,10 @@ func (b *Bridge) nameOf(key contract.Key) string {
 }
 
 func (l *legend) Params() []contract.Param {
-	params := make([]contract.Param, len(l.args))
-	for i, p := range l.Prototype.Params {
-		params[i] = contract.Param{Name: l.argName(i), Type: p.Type.Name, From: l.from.homes(i), To: l.to.homes(i)}
+	for i := len(l.params); i < len(l.args); i++ {
+		l.params = append(l.params, contract.Param{Name: l.argName(i), Type: l.args[i].Name, From: l.from.homes(i), To: l.to.homes(i)})
 	}
-	return params
+	return l.params
 }
 
 // homes returns the registers and stack slots that lead to an argument. One of no size has an empty slot.

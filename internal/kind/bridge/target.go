@@ -121,11 +121,7 @@ func (b *Bridge) borrow(a *arrival, at callconv.Location, size, alignment int, k
 	if size == 0 {
 		return address
 	}
-	if at.OnStack() {
-		p.Each(a.site.address(p, at, 0), at.Size, func(slot contract.Place, _ term.Term) {
-			p.RequireLive(slot, contract.Part{Role: roleAddress, Arg: key.Arg, Size: at.Size})
-		})
-	}
+	a.site.requireLive(p, at, 0, contract.Part{Role: roleAddress, Arg: key.Arg, Size: b.To.ISA.WordSize()})
 	require := func(ok term.Term, problem func() string) {
 		p.Require(ok, key, func(v *contract.Violation) {
 			v.Say("the address passed in %s for %s %s%s", at.Format(b.To.ISA), b.nameOf(key), problem(), b.dispute())

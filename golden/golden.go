@@ -3,128 +3,104 @@
 package golden
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/atomicfile"
-	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/internal/goldenfile"
+	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/runner"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
 // Path returns the name of an input's golden file for a target.
-func Path(input, target string) string { return input + "." + target + ".golden" }
+func Path(input, target string) string { return goldenfile.Path(input, target) }
 
-// Abandoned returns those of a stub file's golden files that exist for other targets than the given ones.
-// Its generator has stopped making their stubs, which no comparison would show.
-func Abandoned(input string, targets []string) (paths []string) {
-	for _, target := range callconv.Targets() {
-		if _, err := os.Stat(Path(input, target.Name)); err == nil && !slices.Contains(targets, target.Name) {
-			paths = append(paths, Path(input, target.Name))
-		}
-	}
-	entries, _ := os.ReadDir(filepath.Dir(input)) // a folder that cannot be listed has nothing to report
-	for _, entry := range entries {
-		rest, ours := strings.CutPrefix(entry.Name(), filepath.Base(input)+".")
-		route, isGolden := strings.CutSuffix(rest, ".golden")
-		if ours && isGolden && strings.Contains(route, "-to-") && !strings.Contains(route, ".") && !slices.Contains(targets, route) {
-			paths = append(paths, Path(input, route))
-		}
-	}
-	return paths
-}
-
-// Case is a stub and its verdict.
-type Case struct {
-	Stub    *stub.Stub
-	Pin     signature.Pin
-	Emitter emitter.Variant // empty for another generator's stub
-	Result  verify.Result
-}
-
-// File is what a golden file should hold.
-type File struct {
-	Path    string
-	Cases   []Case           // all for one target
-	Skipped []verify.CheckID // the checks that the verdicts leave out
-}
-
-// Mode says what Settle may do.
+// Mode says what [Test] may do.
 type Mode struct {
 	Update       bool // write the file where it would be missing or differ
 	AllowFailing bool // accept stubs that do not pass
 }
 
-// State is how a golden file stands.
-type State string
+// Options shape [Test]. The zero value compares the default emitter's wrappers for the default target.
+type Options struct {
+	Mode
+	Verify verify.Options
 
-// The states.
-const (
-	Matches State = "matches"
-	Differs State = "differs"
-	Missing State = "missing"
-	Written State = "written"
-	Refused State = "not written" // since a stub did not pass
-)
-
-// OK reports whether the file now holds the cases.
-func (s State) OK() bool { return s == Matches || s == Written }
-
-// Settle compares the cases with the file or, to update, writes them to it atomically. With [Differs] comes
-// a diff, in which "-" is the file and "+" the cases. A file of an unknown version is an error, and is never replaced.
-func (f File) Settle(ctx context.Context, mode Mode) (state State, diff string, err error) {
-	if len(f.Cases) == 0 {
-		return "", "", fmt.Errorf("%s: there are no stubs for it", f.Path)
-	}
-	got := document{header(f.Cases[0], f.Skipped)}
-	passing := true
-	for _, c := range f.Cases {
-		got = append(got, record(c, got[0]))
-		passing = passing && c.Result.Status == verify.Pass
-	}
-	want, err := load(f.Path)
-	missing := errors.Is(err, fs.ErrNotExist)
-	switch {
-	case err != nil && !missing && !(mode.Update && errors.Is(err, errDamaged)):
-		return "", "", err
-	case mode.Update && !passing && !mode.AllowFailing:
-		return Refused, "", nil
-	case mode.Update && want.String() == got.String():
-		return Matches, "", nil
-	case mode.Update:
-		return Written, "", save(ctx, f.Path, got)
-	case missing:
-		return Missing, "", nil
-	}
-	if diff := compare(want, got); diff != "" {
-		return Differs, text.Lines(diff), nil
-	}
-	return Matches, "", nil
+	// These make the stubs for signatures. A stub file needs none of them.
+	Target   callconv.Target
+	Emitter  emitter.Variant
+	Generate func(callconv.Target, signature.Signature) (*stub.Stub, error) // in place of Emitter
 }
 
-func load(path string) (document, error) {
-	file, err := os.Open(path)
+// Test judges the stubs for a signature file, class file, archive or stub file. It fails t if one does
+// not pass, or if the file's golden file differs or is missing. After bad input it writes no golden file.
+func Test(t verify.TB, path string, o Options) {
+	t.Helper()
+	in := input.Options{Accept: input.Signatures | input.StubFile, Files: []string{path}, Generator: o.generator()}
+	items, err := input.Read(in)
 	if err != nil {
-		return nil, err
+		t.Errorf("%v", err)
+		return
 	}
-	defer file.Close()
-	return parse(path, file)
+	set, err := goldenfile.NewSet(in, goldenfile.Options{Update: o.Update, AllowFailing: o.AllowFailing, Skipped: o.Verify.Skip})
+	if err != nil {
+		t.Errorf("%v", err)
+		return
+	}
+	defer set.Close()
+	whole := true
+	for record, err := range runner.InTurn(items, o.Verify) {
+		if err != nil {
+			t.Errorf("%v", err)
+			whole = false
+			continue
+		}
+		set.Add(record)
+		if record.Status != verify.Pass && !o.AllowFailing {
+			t.Errorf("%s", complaint(record))
+		}
+	}
+	for _, file := range set.Settle(context.Background(), whole) {
+		switch file.State {
+		case goldenfile.Unusable:
+			t.Errorf("%v", file.Err)
+		case goldenfile.Differs:
+			t.Errorf("%s differs (-recorded +now); set Update to accept this:\n%s", file.Path, file.Diff)
+		case goldenfile.Missing:
+			t.Errorf("%s is missing; set Update to write it", file.Path)
+		case goldenfile.Refused:
+			t.Errorf("%s was not written, since a stub did not pass; set AllowFailing to record that", file.Path)
+		case goldenfile.Abandoned:
+			t.Errorf("%s: the input has no stub for this target; delete the file if that is meant", file.Path)
+		}
+	}
 }
 
-func save(ctx context.Context, path string, doc document) error {
-	file, err := atomicfile.Create(ctx, path)
-	if err != nil {
-		return err
+func complaint(c *report.Record) string {
+	message := fmt.Sprintf("%v on %s: %s", c.Stub.Title(), c.Stub.TargetName(), c.Result.Status)
+	if c.Result.Reason != "" {
+		message += ": " + c.Result.Reason
 	}
-	fmt.Fprint(file, doc)
-	return file.Commit()
+	for _, f := range c.Result.Findings {
+		message += "\n" + f.String()
+	}
+	return message
+}
+
+func (o Options) generator() *input.Generator {
+	g, generate := &input.Generator{Target: o.Target, Variant: o.Emitter}, o.Generate
+	if g.Target.ISA == 0 {
+		g.Target = callconv.Targets()[0]
+	}
+	if generate == nil {
+		generate = cmp.Or(o.Emitter, emitter.Fixed).Emit
+	}
+	g.Emit = func(sig signature.Signature) (*stub.Stub, error) { return generate(g.Target, sig) }
+	return g
 }

@@ -132,3 +132,10 @@ func TestAStubFileThatLosesATargetFails(t *testing.T) {
 	write(t, path, narrow)
 	expect(t, path, golden.Options{}, "x86-64.golden: the input has no stub for this target")
 }
+
+func TestADiffShowsTheFirstChangesAndCountsTheRest(t *testing.T) {
+	path, _ := newInput(t, strings.Repeat("void f(int)\n", 30)+"void g()\n")
+	expect(t, path, golden.Options{Mode: golden.Mode{Update: true}}, "")
+	write(t, path, "void h()\nvoid g()\nvoid f(int)\n")
+	expect(t, path, golden.Options{}, "+ stub void h()\n"+strings.Repeat("\n- stub void f(int)\n", 19)+"\nand 10 more\n")
+}

@@ -6,10 +6,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/golden"
 	"github.com/stubcheck/stubcheck/internal/console"
+	"github.com/stubcheck/stubcheck/internal/goldenfile"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/runner"
 )
 
 func goldenCommand(con *console.Console) *cli.Command {
@@ -35,8 +34,8 @@ Examples:
 			if err != nil {
 				return err
 			}
-			mode := golden.Mode{Update: cmd.Bool("update"), AllowFailing: cmd.Bool("allow-failing")}
-			return newRunner(con, cmd).Golden(ctx, in, runner.GoldenOptions{Mode: mode, Name: cmd.String("name")})
+			options := goldenfile.Options{Update: cmd.Bool("update"), AllowFailing: cmd.Bool("allow-failing"), Name: cmd.String("name")}
+			return newRunner(con, cmd).Golden(ctx, in, options)
 		},
 	}
 }

@@ -2,12 +2,14 @@ package runner
 
 import (
 	"errors"
+	"iter"
 	"sync"
 	"sync/atomic"
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/pool"
+	"github.com/stubcheck/stubcheck/internal/report"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -42,6 +44,27 @@ func (j *judge) close() {
 	if j.verifier != nil {
 		j.verifier.Close()
 		j.verifier = nil
+	}
+}
+
+// InTurn judges the items one by one on the caller's goroutine, where a test's generator expects to run.
+func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record, error] {
+	return func(yield func(*report.Record, error) bool) {
+		v, err := verify.New(options)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		j := judge{verifier: v, shrinkers: map[*input.Generator]*verify.Shrinker{}}
+		defer j.close()
+		for t := range tasks(items) {
+			if t.err == nil {
+				t = j.do(t, options)
+			}
+			if !yield(&t.Record, t.err) {
+				return
+			}
+		}
 	}
 }
 

@@ -1,47 +1,12 @@
-package golden
+package goldenfile
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/diff"
 )
-
-// mostSections is how many differing sections a diff shows. One change to a generator may touch them all.
-const mostSections = 20
-
-// compare returns how got differs from want, or "". It pairs stubs by their signatures.
-func compare(want, got document) string {
-	unpaired := map[string][]*section{}
-	for _, s := range want {
-		unpaired[s.title] = append(unpaired[s.title], s)
-	}
-	var changes []string
-	for _, s := range got {
-		same := unpaired[s.title]
-		if len(same) == 0 {
-			changes = append(changes, "+ "+s.lines[0]+"\n")
-			continue
-		}
-		if unpaired[s.title] = same[1:]; !cmp.Equal(same[0].content, s.content) {
-			changes = append(changes, diffLines(same[0].lines, s.lines))
-		}
-	}
-	for _, s := range want {
-		if slices.Contains(unpaired[s.title], s) {
-			changes = append(changes, "- "+s.lines[0]+"\n")
-		}
-	}
-	if changes == nil && !slices.EqualFunc(want, got, func(a, b *section) bool { return a.title == b.title }) {
-		return "the same stubs, in another order\n"
-	}
-	if rest := len(changes) - mostSections; rest > 0 {
-		changes = append(changes[:mostSections], fmt.Sprintf("and %d more\n", rest))
-	}
-	return strings.Join(changes, "\n")
-}
 
 // diffLines matches lines by what is compared, and shows them with their commentary, under the first.
 // go-cmp's own report would do neither, and varies from run to run by design.

@@ -1,4 +1,4 @@
-package golden
+package goldenfile
 
 import (
 	"fmt"
@@ -8,17 +8,19 @@ import (
 
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/report"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
 func (s *section) addf(format string, args ...any) {
-	_ = s.add(strings.TrimRight(text.Printable(fmt.Sprintf(format, args...)), " ")) // our own hex is sound
+	line := strings.TrimRight(text.Printable(fmt.Sprintf(format, args...)), " ")
+	_ = s.add(line, keyOf(line)) // our own hex is sound
 }
 
 // header holds the settings of a file's first stub. A later stub repeats only those in which it differs.
-func header(first Case, skipped []verify.CheckID) *section {
+func header(first *report.Record, skipped []verify.CheckID) *section {
 	s := &section{}
 	s.addf("%s%s", magic, version)
 	s.addf("target %s", first.Stub.TargetName())
@@ -32,7 +34,7 @@ func header(first Case, skipped []verify.CheckID) *section {
 	return s
 }
 
-func settings(c Case) []string {
+func settings(c *report.Record) []string {
 	t := c.Stub.Target
 	vm := fmt.Sprintf("settings kind %s, shadow_pages %d", c.Stub.Kind, t.ShadowPages)
 	if b := c.Stub.Bridge; b != nil {
@@ -44,8 +46,8 @@ func settings(c Case) []string {
 	if t.ISA.IsValid() && t.CanCompressOops() {
 		vm += fmt.Sprint(", compressed_oops ", t.CompressedOops)
 	}
-	if c.Emitter != "" && c.Emitter != emitter.Fixed {
-		vm += fmt.Sprint(", emitter ", c.Emitter)
+	if g := c.Generator; g != nil && g.Variant != "" && g.Variant != emitter.Fixed {
+		vm += fmt.Sprint(", emitter ", g.Variant)
 	}
 	if movesBetweenRuns(c.Stub) {
 		return []string{vm}
@@ -60,7 +62,12 @@ func settings(c Case) []string {
 // movesBetweenRuns reports whether a stub's addresses are left out. They are kept for wrappers of version 1, as they always were.
 func movesBetweenRuns(st *stub.Stub) bool { return st.JNI != nil && st.JNI.Snapshot == nil }
 
-func record(c Case, head *section) *section {
+// detail says whether a section's code is disassembled, which takes most of the time and changes nothing that is compared.
+type detail bool
+
+const bytesOnly, listed detail = false, true
+
+func record(c *report.Record, head *section, d detail) *section {
 	s := &section{title: title(c)}
 	s.addf("%s%s", titleMark, s.title)
 	for _, line := range settings(c) {
@@ -73,7 +80,7 @@ func record(c Case, head *section) *section {
 	} else {
 		s.addLayout(c.Stub)
 	}
-	s.addCode(c.Stub)
+	s.addCode(c.Stub, d)
 	s.addVerdict(c.Result)
 	return s
 }
@@ -99,7 +106,7 @@ func (s *section) addLayout(st *stub.Stub) {
 }
 
 // title stays on one line, which a signature in C need not.
-func title(c Case) string {
+func title(c *report.Record) string {
 	if c.Stub.Bridge != nil {
 		return text.Printable(strings.Join(strings.Fields(c.Stub.Line(c.Pin)), " "))
 	}
@@ -118,13 +125,17 @@ func (s *section) addBridgeLayout(b *stub.BridgeData) {
 	s.addf("  entry %d", b.Entry)
 }
 
-func (s *section) addCode(st *stub.Stub) {
+func (s *section) addCode(st *stub.Stub, d detail) {
 	code, references := st.Code, []listing.Reference(nil)
 	if movesBetweenRuns(st) {
 		code, references = listing.WithoutAddresses(st)
 	}
 	for _, r := range references {
 		s.addf("  at %d %s", r.Offset, r.Name)
+	}
+	if d == bytesOnly {
+		s.Code = code
+		return
 	}
 	for _, line := range listing.All(listing.Commented(st)) {
 		line.Bytes = code[line.Offset:][:len(line.Bytes)]

@@ -1,5 +1,5 @@
 PREFIX ?= /usr/local
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null || echo devel)
 FUZZTIME ?= 30s
 
 LDFLAGS = -X main.version=$(VERSION)
@@ -80,8 +80,12 @@ dist: deps
 		-o dist/$(ARCHIVE)/bin/stubcheck ./cmd/stubcheck
 	$(call completions,dist/$(ARCHIVE)/bin/stubcheck,dist/$(ARCHIVE)/share)
 	scripts/notices dist/$(ARCHIVE)/licenses '$(VERSION)'
-	cp -r README.md CHANGELOG.md docs examples dist/$(ARCHIVE)
+	$(MAKE) manual MANUAL=dist/$(ARCHIVE)
 	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+
+.PHONY: manual
+manual:
+	cp -r README.md CHANGELOG.md docs examples '$(or $(MANUAL),$(error MANUAL must name a directory))'
 
 # $(call completions,BINARY,DIR) writes each shell's script where that shell looks under DIR.
 define completions

@@ -31,12 +31,25 @@ func writeFiles(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
-// doTheMainJob uses a binary from a folder that has nothing else of the project.
-func doTheMainJob(t *testing.T, binary string) {
+// doTheMainJob uses a binary from a folder that has nothing else of the project, with no environment and so no other tool.
+func doTheMainJob(t *testing.T, binary, commit string) {
 	dir := t.TempDir()
-	writeFiles(t, dir, map[string]string{"probes.txt": "static void request(String url, int status, long nanos)\nvoid done(Byte b)\n"})
-	if out := runIn(t, dir, binary, "run", "probes.txt", "--target", "all"); !strings.Contains(out, "PASS: 8 passed") {
-		t.Errorf("run printed:\n%s", out)
+	writeFiles(t, dir, map[string]string{
+		"probes.txt": "static void request(String url, int status, long nanos)\nvoid done(Byte b)\n",
+		"bridge.hex": "4883ec28 89f9 e8f5ffff0f 4883c428 c3\n", // sub rsp, 40; mov ecx, edi; call 0x20000000; add rsp, 40; ret
+	})
+	for _, c := range []struct {
+		args, want string
+		times      int
+	}{
+		{"--version", commit, 1},
+		{"run probes.txt --target all --format json", `"status":"pass","proved":true`, 8},
+		{"check --code bridge.hex --from sysv --to win64 --signature int\tf(int) --symbol target=0x20000000 --format json", `"status":"pass","proved":true`, 1},
+	} {
+		out := runIn(t, dir, "env", append([]string{"-i", "PATH=" + dir, binary}, strings.Split(c.args, " ")...)...)
+		if strings.Count(out, c.want) != c.times {
+			t.Errorf("%s printed:\n%s", c.args, out)
+		}
 	}
 	if out := runIn(t, dir, binary, "jvm", "probes.txt", "--java-home", jdkHomes(t)[0]); !strings.Contains(out, "PASS: 2 passed") {
 		t.Errorf("jvm printed:\n%s", out)
@@ -65,18 +78,31 @@ func TestWrapper(t *testing.T) {
 
 // It tests what is committed, as a user who clones the repository gets it.
 func TestRelease(t *testing.T) {
-	clone := filepath.Join(t.TempDir(), "stubcheck")
-	runIn(t, ".", "git", "clone", "--quiet", "..", clone)
+	checkout, err := filepath.Abs("..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	origin, clone := filepath.Join(t.TempDir(), "stubcheck.git"), filepath.Join(t.TempDir(), "stubcheck")
+	runIn(t, checkout, "git", "clone", "--quiet", "--bare", ".", origin)
+	runIn(t, ".", "git", "clone", "--quiet", "file://"+origin, clone)
+	commit := runIn(t, checkout, "git", "rev-parse", "HEAD")[:7]
+	// With no paths in them, the clone's packages are compiled once for all three builds, and stay cached for the next run.
+	const shareBuilds = "GOFLAGS=-trimpath"
 
-	t.Run("install", func(t *testing.T) {
+	t.Run("make install", func(t *testing.T) {
 		prefix := t.TempDir()
-		runIn(t, clone, "make", "install", "PREFIX="+prefix)
-		doTheMainJob(t, filepath.Join(prefix, "bin", "stubcheck"))
+		runIn(t, clone, "env", shareBuilds, "make", "install", "PREFIX="+prefix)
+		doTheMainJob(t, filepath.Join(prefix, "bin", "stubcheck"), commit)
+	})
+	t.Run("go install", func(t *testing.T) {
+		bin := t.TempDir()
+		runIn(t, clone, "env", shareBuilds, "GOBIN="+bin, "go", "install", "./cmd/stubcheck")
+		doTheMainJob(t, filepath.Join(bin, "stubcheck"), commit)
 	})
 	t.Run("archive", func(t *testing.T) {
-		runIn(t, clone, "make", "dist", "VERSION=test")
+		runIn(t, clone, "make", "dist", "ARCHIVE=release")
 		dir := t.TempDir()
-		runIn(t, dir, "tar", "--strip-components=1", "-xzf", filepath.Join(clone, "dist", "stubcheck-test-linux-amd64.tar.gz"))
+		runIn(t, dir, "tar", "--strip-components=1", "-xzf", filepath.Join(clone, "dist", "release.tar.gz"))
 		for _, name := range []string{"licenses/unicorn.txt", "licenses/GPL-2", "licenses/golang.org_x_arch.txt", "share/bash-completion/completions/stubcheck"} {
 			if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Size() == 0 {
 				t.Errorf("the archive lacks %s", name)
@@ -90,13 +116,14 @@ func TestRelease(t *testing.T) {
 		if libraries, _ := binary.ImportedLibraries(); len(libraries) > 0 {
 			t.Errorf("the binary needs %v", libraries)
 		}
-		doTheMainJob(t, filepath.Join(dir, "bin", "stubcheck"))
+		doTheMainJob(t, filepath.Join(dir, "bin", "stubcheck"), commit)
+		checkLinks(t, dir)
 	})
 	t.Run("library", func(t *testing.T) {
 		dir := t.TempDir()
 		writeFiles(t, dir, map[string]string{"jit_test.go": libraryUser})
 		runIn(t, dir, "go", "mod", "init", "example.com/jit")
-		runIn(t, dir, "go", "mod", "edit", "-replace", "github.com/stubcheck/stubcheck="+clone)
+		runIn(t, dir, "go", "mod", "edit", "-replace", "github.com/stubcheck/stubcheck="+checkout) // whose packages are compiled already
 		runIn(t, dir, "go", "mod", "tidy")
 		if out := runIn(t, dir, "go", "test", "-v"); !strings.Contains(out, "--- PASS: TestWrapper") {
 			t.Errorf("go test printed:\n%s", out)

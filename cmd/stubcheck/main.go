@@ -18,9 +18,6 @@ import (
 	"github.com/stubcheck/stubcheck/internal/report"
 )
 
-// version is set by the linker: -X main.version=1.2.3.
-var version = "devel"
-
 func commands(con *console.Console) []*cli.Command {
 	return []*cli.Command{
 		runCommand(con),
@@ -39,7 +36,7 @@ func newApp(con *console.Console) *cli.Command {
 	app := &cli.Command{
 		Name:    "stubcheck",
 		Usage:   "Verify the stubs that carry Java arguments to C, by running them on hostile frames",
-		Version: fmt.Sprintf("%s (Unicorn %s, %s)", version, emu.EngineVersion(), runtime.Version()),
+		Version: fmt.Sprintf("%s (Unicorn %s, %s)", fullVersion(), emu.EngineVersion(), runtime.Version()),
 		Description: `Examples:
   stubcheck run -e 'static void request(String url, int status, long nanos)'
   javap -p java.lang.String | stubcheck run - --target all

@@ -45,11 +45,11 @@ func examplesOf(page string) (all []*example) {
 	return all
 }
 
-var trailingSpaces = regexp.MustCompile(`(?m) +$`)
+var omissible = regexp.MustCompile(`(?m) +$|^stubcheck: (FAIL|UNSUPPORTED): \d+ passed.*\n?`)
 
-// tidy drops what a reader cannot see.
+// tidy drops trailing spaces, and the line on standard error that repeats the summary.
 func tidy(text string) string {
-	return strings.TrimRight(trailingSpaces.ReplaceAllString(text, ""), "\n") + "\n"
+	return strings.TrimRight(omissible.ReplaceAllString(text, ""), "\n") + "\n"
 }
 
 func (e *example) shown() string { return tidy(strings.Join(e.output, "\n")) }

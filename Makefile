@@ -65,10 +65,18 @@ mutation: deps
 	@scripts/need clang lld qemu-user
 	$(CONFORMANCE) ./conformance -v -run Mutation -mutation.all
 
-bench: build oracles
-	go run ./internal/bench -jdks $(JDKS) $(BENCHFLAGS)
-	go test -run '^$$' -bench Signature ./verify
-	go test -run '^$$' -bench . ./emu
+# BENCHFLAGS may have -quick, -sections and -rows. The first release is built only where the history has it.
+FIRST_RELEASE = c52efa6
+RELEASED := $(shell git cat-file -e '$(FIRST_RELEASE)^{commit}' 2>/dev/null && echo $(TOOLS)/stubcheck-$(FIRST_RELEASE))
+
+bench: build oracles $(RELEASED)
+	@go run ./internal/bench -jdks $(JDKS) -sysroots $(SYSROOTS) -released '$(RELEASED)' $(BENCHFLAGS)
+
+$(TOOLS)/stubcheck-$(FIRST_RELEASE): | deps
+	rm -rf $@.src && mkdir -p $@.src
+	git archive $(FIRST_RELEASE) | tar -C $@.src -x
+	go build -C $@.src -buildvcs=false -ldflags '-X main.version=$(FIRST_RELEASE)' -o $@ ./cmd/stubcheck
+	rm -rf $@.src
 
 install: build
 	install -D bin/stubcheck '$(DESTDIR)$(PREFIX)/bin/stubcheck'

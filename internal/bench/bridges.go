@@ -6,18 +6,11 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
-)
-
-const (
-	bridgeCount = 5000
-	structCount = 20
 )
 
 // thunk is a C function's result and parameter types, and the declarations that they need.
@@ -26,56 +19,94 @@ type thunk struct {
 	params               []string
 }
 
-func (b *bench) bridges(signatures []signature.Signature, gcc time.Duration) {
-	var thunks []thunk
-	for _, sig := range signatures[:min(bridgeCount, len(signatures))] {
+func (t thunk) prototype() string {
+	return fmt.Sprintf("%s %s f(%s)", t.declarations, t.result, strings.Join(t.params, ", "))
+}
+
+func scalarThunks(signatures []signature.Signature) (thunks []thunk) {
+	for _, sig := range signatures {
 		t := thunk{result: "void"}
 		for _, p := range sig.Params {
 			t.params = append(t.params, cmp.Or(cTypes[p.Kind()], "void *"))
 		}
 		thunks = append(thunks, t)
 	}
-	b.row("CPU a bridge from a stub file, beside gcc -O0", b.checkBridges(thunks), gcc, "%.1fx less", true, "at least 10x")
-
-	passing := func(size int) (thunks []thunk) {
-		for n := range structCount {
-			name := fmt.Sprint("struct S", n)
-			thunks = append(thunks, thunk{fmt.Sprintf("%s { char bytes[%d]; };", name, size), name, []string{name}})
-		}
-		return thunks
-	}
-	b.row("a bridge with a struct of 80 KiB each way, beside 8 KiB", b.checkBridges(passing(80<<10)), b.checkBridges(passing(8<<10)), "%.1fx the time", false, "at most 11x")
+	return thunks
 }
 
-// checkBridges has gcc make thunks from sysv to win64, and returns the CPU time that each takes to check from a stub file.
-func (b *bench) checkBridges(thunks []thunk) time.Duration {
-	var source, stubs strings.Builder
+// structThunks pass a struct of a size each way.
+func structThunks(count, size int) (thunks []thunk) {
+	for n := range count {
+		name := fmt.Sprint("struct S", n)
+		thunks = append(thunks, thunk{fmt.Sprintf("%s { char bytes[%d]; };", name, size), name, []string{name}})
+	}
+	return thunks
+}
+
+// route is a pair of conventions, and how a compiler makes thunks between them.
+type route struct{ from, to, compiler, attribute string }
+
+var (
+	sysvToWin64 = route{"sysv", "win64", "gcc -O1", "__attribute__((ms_abi))"}
+	i386ToI386  = route{"sysv-i386", "sysv-i386", "gcc -O1 -m32 -fno-pic", ""}
+	arm64Route  = route{"aapcs64", "aapcs64", "clang --target=aarch64-linux-gnu -O0", ""}
+	wrongRoute  = route{"sysv", "win64", "gcc -O1", ""} // whose targets are not win64's at all
+)
+
+// compile returns an object with a function for each thunk, and their prototypes.
+func (b *bench) compile(r route, thunks []thunk) (object string, prototypes []string) {
+	var source strings.Builder
 	for n, t := range thunks {
 		var params, args []string
 		for i, param := range t.params {
 			params, args = append(params, fmt.Sprint(param, " a", i)), append(args, fmt.Sprint("a", i))
 		}
-		fmt.Fprintf(&source, "%s __attribute__((ms_abi)) %s target%d(%s); %[2]s thunk%[3]d(%[4]s) { return target%[3]d(%[5]s); }\n",
-			t.declarations, t.result, n, strings.Join(params, ", "), strings.Join(args, ", "))
+		fmt.Fprintf(&source, "%s %s %s target%d(%s); %[3]s thunk%[4]d(%[5]s) { return target%[4]d(%[6]s); }\n",
+			t.declarations, r.attribute, t.result, n, strings.Join(params, ", "), strings.Join(args, ", "))
+		prototypes = append(prototypes, t.prototype())
 	}
-	path := filepath.Join(b.dir, "thunks.o")
-	measure(exec.Command("gcc", "-O1", "-c", "-o", path, b.write("thunks.c", source.String())))
-	file := must(os.Open(path))
-	defer file.Close()
-	object, from, to := must(stub.ReadObject(file)), callconv.SysV(), callconv.Win64()
-	for n, t := range thunks {
-		bridge := must(stub.NewBridge(&from, &to, fmt.Sprintf("%s %s f(%s)", t.declarations, t.result, strings.Join(t.params, ", "))))
-		if err := stub.Write(&stubs, must(object.Bridge(bridge, stub.LinkOptions{Func: fmt.Sprint("thunk", n)}))); err != nil {
-			log.Panic(err)
-		}
-	}
-	list := b.write("bridges.json", stubs.String())
-	return best(rounds, func() usage { return measure(b.stubcheck("check", list, "--jobs", "1")) }).cpu / time.Duration(len(thunks))
+	path, words := b.write(".c", source.String()), strings.Fields(r.compiler)
+	measure(exec.Command(words[0], slices.Concat(words[1:], []string{"-c", "-o", path + ".o", path})...))
+	return path + ".o", prototypes
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Panic(err)
+// link takes each thunk from a compiled file.
+func (r route) link(path string, prototypes []string, use func(*stub.Stub)) {
+	file := must(os.Open(path))
+	defer file.Close()
+	object, from, to := must(stub.ReadObject(file)), must(stub.LoadConvention(r.from)), must(stub.LoadConvention(r.to))
+	for n, prototype := range prototypes {
+		use(must(object.Bridge(must(stub.NewBridge(from, to, prototype)), stub.LinkOptions{Func: fmt.Sprint("thunk", n)})))
 	}
-	return value
+}
+
+// bridgeFile returns a stub file of compiled thunks.
+func (b *bench) bridgeFile(r route, thunks []thunk) string {
+	var stubs strings.Builder
+	object, prototypes := b.compile(r, thunks)
+	r.link(object, prototypes, func(s *stub.Stub) {
+		if err := stub.Write(&stubs, s); err != nil {
+			log.Panic(err)
+		}
+	})
+	return b.write(".json", stubs.String())
+}
+
+// program links thunks into a shared library, and lists their prototypes in a file beside it.
+func (b *bench) program(thunks []thunk) string {
+	object, prototypes := b.compile(sysvToWin64, thunks)
+	path := strings.TrimSuffix(b.write(".so.txt", strings.Join(prototypes, "\n")), ".txt")
+	measure(exec.Command("gcc", "-shared", "-o", path, object))
+	return path
+}
+
+func (b *bench) bridges() {
+	comparisonHeading()
+	check := func(thunks []thunk) usage {
+		file := b.bridgeFile(sysvToWin64, thunks)
+		return best(sized(3, 2), func() usage { return measure(stubcheck("check", file, "--jobs", "1")) }).each(len(thunks))
+	}
+	less("CPU a bridge from a stub file, beside gcc", check(scalarThunks(randomSignatures(sized(5000, 2000)))).cpu, b.gccBaseline().cpu, "10x")
+	large, small := check(structThunks(sized(20, 4), 80<<10)).cpu, check(structThunks(sized(20, 4), 8<<10)).cpu
+	row("CPU a bridge with a struct of 80 KiB each way, beside 8 KiB", duration(large), duration(small), times(large, small)+" more", "at most 11x")
 }

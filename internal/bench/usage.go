@@ -1,43 +1,50 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/stubcheck/stubcheck/internal/report"
 )
 
 // usage is what a process and its children took.
 type usage struct {
 	wall, cpu time.Duration
 	peak      int64 // the process's resident bytes, if it lived long enough to be sampled
-	output    string
 }
 
 func (u usage) plus(other usage) usage {
 	return usage{wall: u.wall + other.wall, cpu: u.cpu + other.cpu}
 }
 
+func (u usage) each(count int) usage {
+	return usage{wall: u.wall / time.Duration(count), cpu: u.cpu / time.Duration(count)}
+}
+
 // measure runs a command, which must succeed.
-func measure(cmd *exec.Cmd) usage {
+func measure(cmd *exec.Cmd) usage { return measureExit(0, cmd) }
+
+// measureExit runs a command, which must end with the given code. Its standard output is dropped.
+func measureExit(want report.Exit, cmd *exec.Cmd) usage {
 	var output strings.Builder
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stderr = &output
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		log.Panic(err)
 	}
-	done, peak := make(chan struct{}), make(chan int64)
+	done, peak := make(chan struct{}), make(chan int64, 1)
 	go func() { peak <- samplePeak(cmd.Process.Pid, done) }()
 	err := cmd.Wait()
 	wall := time.Since(start)
-	if close(done); err != nil {
-		log.Panicf("%v: %v\n%s", cmd, err, &output)
+	close(done)
+	if cmd.ProcessState.ExitCode() != int(want) {
+		log.Panicf("%v: want exit code %d, got %v\n%.2000s", cmd, int(want), err, &output)
 	}
-	return usage{wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), <-peak, output.String()}
+	return usage{wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), <-peak}
 }
 
 // samplePeak reads the kernel's high-water mark. That of getrusage would include this process's, from before the exec.
@@ -46,7 +53,7 @@ func samplePeak(pid int, done <-chan struct{}) (peak int64) {
 		select {
 		case <-done:
 			return peak
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(25 * time.Millisecond):
 		}
 		status, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/status")) // the process may just have ended
 		var kilobytes int64
@@ -57,8 +64,13 @@ func samplePeak(pid int, done <-chan struct{}) (peak int64) {
 	}
 }
 
-func quickest(all []usage) usage {
-	return slices.MinFunc(all, func(a, b usage) int { return cmp.Compare(a.wall, b.wall) })
+// least returns the shortest times of several runs.
+func least(all []usage) usage {
+	u := all[0]
+	for _, other := range all {
+		u.wall, u.cpu = min(u.wall, other.wall), min(u.cpu, other.cpu)
+	}
+	return u
 }
 
 func best(rounds int, run func() usage) usage {
@@ -66,5 +78,5 @@ func best(rounds int, run func() usage) usage {
 	for i := range all {
 		all[i] = run()
 	}
-	return quickest(all)
+	return least(all)
 }

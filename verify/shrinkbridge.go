@@ -24,6 +24,9 @@ type BridgeShrinker struct{ search *search[call] }
 // BridgeShrinker returns a BridgeShrinker for a generator.
 func (v *Verifier) BridgeShrinker(generate BridgeGenerator) *BridgeShrinker {
 	return &BridgeShrinker{newSearch(v, func(c call) (*stub.Stub, error) {
+		if c.text == "" && !c.isOrdinary() {
+			return nil, errors.ErrUnsupported
+		}
 		b, err := stub.NewBridge(c.from, c.to, c.line())
 		if err != nil {
 			return nil, err
@@ -102,6 +105,17 @@ func (c call) line() string {
 		return prototype.Format(c.language, "", c.Func)
 	}
 	return prototype.Format(c.language, "f", c.Func)
+}
+
+// isOrdinary reports whether a compiler would take the prototype as it stands. A shrink asks a generator for no other.
+func (c call) isOrdinary() bool {
+	for i, p := range c.Params {
+		isPromoted := p.Type.IsInteger() && p.Type.Size < 4 || p.Type.Kind == machtype.Float && p.Type.Size == 4
+		if c.language == prototype.C && p.Type.Kind == machtype.Array || c.Variadic && i >= c.Fixed-1 && isPromoted {
+			return false
+		}
+	}
+	return !c.Variadic || c.Fixed > 0
 }
 
 func (call) pin() signature.Pin { return signature.Pin{} }

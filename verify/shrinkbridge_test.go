@@ -79,3 +79,15 @@ func TestEachShrunkPrototypeFailsTheSameCheck(t *testing.T) {
 		}
 	}
 }
+
+// Apple passes variadic arguments on the stack, so a bare jump is wrong for any.
+func TestAVariadicPrototypeKeepsAFixedParameter(t *testing.T) {
+	jump := func(b *stub.BridgeData) (*stub.Stub, error) {
+		return &stub.Stub{Kind: stub.Bridge, Bridge: b, Base: 0x1000_0000, Code: []byte{0, 4, 0, 0x14}, Symbols: map[stub.Symbol]uint64{stub.Target: 0x1000_1000}}, nil
+	}
+	b := must(stub.NewBridge(new(callconv.AAPCS64()), new(callconv.AppleARM64()), "int f(char *, double, ..., int64_t, double)"))
+	_, result, err := newVerifier(t, verify.Options{}).BridgeShrinker(jump).Verify(b)
+	if err != nil || len(result.Findings) == 0 || result.Findings[0].Reproducer != "void f(int32_t, ..., int32_t)" {
+		t.Error(err, result.Findings)
+	}
+}

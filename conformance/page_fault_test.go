@@ -10,10 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
-	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -53,7 +49,8 @@ type pageSight struct {
 	Cut                        []string
 }
 
-// A pageCase is a faulty stub, and patterns for the two rows that its page must mark.
+// A pageCase is a faulty stub, and patterns for the two rows that its page must mark. Without one for the wrong
+// place, there need be a mark only where there is a wrong value.
 type pageCase struct {
 	name           string
 	stub           *stub.Stub
@@ -61,7 +58,7 @@ type pageCase struct {
 }
 
 func TestPageOpensOnTheFault(t *testing.T) {
-	cases := slices.Concat(probePageCases(t), jniPageCases(t))
+	cases := slices.Concat(probePageCases(t), bridgePageCases(t), jvmPageCases(t))
 	var frames strings.Builder
 	for _, c := range cases {
 		fmt.Fprintf(&frames, laptopFrame, html.EscapeString(pageOf(t, c.stub, signature.Pin{})))
@@ -84,58 +81,13 @@ func TestPageOpensOnTheFault(t *testing.T) {
 			if !regexp.MustCompile(c.culprit).MatchString(page.Culprit) || !strings.HasPrefix(page.Culprit, fmt.Sprint(f.Offset, " |")) {
 				t.Errorf("the instruction on the screen is %q, want %s at %d", page.Culprit, c.culprit, f.Offset)
 			}
-			if !regexp.MustCompile(c.wrong).MatchString(page.Wrong) || page.Marked != 1 {
+			needsMark := c.wrong != "" || f.Want != "" || page.Marked > 0
+			if needsMark && (page.Marked != 1 || page.Wrong == "" || !regexp.MustCompile(c.wrong).MatchString(page.Wrong)) {
 				t.Errorf("%d places are marked, and the screen has %q; want %s", page.Marked, page.Wrong, c.wrong)
 			}
 			if f.Want != "" && !page.SideBySide || len(page.Cut) > 0 {
 				t.Errorf("side by side: %v; cut short: %q", page.SideBySide, page.Cut)
 			}
 		})
-	}
-}
-
-func probePageCases(t *testing.T) []pageCase {
-	fixture := func(name, fault, culprit, wrong string) pageCase {
-		path := "testdata/fixtures/" + name + ".S"
-		s, _ := buildFixture(t, path, readFixture(t, path), "-D"+fault)
-		return pageCase{name + " " + fault, s, culprit, wrong}
-	}
-	// The Byte's load lies a hundred instructions before the probe, and its word far up a long stack.
-	long, err := emitter.Original.Emit(callconv.X86(), signature.MustParse("static void f("+strings.Repeat("Integer, ", 40)+"Byte"+strings.Repeat(", Integer", 40)+")"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return []pageCase{
-		{"a long wrapper", long, `mov eax, dword \[eax\+0x8\]`, `sp\+160 .*outgoing argument 40`},
-		fixture("kinds/lost-register-64", "FAULT", `mov x28, x2`, `^x28 `),
-		fixture("kinds/misaligned-call", "FAULT", `call get_utf`, `^esp \| 0x[0-9a-f]+8 `),
-		fixture("kinds/index-drift-last", "FAULT", `nop`, `sp\+0 .*outgoing argument 6`),
-		fixture("clauses/preserved", "FAULT_DIRECTION_SET", `std`, `flags `),
-		fixture("clauses/preserved", "FAULT_ROUNDING_MODE", `ldmxcsr`, `^mxcsr \| 0x00007f80`),
-		fixture("clauses/string", "FAULT_LONGEST_TEXT_CUT", `mov byte \[rbp-0x2\]`, `sp\+504 \| 0x0000[0-9a-f]{12} `),
-	}
-}
-
-func jniPageCases(t *testing.T) []pageCase {
-	const path = "../testdata/release1/jdk17.json"
-	// without returns the first wrapper, less the last instruction that matches.
-	without := func(pattern string) *stub.Stub {
-		for entry, err := range stub.Read(path, strings.NewReader(readFixture(t, path))) {
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, line := range slices.Backward(listing.All(entry.Stub)) {
-				if regexp.MustCompile(pattern).MatchString(line.Text) {
-					jnitest.Blank(entry.Code[line.Offset:][:len(line.Bytes)])
-					return entry.Stub
-				}
-			}
-		}
-		t.Fatalf("no instruction is %s", pattern)
-		return nil
-	}
-	return []pageCase{
-		{"JNI without its JNIEnv", without(`^lea rdi, \[r15`), `.`, `^rdi `},
-		{"JNI that stays in transition", without(`^mov dword \[r15\+0x338\], 0x8`), `mov dword \[r15\+0x338\], 0x5`, `^memory \| 0x[0-9a-f]{8}00000005 \| .*thread`},
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/history"
 	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
@@ -66,7 +66,7 @@ func (r *Run) notify(t *Trace, observers []Observer) {
 			emit(Exited, here)
 			continue
 		case !inCode:
-			here.Name = listing.Name(r.Stub, at.PC)
+			here.Name = history.RoutineName(r.Stub, r.run.Contract, at.PC)
 			emit(Entered, here)
 		case step == 0:
 			emit(Entered, here)

@@ -70,6 +70,7 @@ type pageCell struct {
 	Name    string      `json:"name"`
 	OnStack bool        `json:"onStack"`
 	Depth   int64       `json:"depth"` // of its lowest byte below the caller's SP
+	Side    bool        `json:"side"`  // on a second stack
 	Words   int         `json:"words"`
 	Meaning string      `json:"meaning"` // of a stack row, at the handover
 	Content pageContent `json:"content"`
@@ -87,6 +88,7 @@ type pageStep struct {
 	Offset  int           `json:"offset"`
 	Inside  string        `json:"inside,omitempty"` // the routine, or the caller
 	Depth   int64         `json:"depth"`            // of SP below the caller's
+	Side    bool          `json:"side,omitempty"`   // SP is on a second stack
 	Changes []pageContent `json:"changes,omitempty"`
 }
 
@@ -145,11 +147,11 @@ func newPage(t *run, start int) *page {
 	}
 	p.Lines, p.Cells = pageLines(t, steps), cells.describe()
 	for step := range steps {
-		s := pageStep{Offset: t.Offset(step), Depth: int64(t.Frame.CallerSP - t.SP(step)), Changes: cells.changedBy(step)}
+		s := pageStep{Offset: t.Offset(step), Depth: int64(t.Frame.CallerSP - t.SP(step)), Side: t.onSide(t.SP(step)), Changes: cells.changedBy(step)}
 		if pc := t.Steps[step].PC; pc == t.Frame.ReturnAddress {
 			s.Inside = "the caller"
 		} else if !t.Stub.Contains(pc) {
-			s.Inside = listing.Name(t.Stub, pc)
+			s.Inside = history.RoutineName(t.Stub, t.Contract, pc)
 		}
 		p.Steps = append(p.Steps, s)
 	}

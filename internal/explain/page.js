@@ -95,11 +95,12 @@ function drawCell(cell, content, now, wrong) {
   cell.note.textContent = cell.onStack ? cell.meaning : content.origin;
   cell.row.title = content.origin;
   if (cell.onStack) {
-    const above = now.depth - cell.depth;
-    cell.place.textContent = `sp${above < 0 ? "" : "+"}${above}`;
-    cell.row.classList.toggle("free", above < 0);
+    const above = now.depth - cell.depth, sameStack = cell.side === Boolean(now.side);
+    cell.place.textContent = sameStack ? `sp${above < 0 ? "" : "+"}${above}` : "other";
+    cell.row.classList.toggle("free", sameStack && above < 0);
     cell.row.classList.toggle("top", above === 0);
   }
+  if (wrong && chosen.got && !content.value) add(cell.note, "div", `actual ${chosen.got}`);
   if (wrong && chosen.want) add(cell.note, "div", `wanted ${chosen.want}`, "wanted");
   cell.row.classList.toggle("wrong", wrong);
   cell.row.classList.toggle("junk", content.junk);

@@ -1,10 +1,12 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/history"
@@ -32,6 +34,7 @@ func newCells(t *run, blames []history.Blame) *cells {
 	// A few words that end up alike may each have held something else before, such as a routine's arguments.
 	const leastFolded = 9
 	words, from := t.wholeStack(at), 0
+	slices.SortFunc(words, func(a, b word) int { return cmp.Compare(b.Address, a.Address) }) // a second stack may lie anywhere
 	for i, w := range words {
 		if slices.Contains(wrong, contract.InMemory(w.Address)) {
 			c.rows, from = slices.Concat(c.rows, fold(t, at, words[from:i], leastFolded), fold(t, at, words[i:i+1], leastFolded)), i+1
@@ -75,7 +78,7 @@ func (c *cells) describe() []pageCell {
 	}
 	for _, row := range c.rows {
 		all = append(all, pageCell{
-			Name: row.Address, OnStack: true, Depth: int64(c.trace.Frame.CallerSP - row.address), Words: row.Words,
+			Name: row.Address, OnStack: true, Depth: int64(c.trace.Frame.CallerSP - row.address), Side: c.trace.onSide(row.address), Words: row.Words,
 			Meaning: row.Meaning, Content: c.content(0, len(all)),
 		})
 	}
@@ -86,6 +89,8 @@ func (c *cells) name(at contract.Spot) string {
 	switch {
 	case at.Reg == cpu.NoReg:
 		return "memory"
+	case at.Reg == callconv.ST0:
+		return "st0"
 	case at.Address > 0:
 		return c.trace.ISA.RegName(at.Reg) + " high"
 	}
@@ -105,6 +110,9 @@ func (c *cells) content(step, cell int) pageContent {
 		return pageContent{cell, value, origin.Text, argOrNone(origin.Arg), origin.Junk}
 	}
 	spot := c.spots[cell]
+	if spot.Reg == callconv.ST0 { // a trace does not follow the x87, so only the finding has its value
+		return pageContent{Cell: cell, Arg: stub.NoArg}
+	}
 	value, origin := t.shown(step, spot)
 	if spot.Reg == cpu.NoReg {
 		// A cell's text outlasts the step, so it cannot count from SP.

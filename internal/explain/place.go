@@ -31,3 +31,9 @@ func (t *run) shown(step int, at contract.Spot) (value string, origin history.Or
 	}
 	return text.Hex(bits.Low, t.regSize(at.Reg)), origin
 }
+
+// onSide reports whether an address lies in the second stack, or at its top.
+func (t *run) onSide(at uint64) bool {
+	side := t.Scene.SideStack
+	return side.Size > 0 && at-side.Start <= side.Size
+}

@@ -9,6 +9,8 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // A loop can pass a value on for ever; no one needs to see that far back.
@@ -71,8 +73,16 @@ func (h *History) writerOf(step int, at contract.Spot) (writer int, written bool
 	return step, written
 }
 
+// RoutineName names what lies at an address outside the code. Only the contract knows one whose address the caller passes.
+func RoutineName(s *stub.Stub, c *contract.Contract, at uint64) string {
+	if name := listing.Name(s, at); name != "" || c.GateAt(at) == nil {
+		return name
+	}
+	return text.Printable(c.GateAt(at).Symbol)
+}
+
 func (h *History) fromRoutine(step int, at contract.Spot) contract.Meaning {
-	name := listing.Name(h.Stub, h.Steps[step].PC)
+	name := RoutineName(h.Stub, h.Contract, h.Steps[step].PC)
 	if i := slices.IndexFunc(h.Callees, func(c contract.Callee) bool { return c.Step == step }); i >= 0 {
 		switch c := &h.Callees[i]; {
 		case c.Returned(at):

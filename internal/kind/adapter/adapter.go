@@ -95,6 +95,7 @@ func (a *Adapter) SenderSP(p *contract.Path) term.Term {
 func (a *Adapter) RequireAligned(p *contract.Path) {
 	off := p.And(a.SenderSP(p), p.Word(callconv.StackAlignment-1))
 	p.Require(p.IsZero(off), isAligned.Key(), func(v *contract.Violation) {
+		v.About(contract.Spot{Reg: a.Plan.ISA.SP()})
 		v.Say("SP is %d bytes off %d-byte alignment at %s", p.Number(off), callconv.StackAlignment, a.Handover())
 	})
 }

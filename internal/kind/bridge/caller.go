@@ -132,7 +132,7 @@ func (b *Bridge) requireResult(p *contract.Path, i int) {
 		b.requireReturnedPointer(p)
 	case inST0:
 		p.Require(p.HasST0(), d.key, func(v *contract.Violation) {
-			v.Say("%s is not in st0, which is empty%s", b.nameOf(d.key), b.dispute())
+			v.About(contract.Spot{Reg: callconv.ST0}).Say("%s is not in st0, which is empty%s", b.nameOf(d.key), b.dispute())
 		})
 		if d.Kind == machtype.Float {
 			b.requireOnX87(p, d)
@@ -165,7 +165,7 @@ func (b *Bridge) requireOnX87(p *contract.Path, d delivery) {
 			exponent, significand := p.Number(s.Get(p.Arena, lift.X87Exponent(0))), p.Number(s.Get(p.Arena, lift.X87Significand(0)))
 			return formatBits(d.Type, p.Number(s.TopX87(p.Arena, 8*d.Size)), d.Size) + ", in 80 bits " + text.Hex(exponent, 2) + text.Hex(significand, 8)[2:]
 		}
-		v.Say("%s is wrong in st0", b.nameOf(d.key)).Values(spell(want), spell(&p.CPU))
+		v.About(contract.Spot{Reg: callconv.ST0}).Say("%s is wrong in st0", b.nameOf(d.key)).Values(spell(want), spell(&p.CPU))
 	})
 }
 

@@ -35,12 +35,13 @@ func commands(con *console.Console) []*cli.Command {
 func newApp(con *console.Console) *cli.Command {
 	app := &cli.Command{
 		Name:    "stubcheck",
-		Usage:   "Verify the stubs that carry Java arguments to C, by running them on hostile frames",
+		Usage:   "Prove a call stub right for all values, or show the instruction that is wrong",
 		Version: fmt.Sprintf("%s (Unicorn %s, %s)", fullVersion(), emu.EngineVersion(), runtime.Version()),
 		Description: `Examples:
+  stubcheck check thunk.o --from sysv --to win64 --signature 'int f(int, double)'
+  stubcheck sweep --from win64 --to sysv --generator ./my-jit
+  stubcheck jvm -e 'static native int f(String, long)'
   stubcheck run -e 'static void request(String url, int status, long nanos)'
-  javap -p java.lang.String | stubcheck run - --target all
-  stubcheck check wrapper.o --signature 'static void f(int)'
 
 Exit codes: 0 every stub passed; 1 one failed; 2 bad usage or input, or no
 stubs; 3 none failed, but one could not be judged.`,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/stubcheck/stubcheck/internal/prove"
 	"github.com/stubcheck/stubcheck/internal/replay"
@@ -97,16 +98,20 @@ type TB interface {
 	Errorf(format string, args ...any)
 }
 
+// idle is the Verifier that the last call of Test left for the next, since starting one costs more than most stubs.
+var idle atomic.Pointer[Verifier]
+
 // Test fails t unless s passes every check, with an error for each finding.
 func Test(t TB, s *stub.Stub) {
 	t.Helper()
-	v, err := New(Options{})
-	if err != nil {
-		t.Errorf("stubcheck: %v", err)
-		return
+	v := idle.Swap(nil)
+	if v == nil {
+		v, _ = New(Options{}) // these options are sound
 	}
-	defer v.Close()
 	result, err := v.Verify(s)
+	if err != nil || !idle.CompareAndSwap(nil, v) {
+		v.Close()
+	}
 	if err != nil {
 		t.Errorf("stubcheck: %v: %v", s.Title(), err)
 	}

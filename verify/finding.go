@@ -13,8 +13,32 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// conclude gives the verdict. Its findings match the failures one to one.
-func (j *judgement) conclude() (result Result, err error) {
+// conclude gives the verdict, with a reproducer for each finding.
+func (j *judgement) conclude() (Result, error) {
+	result, err := j.verdict()
+	if err != nil {
+		return result, err
+	}
+	return result, j.addReproducers(result.Findings, j.failures)
+}
+
+// addReproducers finds the simplest frame for each finding that has no reproducer yet.
+func (s *session) addReproducers(findings []Finding, failures []failure) error {
+	for i := range findings {
+		if findings[i].Reproducer != "" {
+			continue
+		}
+		pin, err := s.simplify(&failures[i])
+		if err != nil {
+			return err
+		}
+		findings[i].Reproducer = s.stub.Line(pin)
+	}
+	return nil
+}
+
+// verdict's findings match the failures one to one, and lack reproducers.
+func (j *judgement) verdict() (result Result, err error) {
 	result = Result{Reason: j.reason, Frames: j.frames, Unchecked: j.unchecked(), Coverage: Coverage{j.proof.Covered, j.proof.Reachable}}
 	switch {
 	case len(j.failures) > 0:
@@ -81,13 +105,6 @@ func (j *judgement) findings() ([]Finding, error) {
 				findings[k] = j.finding(&f.Violation, h)
 			}
 		}
-	}
-	for i := range j.failures {
-		pin, err := j.simplify(&j.failures[i])
-		if err != nil {
-			return nil, err
-		}
-		findings[i].Reproducer = j.stub.Line(pin)
 	}
 	return findings, nil
 }

@@ -61,7 +61,7 @@ func (k *search[C]) verify(written C, pin signature.Pin, plain C) (*stub.Stub, R
 	if err != nil {
 		return nil, Result{}, err
 	}
-	result, err := j.conclude()
+	result, err := j.verdict()
 	smallest := map[symptom]string{}
 	for i := 0; i < len(result.Findings) && err == nil; i++ {
 		f := &j.failures[i]
@@ -75,7 +75,15 @@ func (k *search[C]) verify(written C, pin signature.Pin, plain C) (*stub.Stub, R
 			result.Findings[i].Cause = st.TargetName() + "|" + symptom{Rule: want.Rule, part: want.part}.String() + line
 		}
 	}
-	return st, result, err
+	if err != nil || !slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.Reproducer == "" }) {
+		return st, result, err
+	}
+	// Some failure needs the signature as it was written, and the engines have run other stubs since.
+	s, err := k.verifier.open(st)
+	if err != nil {
+		return st, result, err
+	}
+	return st, result, s.addReproducers(result.Findings, j.failures)
 }
 
 func (k *search[C]) judge(st *stub.Stub, pin signature.Pin, observers []Observer) (*judgement, error) {

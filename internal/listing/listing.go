@@ -72,10 +72,11 @@ func labels(s *stub.Stub) []label {
 
 // All returns the code in order. It starts afresh at the entry, whatever lies before it.
 func All(s *stub.Stub) []Line {
-	var lines []Line
+	const usualLength = 4
+	lines, entry := make([]Line, 0, len(s.Code)/usualLength), labels(s)[0].offset
 	for offset := 0; offset < len(s.Code); {
 		line := At(s, offset)
-		if entry := labels(s)[0].offset; offset < entry {
+		if offset < entry {
 			line.Bytes = line.Bytes[:min(len(line.Bytes), entry-offset)]
 		}
 		lines, offset = append(lines, line), offset+len(line.Bytes)

@@ -280,18 +280,20 @@ func TestResults(t *testing.T) {
 }
 
 func TestAccessesCoverExactlyTheBytesTouched(t *testing.T) {
-	r := newRig(t, cpu.AMD64)
-	for name, code := range map[string]string{"load": "0f1003 c3", "store": "0f1103 c3"} {
-		for _, start := range []uint64{data + 0x100, data + 0x1000 - 3} { // the second crosses a page
-			r.run(code, regs{cpu.RBX: start})
-			touched := map[uint64]bool{}
-			for _, a := range r.Accesses() {
-				for i := uint64(0); a.Step == 0 && i < uint64(a.Size); i++ {
-					touched[a.Address+i] = true
+	for isa, codes := range map[cpu.ISA][]string{cpu.AMD64: {"0f1001 c3", "0f1101 c3"}, cpu.ARM64: {"3dc00020 d65f03c0", "3d800020 d65f03c0"}} {
+		r := newRig(t, isa)
+		for _, code := range codes { // a load and a store
+			for _, start := range []uint64{data + 0x100, data + 0x400 - 3, data + 0x1000 - 3} { // Unicorn's pages have 1 KiB on arm64
+				r.run(code, regs{1: start})
+				touched := map[uint64]bool{}
+				for _, a := range r.Accesses() {
+					for i := uint64(0); a.Step == 0 && i < uint64(a.Size); i++ {
+						touched[a.Address+i] = true
+					}
 				}
-			}
-			if len(touched) != 16 || !touched[start] || !touched[start+15] {
-				t.Errorf("%s at %#x touched %d bytes: %+v", name, start, len(touched), r.Accesses())
+				if len(touched) != 16 || !touched[start] || !touched[start+15] {
+					t.Errorf("%s at %#x touched %d bytes: %+v", code, start, len(touched), r.Accesses())
+				}
 			}
 		}
 	}

@@ -114,7 +114,10 @@ static void on_instruction(uc_engine *uc, uint64_t pc, uint32_t size, void *user
 static bool is_echo(const engine *e, uint64_t address, int size) {
     if (e->accesses.count == 0) return false;
     const mem_access *last = (mem_access *)e->accesses.items + e->accesses.count - 1;
-    uint64_t boundary = (last->address | 0xfff) + 1;
+    if (last->address % 1024 + last->size <= 1024) return false;
+    size_t page = 0; // the engine's own, which has 1 KiB on arm64
+    uc_query(e->uc, UC_QUERY_PAGE_SIZE, &page);
+    uint64_t boundary = (last->address | (page - 1)) + 1;
     return last->address + last->size > boundary && !last->write && last->step == e->steps.count - 1 &&
            last->size == size && (address == boundary || address == boundary - size);
 }

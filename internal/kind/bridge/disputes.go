@@ -42,6 +42,14 @@ func (s *side) disputed(p *prototype.Prototype) string {
 			return "the registers left after a 64-bit integer or a struct under fastcall"
 		case s.Aggregates == callconv.RuleWinARM64 && p.Variadic && (t.Kind == machtype.Vector || len(pieces) == 2 && pieces[1].OnStack()):
 			return "a vector, or a struct that reaches past x7, in a variadic call"
+		case s.Aggregates == callconv.RuleAppleARM64 && p.Variadic && i < p.Fixed && t.IsInteger() && t.Size < 4 && pieces[0].OnStack():
+			return "a narrow integer on the stack before the ..."
+		case s.Aggregates == callconv.RuleAppleARM64 && p.Variadic && i >= p.Fixed && !t.IsScalar() && t.Has(machtype.Vector) && !s.Args[i].Indirect:
+			return "the alignment of a struct of vectors after the ..."
+		case s.Aggregates == callconv.RuleWin64 && p.Variadic && i >= p.Fixed && s.Args[i].Indirect:
+			return "va_arg of what ms_abi passes by pointer"
+		case s.Args[i].Indirect && t.Align > 16:
+			return "the alignment of a copy that asks for more than 16 bytes"
 		}
 	}
 	return ""

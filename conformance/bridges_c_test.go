@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -138,15 +137,7 @@ func TestASpoiledFieldIsTheOnlyFinding(t *testing.T) {
 					source += c.source(fmt.Sprint("spoiled", n), b.Prototype, &s)
 				}
 			}
-			file, err := os.Open(compileObject(t, c.command, source))
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer file.Close()
-			object, err := stub.ReadObject(file)
-			if err != nil {
-				t.Fatal(err)
-			}
+			object := openObject(t, compileObject(t, c.command, source))
 			v := openVerifier(t)
 			judge := func(name string, b *stub.BridgeData) verify.Result {
 				s, err := object.Bridge(b, stub.LinkOptions{Func: name})

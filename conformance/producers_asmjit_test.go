@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"
@@ -23,6 +24,13 @@ func takes(least int, is func(*machtype.Type) bool) func(*stub.BridgeData, verif
 	return func(b *stub.BridgeData, _ verify.Finding) bool {
 		return len(slices.DeleteFunc(slices.Clone(b.Prototype.Params), func(p machtype.Param) bool { return !is(p.Type) })) >= least
 	}
+}
+
+func hasFloatOnStack(b *stub.BridgeData, f verify.Finding) bool {
+	wrong := someArgument(func(t *machtype.Type, at callconv.Place) bool {
+		return t.Kind == machtype.Float && t.Size == 4 && at.Pieces[0].OnStack()
+	})
+	return misplaces(callconv.RuleSysV, wrong)(b, f) || misplaces(callconv.RuleAAPCS64, wrong)(b, f)
 }
 
 func isVector(t *machtype.Type) bool { return t.Kind == machtype.Vector }
@@ -37,6 +45,7 @@ var (
 		},
 	}
 	vectorTakesSlot = knownFault{name: "a vector displaces the stack arguments", explains: takes(1, isVector)}
+	packedFloats    = knownFault{name: "floats on the stack are packed", explains: hasFloatOnStack}
 	fourthVector    = knownFault{name: "a fourth vector is misplaced", explains: takes(4, isVector)}
 	wideInRegisters = knownFault{name: "a 64-bit integer goes in registers", explains: takes(1, isInt64)}
 	doubledHalf     = knownFault{name: "half of a 64-bit integer is lost", explains: takes(1, isInt64)}
@@ -46,13 +55,13 @@ var (
 // asmjitPairs names the compiler of each pair's ends.
 func asmjitPairs() []thunkCompiler {
 	return []thunkCompiler{
-		{"clang-amd64", "sysv", "win64", []knownFault{vectorTakesSlot}},
-		{"clang-amd64", "win64", "sysv", []knownFault{notExtended}},
+		{"clang-amd64", "sysv", "win64", []knownFault{vectorTakesSlot, packedFloats}},
+		{"clang-amd64", "win64", "sysv", []knownFault{notExtended, packedFloats}},
 		{"clang-i386", "sysv-i386", "sysv-i386", []knownFault{notExtended, fourthVector, doubledHalf}},
 		{"clang-windows-i386", "win32-cdecl", "win32-stdcall", []knownFault{fourthVector, doubledHalf}},
 		{"clang-windows-i386", "win32-stdcall", "win32-fastcall", []knownFault{fourthVector, wideInRegisters}},
 		{"clang-windows-i386", "win32-fastcall", "win32-cdecl", []knownFault{fourthVector, wideInRegisters}},
-		{"clang-arm64", "aapcs64", "aapcs64", nil},
+		{"clang-arm64", "aapcs64", "aapcs64", []knownFault{packedFloats}},
 		{"clang-apple-arm64", "apple-arm64", "apple-arm64", []knownFault{notPacked}},
 	}
 }

@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -16,11 +17,9 @@ import (
 	"github.com/stubcheck/stubcheck/verify"
 )
 
-// Of each pair of conventions, how many thunks are mutated at each setting, and how many of a thunk's mutants CI tries.
-const (
-	mutatedThunks     = 8
-	quickThunkMutants = 20
-)
+const mutatedThunks = 8 // of each compiler, pair and setting
+
+var thunkMutants = flag.Int("thunks.mutants", 20, "about how many mutants of each thunk to try")
 
 // thunkMutantTally counts mutants by their verdict.
 type thunkMutantTally struct {
@@ -86,7 +85,7 @@ func TestMutationOfThunks(t *testing.T) {
 					}
 					mutants := mutantsOf(s, codeEnd(s))
 					for _, m := range mutants {
-						if *allMutants || rng.IntN(len(mutants)) < quickThunkMutants {
+						if rng.IntN(len(mutants)) < *thunkMutants {
 							tally.try(t, v, ends, m)
 						}
 					}

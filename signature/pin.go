@@ -32,7 +32,7 @@ func (p *parser) pinned() {
 	}
 }
 
-var settingName = regexp.MustCompile(`^[A-Za-z][\w.]*(\[-?\d+\])?`)
+var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*(\[-?\d+\])?`)
 
 // setting reads "NAME = NUMBER".
 func (p *parser) setting() {

@@ -98,6 +98,8 @@ func (p *Path) Scramble(keep Registers) {
 		if reg.IsVector() {
 			junk(lift.Lane(reg, 0), 64, d.Junk())
 			junk(lift.Lane(reg, 1), 64, d.Junk())
+		} else if reg == isa.SP() { // BeCalled declares it, under the very name that it has on arm64
+			d.Junk() // stored frames count on this roll
 		} else {
 			junk(lift.General(reg), p.WordBits(), d.Junk())
 		}

@@ -27,7 +27,7 @@ type barriers struct {
 	marks      contract.Ghost // a marking collector must still hear of the result
 	wroteQueue contract.Ghost
 	pushed     contract.Ghost // the queue's index has moved
-	isMarking  term.Term
+	isMarking  contract.Ghost
 
 	queue         *contract.Region // its first free word
 	buffer, index term.Term
@@ -42,7 +42,7 @@ func (w *Code) collector() stub.JNICollector {
 }
 
 func (w *Code) declareBarriers(p *contract.Path) {
-	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False), wroteQueue: p.NewGhost(term.False), pushed: p.NewGhost(term.False), isMarking: term.False}
+	w.result.barriers = barriers{stale: p.NewGhost(term.False), marks: p.NewGhost(term.False), wroteQueue: p.NewGhost(term.False), pushed: p.NewGhost(term.False), isMarking: p.NewGhost(term.False)}
 }
 
 // handleContents declares what a global and a weak handle's words hold.
@@ -128,7 +128,7 @@ func (w *Code) startCollector(p *contract.Path) (global, weak term.Term) {
 	}
 	p.Record(r.stale, w.Force(p, p.Or(p.And(r.isGlobal, staleGlobal), p.And(r.isWeak, staleWeak)), StaleResult))
 	if c.Marking != nil {
-		r.isMarking = isMarking
+		p.Record(r.isMarking, isMarking)
 		owed := w.Force(p, p.And(r.isWeak, isMarking), Marking)
 		w.Force(p, p.And(owed, p.IsZero(r.index)), FullQueue)
 		p.Record(r.marks, p.And(owed, p.Not(p.IsZero(weak))))
@@ -179,7 +179,7 @@ func (w *Code) callLoadBarrier(p *contract.Path, g *contract.Gate, forWeak bool)
 	RequireArgument(&c, 1, r.byHandle(p, r.local.Base, r.global.Base, r.weak.Base), "address", "that of "+w.Resolves+"'s handle")
 	healed := p.Input("healed", p.WordBits(), w.Space.Round)
 	p.Record(r.object, healed)
-	p.Record(r.marks, p.All(r.isWeak, r.isMarking, p.Not(p.IsZero(healed))))
+	p.Record(r.marks, p.All(r.isWeak, p.Recall(r.isMarking), p.Not(p.IsZero(healed))))
 	p.Record(r.stale, term.False)
 	c.SetResult(healed)
 	return c.Return()
@@ -200,7 +200,7 @@ func (w *Code) callKeepAlive(p *contract.Path, g *contract.Gate) term.Term {
 }
 
 func (w *Code) requireMarking(p *contract.Path) {
-	p.Require(p.Or(w.result.isMarking, term.Bool(w.JVM.Snapshot != nil)), queuesInTurn.Key(), func(v *contract.Violation) {
+	p.Require(p.Or(p.Recall(w.result.isMarking), term.Bool(w.JVM.Snapshot != nil)), queuesInTurn.Key(), func(v *contract.Violation) {
 		v.Say("%s is queued for marking while none is under way, so the next marking would follow a stale pointer", w.Resolves)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
 	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -153,5 +154,22 @@ func TestTheUpperHalfOfALongResultCounts(t *testing.T) {
 	jnitest.Blank(at(s, "check_special_condition", "^mov edx")[:3])
 	if r := newJudge(t, verify.Options{})(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Problem, "wrong in edx") {
 		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}
+
+// Only an SP and a mark that are far from every sample's show this fault.
+func TestACounterexampleThatMovesSPRunsAndReadsBack(t *testing.T) {
+	s := saved(t, arm64)[0]
+	put(at(s, "^sub x0, sp, x0"), 0xd503201f)
+	judge := newJudge(t, verify.Options{})
+	r := judge(s)
+	if len(r.Findings) == 0 || !strings.Contains(r.Findings[0].Problem, "without the lock") {
+		t.Fatalf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+	line := r.Findings[0].Reproducer
+	for _, err := range signature.Read("reproducer", strings.NewReader(line)) {
+		if err != nil || !strings.Contains(line, "lock-distance = ") {
+			t.Errorf("%s: %v", line, err)
+		}
 	}
 }

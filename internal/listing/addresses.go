@@ -72,6 +72,9 @@ func x86Address(s *stub.Stub, inst []byte, next uint64, names map[uint64]string)
 	}
 	for at := 1; at+4 <= len(inst); at++ {
 		value := binary.LittleEndian.Uint32(inst[at:])
+		if s.ISA() == cpu.I386 && s.Contains(uint64(value)) {
+			return inst[at : at+4], uint64(value), fmt.Sprint("@", uint64(value)-s.Base)
+		}
 		for _, address := range []uint64{s.ISA().Wrap(next + uint64(int32(value))), uint64(value)} {
 			if names[address] != "" {
 				return inst[at : at+4], address, names[address]

@@ -160,7 +160,7 @@ func goldenFileOf(t *testing.T, stubs []*stub.Stub) string {
 		t.Fatal(err)
 	}
 	golden.Test(t, path, golden.Options{Mode: golden.Mode{Update: true}})
-	recorded, err := os.ReadFile(path + ".x86-64.golden")
+	recorded, err := os.ReadFile(path + "." + stubs[0].Target.Name + ".golden")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,8 +17,6 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/jvm"
-	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
-	"github.com/stubcheck/stubcheck/internal/listing"
 	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
@@ -191,7 +188,8 @@ func kindSamples(kind stub.Kind) []jvm.Function {
 	if jvm.IsForeign(kind) {
 		return cFunctions("int f(char, float, long, int, void *, int, short, long, double)", "struct P { long a; double b; }; struct P f(struct P)")
 	}
-	return methods(signature.MustParse("void f(long, double, int, float, Object, byte, long, int, long)"), signature.MustParse("static void f(int, float)"))
+	const params = "long, double, int, float, Object, byte, long, int, long" // the two share their adapters
+	return methods(signature.MustParse("void f("+params+")"), signature.MustParse("static void f(Object, "+params+")"))
 }
 
 // The collectors give c2i its barrier; the other flags change how the rest treat classes, the heap's base and mxcsr.
@@ -220,38 +218,5 @@ func TestGoldenFilesOfOtherKindsAreTheSameFromRunToRun(t *testing.T) {
 		if diff := cmp.Diff(goldenFileOf(t, first), goldenFileOf(t, second)); diff != "" || first[0].Base == second[0].Base {
 			t.Errorf("with the code at %#x and %#x: %s", first[0].Base, second[0].Base, diff)
 		}
-	})
-}
-
-// redundant lists, by kind, the instructions without which a stub is still right. The patterns are as in harmless.
-var redundant = map[stub.Kind][]struct{ why, pattern string }{}
-
-func TestBlankingAnInstructionOfOtherKindsFailsOrIsRedundant(t *testing.T) {
-	forEachKind(t, otherKinds, func(t *testing.T, home string, kind stub.Kind) {
-		options := withFlags(home, "-XX:+UseG1GC")
-		options.Linker.CaptureCallState = true
-		judge, failed, spared := jniJudge(t, verify.Options{}), 0, 0
-		for _, s := range captureKind(t, options, kind, kindSamples(kind)) {
-			lines := jnitest.Lines(s)
-			lines = slices.DeleteFunc(lines, func(l listing.Line) bool {
-				return l.Text == "hlt" || kind == stub.C2I && s.Signature.Static && l.Offset < s.VerifiedEntry // no static call comes there
-			})
-			for i, line := range lines {
-				mutant := *s
-				mutant.Code = bytes.Clone(s.Code)
-				jnitest.Blank(mutant.Code[line.Offset:][:len(line.Bytes)])
-				around := surroundings(lines, i)
-				isRedundant := func(r struct{ why, pattern string }) bool { return regexp.MustCompile(r.pattern).MatchString(around) }
-				switch r := judge(&mutant); {
-				case r.Status == verify.Fail:
-					failed++
-				case r.Proved && slices.ContainsFunc(redundant[kind], isRedundant):
-					spared++
-				default:
-					t.Errorf("%v: %d: %s: %s %s", s.Signature.Static, line.Offset, around, r.Status, r.Reason)
-				}
-			}
-		}
-		t.Logf("%d instructions are needed, and %d are redundant", failed, spared)
 	})
 }

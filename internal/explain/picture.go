@@ -21,9 +21,11 @@ type Picture struct {
 	Where       string     `json:"where"`
 	Walkable    bool       `json:"walkable"`
 	Arguments   []Argument `json:"arguments"`
+	Slots       []Slot     `json:"slots,omitempty"` // of an adapter
 	Registers   []Register `json:"registers"`
 	Stack       []Row      `json:"stack"`
 
+	kind     stub.Kind
 	owesWalk bool
 }
 
@@ -78,8 +80,8 @@ func stepAt(t *run, offset int) (int, error) {
 // take describes the state just before a step.
 func take(t *run, step int) Picture {
 	p := Picture{
-		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step), owesWalk: t.Stub.Bridge == nil,
-		Arguments: arguments(t), Stack: fold(t, step, t.stack(step), 3),
+		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step), owesWalk: t.Stub.Bridge == nil && t.Stub.Adapter == nil,
+		kind: t.Stub.Kind, Arguments: arguments(t), Slots: slots(t), Stack: fold(t, step, t.stack(step), 3),
 	}
 	switch {
 	case t.Handover != nil && step == t.Handover.Step:

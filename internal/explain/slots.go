@@ -47,7 +47,7 @@ func slots(t *run) (all []Slot) {
 	target, sig, word := &t.Stub.Target, t.Stub.Signature, t.ISA.WordSize()
 	interpreted, compiled := side{0, t.Scene.CallerSP}, side{step: -1}
 	if h := t.Handover; h != nil {
-		compiled = side{h.Step, t.Steps[h.Step].SP + uint64(t.ISA.PushedByCall())}
+		compiled = side{h.Step, t.SP(h.Step)}
 	}
 	if t.Stub.Kind == stub.C2I {
 		interpreted, compiled = compiled, interpreted

@@ -11,11 +11,13 @@ import (
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // The roles of words that no contract claims.
 const (
 	roleHomeArea     contract.Role = "home area"
+	roleReceiver     contract.Role = "incoming receiver"
 	roleSpill        contract.Role = "spill"
 	rolePadding      contract.Role = "padding"
 	roleNeverWritten contract.Role = "never written"
@@ -117,11 +119,14 @@ func (t *run) partsAt(step int) []part {
 			}
 		}
 	}
+	if s := t.Stub; s.Kind == stub.I2C && !s.Signature.Static && s.Target.Interpreter().Slots == t.ISA.SP() {
+		add(&labels, scene.CallerSP+uint64(s.Plan().Receiver.Offset), size, roleReceiver, contract.NoArg)
+	}
 	switch fp, pushed := t.Steps[step].FP, scene.EntrySP != scene.CallerSP; {
 	case t.walkable(step), pushed && fp+uint64(size) == scene.EntrySP && t.SP(step) <= fp:
 		add(&parts, fp, size, contract.RoleSavedFP, contract.NoArg)
 		add(&parts, fp+uint64(size), size, contract.RoleReturnAddress, contract.NoArg)
-	case pushed:
+	case pushed && (t.Stub.Adapter == nil || t.SP(step) <= scene.EntrySP && t.LastWrite(step, scene.EntrySP) == nil): // an adapter moves it
 		add(&parts, scene.EntrySP, size, contract.RoleReturnAddress, contract.NoArg)
 	}
 	if t.Handover == nil {

@@ -84,6 +84,7 @@ func (p Picture) write(b *strings.Builder) {
 			}
 		})
 	}
+	writeSlots(b, p.Slots, p.kind)
 	table(b, "registers", func(row rowFunc) {
 		var junk []string
 		for _, r := range p.Registers {

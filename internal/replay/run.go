@@ -41,7 +41,8 @@ type Moment struct {
 // SP returns the stub's SP just before a step. On arrival at a routine, that is SP before the call.
 func (r *Run) SP(step int) uint64 {
 	at, isa := &r.Steps[step], r.Contract.ISA
-	if r.Contract.Contains(at.PC) || step == r.End.Step && r.Outcome != 0 && r.Outcome != contract.Faulted {
+	isHandover := r.Handover != nil && step == r.Handover.Step
+	if r.Contract.Contains(at.PC) || step == r.End.Step && r.Outcome != 0 && r.Outcome != contract.Faulted && !isHandover {
 		return at.SP
 	}
 	return isa.Wrap(at.SP + uint64(isa.PushedByCall()))

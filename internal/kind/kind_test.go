@@ -1,0 +1,140 @@
+package kind_test
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stubcheck/stubcheck/golden"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
+	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// The files in testdata are JDK 25's, under G1.
+var savedKinds = []string{"i2c", "c2i", "downcall", "upcall"}
+
+func content(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name + ".json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func saved(t *testing.T, name string) (stubs []*stub.Stub) {
+	t.Helper()
+	for entry, err := range stub.Read(name, strings.NewReader(content(t, name))) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		stubs = append(stubs, entry.Stub)
+	}
+	return stubs
+}
+
+func verdict(t *testing.T, options verify.Options, s *stub.Stub) verify.Result {
+	t.Helper()
+	v, err := verify.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer v.Close()
+	r, err := v.Verify(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestSavedStubsAreProvedAndSurviveAFile(t *testing.T) {
+	for _, name := range savedKinds {
+		var written strings.Builder
+		for _, s := range saved(t, name) {
+			everyFrame := verify.Options{Frames: 5, Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}}
+			if r := verdict(t, everyFrame, s); !r.Proved || len(r.Unchecked) > 0 || string(s.Kind) != name {
+				t.Errorf("%s: %+v", name, r)
+			}
+			if err := stub.Write(&written, s); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if written.String() != content(t, name) {
+			t.Errorf("%s comes back as %s", name, &written)
+		}
+		golden.Test(t, "testdata/"+name+".json", golden.Options{})
+	}
+}
+
+func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
+	for _, c := range []struct {
+		file        string
+		stub        int
+		instruction string // the first that matches
+		want        string
+	}{
+		{"i2c", 0, `and rsp`, "off 16-byte alignment"},
+		{"i2c", 0, `sub rsp`, "memory"},
+		{"i2c", 0, `mov rdx, `, "argument 0 (long)"},
+		{"i2c", 0, `mov rsi, `, "the receiver is wrong"},
+		{"i2c", 0, `thread's callee`, "deoptimised"},
+		{"i2c", 0, `^jbe`, "virtual thread"},
+		{"c2i", 0, `ic_miss`, "class-check"},
+		{"c2i", 0, `lea r13`, "the caller's SP"},
+		{"c2i", 0, `call .*fixup`, "call site is not fixed"},
+		{"c2i", 0, `fxrstor`, "argument 1 (float)"},
+		{"c2i", 0, `mov qword \[r11\]`, "barrier"},
+		{"c2i", 1, `wrong_method`, "yet to initialise"},
+		{"downcall", 0, `^lock`, "no fence"},
+		{"downcall", 0, `^jnbe`, "safepoint"},
+		{"downcall", 0, `call .*reguard`, "reguard"},
+		{"downcall", 0, `call .*capture_state`, "errno"},
+		{"downcall", 0, `mov rax, `, "count of vector registers"},
+		{"downcall", 0, `vmovdqu`, "piece at byte 8"},
+		{"upcall", 0, `vldmxcsr`, "mxcsr is not intact at a call"},
+		{"upcall", 0, `mov r14, `, "r14 is not intact"},
+		{"upcall", 0, `mov r15, rax`, "the thread is wrong"},
+		{"upcall", 0, `call .*on_exit`, "after 3 of its four calls"},
+		{"upcall", 0, `^jb `, "virtual thread"},
+	} {
+		s := saved(t, c.file)[c.stub]
+		lines := jnitest.Lines(s)
+		line := lines[slices.IndexFunc(lines, func(l listing.Line) bool { return regexp.MustCompile(c.instruction).MatchString(l.Text) })]
+		s.Code = bytes.Clone(s.Code)
+		jnitest.Blank(s.Code[line.Offset:][:len(line.Bytes)])
+		r := verdict(t, verify.Options{}, s)
+		if !slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return strings.Contains(string(f.Check)+" "+f.Message(), c.want) }) {
+			t.Errorf("%s without %s: want %q, got %s %v", c.file, line.Text, c.want, r.Status, r.Findings)
+		}
+	}
+}
+
+func TestAnUpcallMustReturnTheAddressOfAResultInMemory(t *testing.T) {
+	r := verdict(t, verify.Options{}, saved(t, "defect")[0])
+	if len(r.Findings) != 1 || r.Findings[0].Check != verify.ResultCheck || !strings.Contains(r.Findings[0].Message(), "rax") {
+		t.Errorf("%s %v", r.Status, r.Findings)
+	}
+}
+
+func TestBadFactsAreRefused(t *testing.T) {
+	for _, c := range []struct{ file, pattern, with, want string }{
+		{"i2c", `"kind":"i2c"`, `"kind":"jni"`, "unknown field"},
+		{"i2c", `"compiled_entry":\d+`, `"compiled_entry":9999`, "an offset in the adapter object"},
+		{"i2c", `"callee_target":\d+,`, ``, `lacks its field "callee_target"`},
+		{"downcall", `"descriptor":"\(J`, `"descriptor":"(I`, "have the descriptor (JD"},
+		{"downcall", `"kind":"downcall"`, `"kind":"upcall"`, "foreign.upcall"},
+		{"downcall", `long a;`, `long double a;`, "no layout"},
+		{"upcall", `"record_size":\d+`, `"record_size":0`, "record_size"},
+	} {
+		for _, err := range stub.Read(c.file, strings.NewReader(regexp.MustCompile(c.pattern).ReplaceAllLiteralString(content(t, c.file), c.with))) {
+			if err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%s with %s: want %q, got %v", c.file, c.with, c.want, err)
+			}
+		}
+	}
+}

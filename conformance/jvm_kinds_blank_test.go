@@ -35,6 +35,8 @@ var redundant = map[stub.Kind][]redundancy{
 	stub.Downcall: {
 		{"it only saves time", `»vzeroupper`},
 		{"SP is already aligned", `»(sub rsp, 0x0 |and rsp, -0x10|mov rsp, r12)`},
+		{"the guard is then restored in vain", `»cmp [^/]*guard state`},
+		{"the result is still there from the capture of errno", `(ret|jmp @\d+) »mov qword \[rsp\], rax`},
 		{"a walk of the stack needs only the anchor's SP and PC", `»mov qword \[r15\+0x\w+\], rbp`},
 	},
 	stub.Upcall: {

@@ -224,6 +224,7 @@ func (w *Code) RequireQueueIntact(p *contract.Path) {
 	}
 }
 
+// RequireBarriers holds that the handle's object has been through all that the collector needs.
 func (w *Code) RequireBarriers(p *contract.Path) {
 	r := &w.result
 	p.Require(p.Not(p.Recall(r.stale)), healsResult.Key(), func(v *contract.Violation) {

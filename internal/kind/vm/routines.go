@@ -10,8 +10,10 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
+// Pointer describes a routine's parameter that is an address.
 func Pointer(name string) contract.Field { return contract.Field{Name: name, Type: contract.Pointer} }
 
+// ObjectParam describes one that is an object.
 var ObjectParam = contract.Field{Name: "object", Type: contract.Reference}
 
 // The routines that kinds share.
@@ -108,6 +110,7 @@ func RequireArgument(c *contract.Call, index int, want term.Term, name, wanted s
 	c.RequireValid(c.Eq(want, got), index, name, func() string { return fmt.Sprintf("its %s, %#x, is not %s", name, c.Number(got), wanted) })
 }
 
+// RequireThreadArgument holds that a routine's argument is the current thread.
 func (w *Code) RequireThreadArgument(c *contract.Call, index int) {
 	RequireArgument(c, index, w.Thread.Base, "thread", "the current one")
 }

@@ -56,10 +56,12 @@ func (w *Code) declareOwnThread(p *contract.Path) {
 	}
 }
 
+// Field returns a field of the thread.
 func (w *Code) Field(p *contract.Path, offset, size int) term.Term {
 	return p.Read(w.Thread.At(int64(offset)), size)
 }
 
+// SetField changes one, as the JVM does.
 func (w *Code) SetField(p *contract.Path, offset int, value term.Term) {
 	p.Write(w.Thread.At(int64(offset)), value)
 }
@@ -74,10 +76,12 @@ func (w *Code) RequireField(p *contract.Path, rule *contract.Rule, offset int, w
 	}
 }
 
+// RequireState is RequireField for the thread's state.
 func (w *Code) RequireState(p *contract.Path, state uint32, when, harm string) {
 	w.RequireField(p, hasState, w.JVM.Thread.State, p.Const(32, uint64(state)), when, harm)
 }
 
+// Overlaps reports whether an access touches a field.
 func Overlaps(a contract.Access, offset, size int) bool {
 	return a.Offset < int64(offset+size) && int64(offset) < a.Offset+int64(a.Size)
 }
@@ -188,6 +192,7 @@ func (w *Code) RequireInCharge(p *contract.Path, what string) {
 	}
 }
 
+// RequireBackInJava holds that the thread's state is Java's again, and its anchor gone.
 func (w *Code) RequireBackInJava(p *contract.Path) {
 	const when = "on return"
 	layout, zero := &w.JVM.Thread, p.Word(0)
@@ -205,6 +210,7 @@ func (w *Code) SpoilFPControl(p *contract.Path) {
 	}
 }
 
+// RequireFPControl holds that the stub has undone SpoilFPControl.
 func (w *Code) RequireFPControl(p *contract.Path, when string) {
 	if w.JVM.RestoredFPControl != 0 && p.Handovers() > 0 {
 		p.RequireFPControl(restoresFP, when+", although the JVM was asked to restore it; Java's arithmetic would round as the native function left it")

@@ -114,11 +114,12 @@ func randomCFunctions(t *testing.T, count int, variadic bool) (all []jvm.Functio
 	}
 	for n := 0; len(all) < count; n++ {
 		f := space.Nth(1, n)
-		hasStruct := slices.ContainsFunc(slices.Concat(f.Params, f.Results), func(p machtype.Param) bool { return !p.Type.IsScalar() })
-		call, err := callconv.X64().Foreign(f)
-		if len(f.Results) > 0 && f.Results[0].Type.Size == 0 {
-			continue // the linker refuses such an upcall
+		values := slices.Concat(f.Params, f.Results)
+		if slices.ContainsFunc(values, func(p machtype.Param) bool { return p.Type.Size == 0 }) {
+			continue // the linker refuses some empty structs
 		}
+		hasStruct := slices.ContainsFunc(values, func(p machtype.Param) bool { return !p.Type.IsScalar() })
+		call, err := callconv.X64().Foreign(f)
 		// With a second argument for each pointer, and the hidden ones, the slots must still fit.
 		if err == nil && call.Signature.Slots() < 80 && (hasStruct || f.Variadic) && (variadic || !f.Variadic) {
 			all = append(all, jvm.Function{Prototype: space.Text(f)})

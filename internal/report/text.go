@@ -88,7 +88,11 @@ func (w *textWriter) signature(r *Record) string {
 	if w.Verbose || utf8.RuneCountInString(line) <= signatureWidth {
 		return line
 	}
-	return fmt.Sprintf("%.*s... (%s)", signatureWidth, line, text.Count(len(r.Stub.ParamNames()), "parameter"))
+	params := len(r.Signature.Params)
+	if r.Stub != nil {
+		params = len(r.Stub.ParamNames())
+	}
+	return fmt.Sprintf("%.*s... (%s)", signatureWidth, line, text.Count(params, "parameter"))
 }
 
 // enter counts a stub under a cause, and reports whether there was room for that.

@@ -67,8 +67,12 @@ func (r Runner) Golden(ctx context.Context, in input.Options, o goldenfile.Optio
 	return rep.Finish()
 }
 
-// withoutCode drops the bulk of a record, which no report reads.
+// withoutCode drops the bulk of a record, which no report reads. A generator can name its stub's target.
 func withoutCode(r report.Record) report.Record {
+	if r.Generator != nil {
+		r.Stub = nil
+		return r
+	}
 	s := *r.Stub
 	s.Code, s.Notes = nil, nil
 	r.Stub = &s

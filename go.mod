@@ -2,6 +2,8 @@ module github.com/stubcheck/stubcheck
 
 go 1.26.0
 
+ignore ./dist
+
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724

@@ -66,8 +66,6 @@ func TestBlankingAnInstructionOfOtherKindsFailsOrIsRedundant(t *testing.T) {
 					failed++
 				case r.Proved && slices.ContainsFunc(redundant[kind], isRedundant):
 					spared++
-				case r.Status == verify.Unsupported && regexp.MustCompile("^`popfq`").MatchString(r.Reason):
-					t.Logf("%s: junk then goes into the flags, which cannot be judged", around)
 				default:
 					t.Errorf("%d: %s: %s %s", line.Offset, around, r.Status, r.Reason)
 				}

@@ -188,9 +188,8 @@ type Engine interface {
 	Input(in Input) term.Term
 	// Case returns one of count alternatives. A prover tries each.
 	Case(name string, count, sample int) int
-	// MaySeeExtendedState reports whether the code may have an instruction that reads the upper half of a
-	// ymm register or the x87's registers. If not, those need no junk, which is half of what a call would declare.
-	MaySeeExtendedState() bool
+	// Sight returns how much of the CPU the code may see. The rest needs no junk, which is half of what a call would declare.
+	Sight() lift.Sight
 	// Locate appends the places at which an address may lie, if it is not plainly in one region.
 	// Their conditions exclude one another, and one of them holds.
 	Locate(choices []Choice, address term.Term, size int) []Choice

@@ -114,7 +114,7 @@ func (p *Path) Scramble(keep Registers) {
 		return
 	}
 	p.scrambleStatus(lift.FPControl, mxcsrStatus)
-	if p.Contract.Keeps.Wide != 0 || p.engine.MaySeeExtendedState() {
+	if p.Contract.Keeps.Wide != 0 || p.engine.Sight() >= lift.SeesExtendedState {
 		p.scrambleExtended(keep.Wide, &aside)
 	}
 }
@@ -139,6 +139,10 @@ func (p *Path) scrambleExtended(keep cpu.RegSet, d *Dice) {
 			old := p.CPU.Get(p.Arena, slot)
 			p.CPU.Set(p.Arena, slot, p.Ite(empty, p.Input(slotNames[p.Contract.ISA][slot], p.Width(old), 0), old))
 		}
+	}
+	if p.engine.Sight() >= lift.SeesX87Top {
+		turns := p.Ite(empty, p.Input("x87.turns", 3, 0), p.Const(3, 0))
+		p.CPU.Set(p.Arena, lift.X87Top, p.Add(p.CPU.Get(p.Arena, lift.X87Top), turns))
 	}
 }
 

@@ -13,9 +13,19 @@ import (
 type Inst struct {
 	disasm.Inst
 	Order Order // of its accesses and its fence
+	Sight Sight
 
 	run semantics
 }
+
+// Sight is how much of the CPU's state can bear on what an instruction does. Each includes those before it.
+type Sight uint8
+
+const (
+	SeesPlainState    Sight = iota // what Unicorn holds
+	SeesExtendedState              // the upper halves of the ymm registers, and the x87's values
+	SeesX87Top                     // which of the x87's registers is st0
+)
 
 // semantics carries out an instruction. It returns the next PC, or term.None to fall through.
 type semantics func(step) term.Term

@@ -62,7 +62,7 @@ func compileX86(inst *Inst, set *disasm.Set, code []byte) {
 	if ours.has(disasm.X86MMX) {
 		effect = x87AsMMX(effect)
 	}
-	inst.Order = x86Fences[ours.Name]
+	inst.Order, inst.Sight = x86Fences[ours.Name], ours.sight(inst.Class)
 	switch {
 	case transfer != nil && !ours.has(disasm.X86Vector): // movsd is both
 		inst.run = func(s step) term.Term { return transfer(x86Step{s, ours}) }
@@ -107,3 +107,13 @@ func (x *x86Step) status() x86Status {
 }
 
 func (x *x86Step) setStatus(status x86Status) { x.state.SetStatusFlags(x.Arena, status.bits(x.Arena)) }
+
+func (inst *x86Inst) sight(class disasm.Class) Sight {
+	switch {
+	case inst.has(disasm.X86MMX), inst.Name == "fnstsw", inst.Name == "fxsave", inst.Name == "fxsave64":
+		return SeesX87Top
+	case class == disasm.Untrusted:
+		return SeesExtendedState
+	}
+	return SeesPlainState
+}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/lift"
 )
 
@@ -17,8 +16,7 @@ type graph struct {
 	stack              []int
 	visits, components int32
 	covered, reachable int
-	// extended says that some instruction is not one of Unicorn's. Only those see the state that Unicorn lacks.
-	extended bool
+	sight              lift.Sight // the widest of any instruction
 }
 
 type node struct {
@@ -58,7 +56,7 @@ func (g *graph) search(offset, depthLeft int) (earliest int32) {
 	g.visits++
 	g.reachable++
 	n.inst, n.visit, earliest = g.decoder.Decode(g.contract.Code[offset:]), g.visits, g.visits
-	g.stack, g.extended = append(g.stack, offset), g.extended || n.inst.Class == disasm.Untrusted && n.inst.Modelled()
+	g.stack, g.sight = append(g.stack, offset), max(g.sight, n.inst.Sight)
 	follow := func(distance int64) {
 		pc := g.contract.ISA.Wrap(g.contract.Base + uint64(offset) + uint64(distance))
 		if !g.contract.IsCode(pc) || depthLeft == 0 {

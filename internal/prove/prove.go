@@ -70,7 +70,7 @@ type Prover struct {
 	contract *contract.Contract
 	options  Options
 	proof    Proof
-	extended bool
+	sight    lift.Sight
 	budget   budget
 	graph    graph
 	record   record
@@ -103,7 +103,7 @@ func (pv *Prover) Prove(c *contract.Contract, decoder *lift.Decoder, options Opt
 	pv.contract, pv.options, pv.budget = c, options, budget{limit: options.Budget * ticksPerUnit}
 	pv.graph.reset(c, decoder)
 	pv.attempt()
-	if pv.graph.extended != pv.extended { // a computed jump has led to more of the code
+	for pv.graph.sight != pv.sight { // a computed jump has led to more of the code
 		pv.budget.ticks += pv.Steps()
 		pv.attempt()
 	}
@@ -111,13 +111,13 @@ func (pv *Prover) Prove(c *contract.Contract, decoder *lift.Decoder, options Opt
 	return pv.proof
 }
 
-// MaySeeExtendedState goes by the instructions that were known when the attempt began.
-func (pv *Prover) MaySeeExtendedState() bool { return pv.extended }
+// Sight goes by the instructions that were known when the attempt began.
+func (pv *Prover) Sight() lift.Sight { return pv.sight }
 
 func (pv *Prover) attempt() {
 	pv.Reset()
 	pv.solver.Reset()
-	pv.proof, pv.extended = Proof{}, pv.graph.extended
+	pv.proof, pv.sight = Proof{}, pv.graph.sight
 	pv.record.reset()
 	for more := true; more; more = pv.record.nextCase() {
 		pv.obligations, pv.conds, pv.lemmas, pv.junk = pv.obligations[:0], pv.conds[:0], pv.lemmas[:0], pv.junk[:0]

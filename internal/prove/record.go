@@ -178,8 +178,8 @@ func (v *variable) settingName(call, word int) string {
 	return name
 }
 
-// sight notes that the path in hand has arrived at an address. The inputs that follow are that call's, if it is one.
-func (pv *Prover) sight(address uint64, isCall bool) {
+// noteArrival notes that the path in hand has arrived at an address. The inputs that follow are that call's, if it is one.
+func (pv *Prover) noteArrival(address uint64, isCall bool) {
 	r, p := &pv.record, pv.path
 	if isCall {
 		r.stage = len(r.sightings)

@@ -93,7 +93,7 @@ func (pv *Prover) registersAt(s *sighting) []contract.SlotValue {
 		if info.Slot >= lift.Flags {
 			break
 		}
-		if !pv.extended && lift.IsUpperLane(pv.contract.ISA, info.Slot) { // it was given no junk
+		if pv.sight == lift.SeesPlainState && lift.IsUpperLane(pv.contract.ISA, info.Slot) { // it was given no junk
 			continue
 		}
 		if value, known := pv.evaluator.Eval(s.cpu.Get(pv.Arena, info.Slot)); known {

@@ -83,7 +83,7 @@ func (pv *Prover) announce(n *node) {
 		pv.fault(term.True)
 	case trap != nil && p.offset == trap.Offset:
 		p.Given(p.Trapped, func() {
-			pv.sight(pv.contract.Base+uint64(p.offset), false)
+			pv.noteArrival(pv.contract.Base+uint64(p.offset), false)
 			trap.Arrive(&p.Path)
 		})
 	}
@@ -178,7 +178,7 @@ func (pv *Prover) arrive(target term.Term) {
 	}
 	switch gate := c.GateAt(pc); {
 	case !constant:
-		pv.sight(0, false)
+		pv.noteArrival(0, false)
 		p.Return()
 		p.ended = true
 	case gate == nil || p.Calls >= contract.MostCalls:
@@ -188,7 +188,7 @@ func (pv *Prover) arrive(target term.Term) {
 	default:
 		pv.spend(100)
 		pv.proof.Guessed = pv.proof.Guessed || gate.Guess
-		pv.sight(pc, true)
+		pv.noteArrival(pc, true)
 		next := pv.watch(&pv.record.sightings[pv.record.stage].departure, func() term.Term { return p.Arrive(gate) })
 		p.depth--
 		if p.ended = p.ended || next == term.None; !p.ended {

@@ -41,5 +41,5 @@ func (r *Runner) mirror(slot lift.Slot, width int, value uint64) {
 	}
 }
 
-// MaySeeExtendedState is always true, so that every run has the same inputs.
-func (r *Runner) MaySeeExtendedState() bool { return true }
+// Sight is always the widest, so that every run has the same inputs.
+func (r *Runner) Sight() lift.Sight { return lift.SeesX87Top }

@@ -52,7 +52,7 @@ func thunkCompilers() []thunkCompiler {
 		{"clang-windows-i386", "win32-cdecl", "win32-stdcall", nil},
 		{"clang-windows-i386", "win32-stdcall", "win32-fastcall", []knownFault{fastcallRegisters}},
 		{"clang-windows-i386", "win32-fastcall", "win32-cdecl", []knownFault{fastcallRegisters}},
-		{"gcc-arm64", "aapcs64", "aapcs64", []knownFault{misalignedCopy}},
+		{"gcc-arm64", "aapcs64", "aapcs64", []knownFault{misalignedCopy, lostVectors}},
 		{"clang-arm64", "aapcs64", "aapcs64", nil},
 		{"clang-apple-arm64", "apple-arm64", "apple-arm64", []knownFault{narrowBeforeEllipsis, variadicVectors}},
 		{"clang-windows-arm64", "win-arm64", "win-arm64", []knownFault{windowsVariadic}},

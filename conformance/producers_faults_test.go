@@ -104,6 +104,14 @@ var (
 		}),
 		v128 + "struct S0 { v128 a, b; }; void f(int32_t, ..., int32_t, struct S0)", "clang",
 	}
+	lostVectors = knownFault{
+		"va_arg of a struct of vectors reads what was never written",
+		func(b *stub.BridgeData, f verify.Finding) bool {
+			p := b.Prototype
+			return p.Variadic && f.Arg >= p.Fixed && !p.Params[f.Arg].Type.IsScalar() && p.Params[f.Arg].Type.Has(machtype.Vector)
+		},
+		v128 + "struct S0 { v128 a, b; }; void f(int32_t, ..., struct S0)", "clang",
+	}
 	narrowBeforeEllipsis = knownFault{
 		"a narrow named argument on the stack of a variadic call",
 		misplaces(callconv.RuleAppleARM64, func(p prototype.Prototype, call callconv.Call) bool {

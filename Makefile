@@ -62,7 +62,7 @@ jvm-matrix: oracles
 	$(CONFORMANCE) ./conformance -v -run TestJVMMatrix -matrix-signatures 2000
 
 mutation: deps
-	@scripts/need clang lld qemu-user
+	@scripts/need clang gcc-aarch64-linux-gnu lld qemu-user
 	$(CONFORMANCE) ./conformance -v -run Mutation -mutation.all
 
 # BENCHFLAGS may have -quick, -sections and -rows. The first release is built only where the history has it.

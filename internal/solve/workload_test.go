@@ -60,8 +60,8 @@ var exhausting = []workload{
 		return s.Check(a.Eq(a.Mul(x, y), a.Const(64, 1<<61-1)))
 	}},
 	{"divide", func(a *term.Arena, s *Solver) Answer {
-		x, y := a.Var(64), a.Var(64)
-		return s.Check(a.Not(a.Eq(x, a.Add(a.Mul(a.UDiv(x, y), y), a.URem(x, y)))))
+		x, y, z := a.Var(64), a.Or(a.Var(64), a.Const(64, 1)), a.Or(a.Var(64), a.Const(64, 1))
+		return s.Check(a.Not(a.Eq(a.UDiv(a.UDiv(x, y), z), a.UDiv(a.UDiv(x, z), y))))
 	}},
 	{"pigeons", func(a *term.Arena, s *Solver) Answer {
 		var pigeons, apart []term.Term

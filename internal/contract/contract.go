@@ -75,6 +75,7 @@ const (
 type Gate struct {
 	Symbol  string
 	Address uint64
+	Passed  bool   // the stub learns the address only when it runs, so Address is just its sample. One gate at most
 	Routine string // the ID of the routine that the symbol stands for
 	// Arrive holds what must hold there and does what happens there. It returns where the stub goes on,
 	// or None if the path ends. It is nil if nothing stands in for the symbol.

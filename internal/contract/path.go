@@ -19,6 +19,7 @@ type World struct {
 	SideStack     *Region // one that the stub may switch to, whose base is its top; nil unless Enter sets it
 	Code          *Region
 	ReturnAddress term.Term
+	Destination   term.Term      // the address of the gate that is Passed, or None
 	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
 	Mapped        []address.Span // what the sample maps around its regions, so that a stray access need not fault
 

@@ -85,7 +85,9 @@ func (w *World) sortedRegions(value func(term.Term) uint64) []placedRegion {
 		}
 	}
 	for _, g := range w.Contract.Gates {
-		all = append(all, placedRegion{&Region{Name: g.Symbol, Base: w.Word(g.Address), End: 1, Present: term.True, Executable: true}, g.Address})
+		if !g.Passed { // which has a region
+			all = append(all, placedRegion{&Region{Name: g.Symbol, Base: w.Word(g.Address), End: 1, Present: term.True, Executable: true}, g.Address})
+		}
 	}
 	slices.SortStableFunc(all, func(a, b placedRegion) int { return cmp.Compare(a.start, b.start) })
 	return all

@@ -29,6 +29,7 @@ type Sighting struct {
 // Script is one run of a stub that is proved, as the terms predict it.
 type Script struct {
 	ReturnAddress   uint64
+	Destination     uint64 // or 0
 	Mapped, Regions []address.Span
 	Legs            []Leg
 }

@@ -217,25 +217,30 @@ func (pv *Prover) stackPointers(sp term.Term) (all []branch) {
 	return all
 }
 
-// targets appends where a jump may go, each a constant or the return address. Anywhere else is a fault.
+// targets appends where a jump may go, each a constant, the return address or the destination. Anywhere else is a fault.
 func (pv *Prover) targets(all []branch, target term.Term) []branch {
 	p, c := pv.path, pv.contract
+	given := []term.Term{p.ReturnAddress, p.Destination}
+	if p.Destination == term.None {
+		given = given[:1]
+	}
 	for _, arm := range pv.arms(make([]branch, 0, 2), term.True, pv.Simplify(target)) {
-		if _, constant := pv.Value(arm.value); constant || arm.value == p.ReturnAddress {
+		if _, constant := pv.Value(arm.value); constant || slices.Contains(given, arm.value) {
 			all = append(all, arm)
 			continue
 		}
-		returns := pv.Eq(arm.value, p.ReturnAddress)
-		known := pv.Or(returns, pv.isWithin(pv.Sub(arm.value, p.Code.Base), 0, p.Code.End-1))
-		for _, gate := range c.Gates {
-			known = pv.Or(known, pv.Eq(arm.value, p.Word(gate.Address)))
+		known := pv.Or(pv.Eq(arm.value, p.ReturnAddress), pv.isWithin(pv.Sub(arm.value, p.Code.Base), 0, p.Code.End-1))
+		for i := range c.Gates {
+			known = pv.Or(known, pv.Eq(arm.value, p.AddressOfGate(&c.Gates[i])))
 		}
 		if pv.mayFault(pv.And(arm.when, pv.Not(known))) {
 			continue
 		}
-		if back := pv.And(arm.when, returns); pv.findValues(back) {
-			all = append(all, branch{back, p.ReturnAddress})
-			arm.when = pv.And(arm.when, pv.Not(returns))
+		for _, address := range given {
+			if goesThere := pv.Eq(arm.value, address); pv.findValues(pv.And(arm.when, goesThere)) {
+				all = append(all, branch{pv.And(arm.when, goesThere), address})
+				arm.when = pv.And(arm.when, pv.Not(goesThere))
+			}
 		}
 		all = append(all, pv.values(arm.when, arm.value)...)
 	}

@@ -30,6 +30,9 @@ func (pv *Prover) Script() *contract.Script {
 	w.Legs, w.Regions, w.slots, w.contents, w.bytes, w.junk, w.bases = w.Legs[:0], w.Regions[:0], w.slots[:0], w.contents[:0], w.bytes[:0], w.junk[:0], w.bases[:0]
 	pv.evaluator.Reset(pv.sampleOf)
 	w.ReturnAddress, w.Mapped = pv.eval(pv.world.ReturnAddress), pv.world.Mapped
+	if w.Destination = 0; pv.world.Destination != term.None {
+		w.Destination = pv.eval(pv.world.Destination)
+	}
 	for _, region := range pv.world.Regions {
 		w.bases = append(w.bases, pv.eval(region.Base)+uint64(region.Start))
 		if !region.Executable && pv.eval(region.Present) != 0 {

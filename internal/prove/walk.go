@@ -161,14 +161,14 @@ func (pv *Prover) jump(target term.Term) {
 		}
 		target = p.Word(pv.contract.Base + uint64(p.offset+p.Length))
 	}
-	if _, constant := pv.Value(target); constant || target == pv.world.ReturnAddress {
+	if _, constant := pv.Value(target); constant || target == pv.world.ReturnAddress || target == pv.world.Destination {
 		pv.arrive(target)
 		return
 	}
 	pv.follow(pv.targets(make([]branch, 0, 2), target), pv.arrive)
 }
 
-// arrive takes it to a constant address, or back to the caller.
+// arrive takes it to a constant address, to the destination, or back to the caller.
 func (pv *Prover) arrive(target term.Term) {
 	p, c := pv.path, pv.contract
 	pc, constant := pv.Value(target)
@@ -176,8 +176,8 @@ func (pv *Prover) arrive(target term.Term) {
 		pv.moveTo(p, c.Offset(pc))
 		return
 	}
-	switch gate := c.GateAt(pc); {
-	case !constant:
+	switch gate := p.GateReached(target); {
+	case target == p.ReturnAddress:
 		pv.noteArrival(0, false)
 		p.Return()
 		p.ended = true
@@ -188,7 +188,7 @@ func (pv *Prover) arrive(target term.Term) {
 	default:
 		pv.spend(100)
 		pv.proof.Guessed = pv.proof.Guessed || gate.Guess
-		pv.noteArrival(pc, true)
+		pv.noteArrival(gate.Address, true)
 		next := pv.watch(&pv.record.sightings[pv.record.stage].departure, func() term.Term { return p.Arrive(gate) })
 		p.depth--
 		if p.ended = p.ended || next == term.None; !p.ended {

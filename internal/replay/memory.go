@@ -10,7 +10,7 @@ import (
 )
 
 // load maps the code, with any of the writes that patch it, and the data: the regions, within what is mapped around them.
-func (r *Runner) load(c *contract.Contract, returnAddress uint64, mapped, regions []address.Span, writes []contract.Contents, pauses bool) error {
+func (r *Runner) load(c *contract.Contract, returnAddress, destination uint64, mapped, regions []address.Span, writes []contract.Contents, pauses bool) error {
 	image := &r.image
 	image.Base, image.Entries, image.Code, image.Gates = c.Base, c.Entries, append(image.Code[:0], c.Code...), image.Gates[:0]
 	image.Pauses = pauses
@@ -20,11 +20,17 @@ func (r *Runner) load(c *contract.Contract, returnAddress uint64, mapped, region
 		}
 	}
 	for i := range c.Gates {
-		image.Gates = append(image.Gates, c.Gates[i].Address)
+		if g := &c.Gates[i]; g.Passed {
+			image.Gates = append(image.Gates, destination)
+		} else {
+			image.Gates = append(image.Gates, g.Address)
+		}
 	}
 	image.Gates = append(image.Gates, returnAddress)
 
-	image.Data = slices.DeleteFunc(append(image.Data[:0], mapped...), address.Span{Start: returnAddress, Size: 1}.Overlaps)
+	image.Data = slices.DeleteFunc(append(image.Data[:0], mapped...), func(s address.Span) bool {
+		return s.Overlaps(address.Span{Start: returnAddress, Size: 1}) || s.Overlaps(address.Span{Start: destination, Size: 1})
+	})
 	around := len(image.Data)
 	for _, span := range regions {
 		if !slices.ContainsFunc(image.Data[:around], func(s address.Span) bool { return s.Holds(span) }) {
@@ -53,7 +59,11 @@ func (r *Runner) loadWorld(c *contract.Contract) error {
 			r.regions = append(r.regions, r.spanOf(region))
 		}
 	}
-	return r.load(c, w.Number(w.ReturnAddress), w.Mapped, r.regions, r.pending, w.Contend != nil)
+	var destination uint64
+	if w.Destination != term.None {
+		destination = w.Number(w.Destination)
+	}
+	return r.load(c, w.Number(w.ReturnAddress), destination, w.Mapped, r.regions, r.pending, w.Contend != nil)
 }
 
 func (r *Runner) spanOf(region *contract.Region) address.Span {

@@ -134,7 +134,7 @@ func (r *Runner) serve(stop emu.Stop) (pc uint64) {
 		return 0
 	}
 	last := len(run.Steps) - 1
-	gate := c.GateAt(stop.Address)
+	gate := p.GateReached(p.Word(stop.Address))
 	switch atTrap := stop.Cause == emu.Trap && p.Trapped == term.True && p.Offset == c.Trap.Offset; {
 	case atTrap && !bytes.Equal(c.Trap.Nop, c.Trap.Bytes):
 		r.sight(run.Steps[last].PC)

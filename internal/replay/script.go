@@ -19,7 +19,7 @@ func (r *Runner) Follow(c *contract.Contract, script *contract.Script) (differen
 	r.machine = m
 	m.SetTracing(false)
 	m.SetUnlogged(true)
-	if err := r.load(c, script.ReturnAddress, script.Mapped, script.Regions, script.Legs[0].Writes, false); err != nil {
+	if err := r.load(c, script.ReturnAddress, script.Destination, script.Mapped, script.Regions, script.Legs[0].Writes, false); err != nil {
 		return "", err
 	}
 	var stop emu.Stop

@@ -78,7 +78,7 @@ func (a *Adapter) Declare(p *contract.Path, m Metadata) *contract.Region {
 // DeclareCallee follows Begin. It gives the call its Method, with the adapter's destination in one field.
 func (a *Adapter) DeclareCallee(p *contract.Path, entry int) {
 	a.Callee = a.Declare(p, Method)
-	p.Write(a.Callee.At(int64(entry)), a.DeclareDestination(p))
+	p.Write(a.Callee.At(int64(entry)), p.DeclareDestination())
 	for _, arg := range a.Args {
 		if arg.Object != nil {
 			arg.Object.Present = term.False // an adapter has no business inside it

@@ -34,7 +34,7 @@ type Bridge struct {
 	from, to side
 	contract contract.Contract
 	space    space
-	target   uint64            // its address
+	target   *contract.Gate
 	guards   []contract.Region // the stack protector's variables
 	params   []contract.Param  // the legend's, once it is asked
 
@@ -114,7 +114,7 @@ func (b *Bridge) link(s *stub.Stub) error {
 	c.Gates = linkage.Gates(s)
 	if target == "" { // a context gives its address
 		target = stub.Target
-		c.Gates = append(c.Gates, contract.Gate{Symbol: string(target), Address: s.FreeAddress()})
+		c.Gates = append(c.Gates, contract.Gate{Symbol: string(target), Address: s.FreeAddress(), Passed: true})
 	}
 	c.Gates = slices.DeleteFunc(c.Gates, func(g contract.Gate) bool {
 		isGuard := g.Symbol == unixGuard || g.Symbol == windowsGuard
@@ -127,7 +127,7 @@ func (b *Bridge) link(s *stub.Stub) error {
 		g := &c.Gates[i]
 		routine, arrive := b.helper(g.Symbol)
 		if g.Symbol == string(target) {
-			b.target, routine, arrive = g.Address, targetRoutine.ID, b.atTarget
+			b.target, routine, arrive = g, targetRoutine.ID, b.atTarget
 		}
 		if arrive != nil {
 			g.Routine, g.Arrive = routine, func(p *contract.Path) term.Term { return arrive(p, g) }

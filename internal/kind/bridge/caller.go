@@ -36,6 +36,9 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 	p.VaryFPControl(b.frameNoise(p), !b.usesX87())
 	alignment := uint64(b.from.Alignment)
 	p.BeCalled(int(alignment), b.space.callerSP+alignment*(p.Dice.Below(pageSize/alignment)|uint64(1-b.frame.Index%2)), b.space.returnAddress)
+	if b.target.Passed {
+		p.DeclareDestination()
+	}
 
 	b.buffer, b.resultRoom = term.None, term.None
 	if buffer := b.From.Buffer; buffer.SlotSize != 0 {

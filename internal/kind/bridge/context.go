@@ -120,7 +120,7 @@ func (b *Bridge) newContext(p *contract.Path, x *callconv.Context) term.Term {
 	case x.Holds == callconv.HoldsConstant:
 		return p.Word(x.Value)
 	case x.Holds == callconv.HoldsTarget:
-		return p.Word(b.target)
+		return p.AddressOfGate(b.target)
 	case x.Holds == callconv.HoldsOpaque:
 		return p.Input(r.Name, p.WordBits(), b.From.ISA.Wrap(p.Dice.Roll()))
 	case x.Holds == callconv.HoldsBlock:
@@ -139,7 +139,7 @@ func (b *Bridge) requireContexts(p *contract.Path, call site) {
 	b.to.eachContext(call, b.threadPointer, func(x *callconv.Context, s site, at callconv.Location) {
 		word := p.Word(x.Value)
 		if x.Holds == callconv.HoldsTarget {
-			word = p.Word(b.target)
+			word = p.AddressOfGate(b.target)
 		} else if x.Holds != callconv.HoldsConstant {
 			word = b.contextNamed(x.Name).word
 		}

@@ -72,7 +72,7 @@ func (s *Stub) enter(p *contract.Path) term.Term {
 	start, hidden := s.Begin(p), s.Hidden
 	put := func(at callconv.Location, value term.Term) { p.Put(at, p.Stack.Base, value) }
 	s.DeclareValues(p)
-	put(hidden.Target, s.DeclareDestination(p))
+	put(hidden.Target, p.DeclareDestination())
 	for i, offset := range s.Offsets {
 		if hidden.Offsets[i].Size > 0 {
 			put(hidden.Offsets[i], offset)

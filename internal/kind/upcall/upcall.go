@@ -74,7 +74,7 @@ func (s *Stub) enter(p *contract.Path) term.Term {
 	s.method = p.Declare(contract.Region{
 		Name: "method", Base: s.BesideThread(p, "method", stub.MaxMetadata, vm.KindDataAt), End: stub.MaxMetadata, Rights: contract.Readable, Role: methodRegion,
 	})
-	p.Write(s.method.At(int64(s.facts.CompiledEntry)), s.DeclareDestination(p))
+	p.Write(s.method.At(int64(s.facts.CompiledEntry)), p.DeclareDestination())
 	s.handle, s.recorded = p.Input("method-handle", p.WordBits(), s.Space.Round), p.Junk("record", s.facts.RecordSize, &p.Dice)
 	s.frameMark = s.DeclareFrameMark(p)
 	s.calls, s.record, s.javaSP = p.NewGhost(p.Const(8, 0)), p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0))

@@ -59,14 +59,13 @@ type Code struct {
 	scenarios []Scenario
 
 	// The rest is of the call in hand.
-	Scenario    Scenario
-	Thread      thread
-	Order       weakOrder
-	Class       term.Term // the receiver's, as an object holds it
-	destination destination
-	forced      []string // in a run on constants, what the JVM has asked for
-	slow        slowPaths
-	result      handle
+	Scenario Scenario
+	Thread   thread
+	Order    weakOrder
+	Class    term.Term // the receiver's, as an object holds it
+	forced   []string  // in a run on constants, what the JVM has asked for
+	slow     slowPaths
+	result   handle
 }
 
 // Init starts the contract of a stub. The kind then sets Enter and End, and binds its own routines.

@@ -50,10 +50,10 @@ func TestImportsRunOneWay(t *testing.T) {
 		packages  []string
 		forbidden string
 	}{
-		{"a contract knows no engine", []string{"./internal/contract", "./internal/kind/..."}, `^(emu|internal/(prove|replay|solve|history))$`},
-		{"no engine knows a kind or a Java type", []string{"./internal/prove", "./internal/replay", "./internal/contract"}, `^(signature|stub|verify|internal/kind.*)$`},
-		{"the prover does not know Unicorn", []string{"./internal/prove", "./internal/solve", "./internal/lift"}, `^(emu|internal/replay)$`},
-		{"Unicorn's runs do not know the prover", []string{"./internal/replay", "./emu"}, `^internal/(prove|solve)$`},
+		{"a contract knows no engine", []string{"./internal/contract", "./internal/kind/..."}, `^(emu|internal/(engine|input|output).*)$`},
+		{"no engine knows a kind or a Java type", []string{"./internal/engine/prove", "./internal/engine/replay", "./internal/contract"}, `^(signature|stub|verify|internal/kind.*)$`},
+		{"the prover does not know Unicorn", []string{"./internal/engine/prove", "./internal/engine/solve", "./internal/machine/lift"}, `^(emu|internal/engine/replay)$`},
+		{"Unicorn's runs do not know the prover", []string{"./internal/engine/replay", "./emu"}, `^internal/engine/(prove|solve)$`},
 		{"the second judge shares no rule with the first", []string{"./conformance/internal/native"}, `^(verify|internal/(contract|kind.*))$`},
 	} {
 		found := imports(t, rule.packages...)
@@ -76,7 +76,7 @@ func TestNoKindNamesARegister(t *testing.T) {
 
 func TestOnlyTheBindingsImportC(t *testing.T) {
 	got := goList(t, "-tags", "conformance", "-f", "{{if .CgoFiles}}{{.ImportPath}}{{end}}", "./...")
-	if want := []string{module + "emu/internal/unicorn", module + "internal/solve/internal/cadical"}; !slices.Equal(got, want) {
+	if want := []string{module + "emu/internal/unicorn", module + "internal/engine/solve/internal/cadical"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

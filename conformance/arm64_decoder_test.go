@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 var arm64Stride = flag.Int("arm64.stride", 31, "TestARM64Decoding tries one in so many values of an instruction's top 22 bits")

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/conformance/internal/instgen"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // drawWord returns a modelled word of a family.

@@ -15,7 +15,7 @@ import (
 	"github.com/stubcheck/stubcheck/conformance/internal/instgen"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 const arm64Flags = 0xf000_0000

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/conformance/internal/instgen"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // The lifter's signatures are not qemu's, so only behaviour can agree: a pointer that one instruction has signed

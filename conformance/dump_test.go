@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/assemble"
-	"github.com/stubcheck/stubcheck/internal/dump"
-	"github.com/stubcheck/stubcheck/internal/link"
+	"github.com/stubcheck/stubcheck/internal/input/assemble"
+	"github.com/stubcheck/stubcheck/internal/input/dump"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 )
 
 func (c toolchain) output(line string) string {

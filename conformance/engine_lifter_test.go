@@ -7,8 +7,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // tryMachine gives a trial of the lifter's to emu, which shares its instructions between Unicorn and the lifter,

@@ -23,7 +23,7 @@ import (
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 )
 
 var (

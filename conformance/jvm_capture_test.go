@@ -20,7 +20,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

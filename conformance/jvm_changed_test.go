@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )

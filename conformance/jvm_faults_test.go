@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )

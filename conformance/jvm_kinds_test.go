@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/jvm"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 	"github.com/stubcheck/stubcheck/signature"

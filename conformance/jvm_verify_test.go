@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stubcheck/stubcheck/golden"
-	"github.com/stubcheck/stubcheck/internal/jvm"
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/link"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 )
 
 // toolchain builds for one instruction set, in a directory of its own.

@@ -16,7 +16,7 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

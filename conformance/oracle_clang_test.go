@@ -13,7 +13,7 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/conformance/internal/native"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/explain"
+	"github.com/stubcheck/stubcheck/internal/output/explain"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

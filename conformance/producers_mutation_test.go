@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

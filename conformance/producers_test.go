@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 )
 
 // llvmSpellings has LLVM disassemble each of the encodings, and fails unless it finds one instruction in each.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/conformance/internal/instgen"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // x86Trial is an instruction, after a lead that may be empty.

@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter/asm"
 	"github.com/stubcheck/stubcheck/emitter/x86"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

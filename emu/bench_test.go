@@ -9,8 +9,8 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 func TestEverySlotOutlivesARun(t *testing.T) {

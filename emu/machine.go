@@ -10,8 +10,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // Budget is how many steps may follow one Reset.

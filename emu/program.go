@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // program is the loaded code, decoded wherever control can go.

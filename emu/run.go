@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // MostComputedTargets is how many places in an image may be found only by running it. Each costs more than the last.

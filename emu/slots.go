@@ -2,7 +2,7 @@ package emu
 
 import (
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // SlotChange is the new Value that the Step of that index gave a Slot which is not among the Registers.

@@ -1,6 +1,6 @@
 package emu
 
-import "github.com/stubcheck/stubcheck/internal/address"
+import "github.com/stubcheck/stubcheck/internal/machine/address"
 
 // Span is a range of addresses: Size bytes from Start.
 type Span = address.Span

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/examples/bridge"
-	"github.com/stubcheck/stubcheck/internal/generator/generatortest"
+	"github.com/stubcheck/stubcheck/internal/input/generator/generatortest"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

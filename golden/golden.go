@@ -9,9 +9,9 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/goldenfile"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/goldenfile"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/runner"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"

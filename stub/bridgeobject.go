@@ -7,7 +7,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/link"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 )
 
 // Object is an ELF, COFF or Mach-O object, an archive, a program or a library. It is safe for concurrent use.

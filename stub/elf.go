@@ -9,7 +9,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/link"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

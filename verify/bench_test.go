@@ -7,7 +7,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/history"
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/engine/history"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

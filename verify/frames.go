@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/explain"
+	"github.com/stubcheck/stubcheck/internal/output/explain"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/history"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/engine/history"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 )
 
 // Status is a stub's verdict.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
-	"github.com/stubcheck/stubcheck/internal/listing"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/history"
+	"github.com/stubcheck/stubcheck/internal/engine/history"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/internal/kind"
-	"github.com/stubcheck/stubcheck/internal/replay"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/stubcheck/stubcheck/internal/prove"
-	"github.com/stubcheck/stubcheck/internal/replay"
+	"github.com/stubcheck/stubcheck/internal/engine/prove"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

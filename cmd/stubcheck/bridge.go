@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
-	"github.com/stubcheck/stubcheck/internal/explain"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/output/console"
+	"github.com/stubcheck/stubcheck/internal/output/explain"
 	"github.com/stubcheck/stubcheck/internal/runner"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/prototype"
 )
 

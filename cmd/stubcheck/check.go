@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/output/console"
 )
 
 func checkCommand(con *console.Console) *cli.Command {

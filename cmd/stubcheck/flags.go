@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/console"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/runner"
 	"github.com/stubcheck/stubcheck/verify"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
-	"github.com/stubcheck/stubcheck/internal/generator"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/input/generator"
+	"github.com/stubcheck/stubcheck/internal/output/console"
 	"github.com/stubcheck/stubcheck/internal/runner"
 )
 

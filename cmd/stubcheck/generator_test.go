@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/stubcheck/stubcheck/examples/bridge"
-	"github.com/stubcheck/stubcheck/internal/generator/generatortest"
+	"github.com/stubcheck/stubcheck/internal/input/generator/generatortest"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/stub"
 )

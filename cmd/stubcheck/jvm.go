@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/output/console"
 	"github.com/stubcheck/stubcheck/internal/runner"
 	"github.com/stubcheck/stubcheck/stub"
 )

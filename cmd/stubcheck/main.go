@@ -14,8 +14,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/console"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/console"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 )
 
 func commands(con *console.Console) []*cli.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/output/console"
 )
 
 func runCommand(con *console.Console) *cli.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/input"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/output/console"
 	"github.com/stubcheck/stubcheck/internal/runner"
-	"github.com/stubcheck/stubcheck/internal/sweep"
 )
 
 func sweepCommand(con *console.Console) *cli.Command {

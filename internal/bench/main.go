@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

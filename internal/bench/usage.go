@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 )
 
 // usage is what a process and its children took.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/report"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -2,8 +2,8 @@ package contract
 
 import (
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // mxcsrStatus are the bits of mxcsr that record exceptions, and that anyone may set.

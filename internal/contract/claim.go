@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/address"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 var (

@@ -1,6 +1,6 @@
 package contract
 
-import "github.com/stubcheck/stubcheck/internal/term"
+import "github.com/stubcheck/stubcheck/internal/machine/term"
 
 // DeclareDestination declares, during Enter, where the gate lies whose address is passed, and returns that.
 func (p *Path) DeclareDestination() term.Term {

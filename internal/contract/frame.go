@@ -1,7 +1,7 @@
 package contract
 
 import (
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 var (

@@ -3,7 +3,7 @@ package contract
 import (
 	"math/bits"
 
-	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
 )
 
 var (

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/address"
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // Input is a value that the stub's caller or a callee chooses. A proof covers every value of it.

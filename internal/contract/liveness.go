@@ -3,7 +3,7 @@ package contract
 import (
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // interval is a range of offsets.

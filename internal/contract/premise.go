@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/address"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // premise is something that a proof takes for granted, besides the ranges of inputs.

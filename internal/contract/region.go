@@ -1,8 +1,8 @@
 package contract
 
 import (
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // Rights say what a stub may do with a region.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
 	"github.com/stubcheck/stubcheck/internal/text"
 )
 

@@ -1,6 +1,6 @@
 package contract
 
-import "github.com/stubcheck/stubcheck/internal/term"
+import "github.com/stubcheck/stubcheck/internal/machine/term"
 
 // A path keeps track of both stacks on one line of depths. On the thread's own stack a depth is an offset from the
 // caller's SP. The side stack lies far below, with its top at sideTop.

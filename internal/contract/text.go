@@ -3,7 +3,7 @@ package contract
 import (
 	"bytes"
 
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // A text is a term of whole bytes that holds a C string. Its last byte is zero, and what follows the first zero is junk.

@@ -3,8 +3,8 @@ package contract
 import (
 	"fmt"
 
-	"github.com/stubcheck/stubcheck/internal/address"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // The engines are held against each other in two ways. A run of the contract on constants leaves a Transcript for

@@ -1,8 +1,8 @@
 package contract
 
 import (
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // HasST0 returns whether the top of the x87 stack holds a value.

@@ -20,8 +20,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/assemble"
-	"github.com/stubcheck/stubcheck/internal/dump"
+	"github.com/stubcheck/stubcheck/internal/input/assemble"
+	"github.com/stubcheck/stubcheck/internal/input/dump"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

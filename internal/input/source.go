@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/stubcheck/stubcheck/internal/dump"
-	"github.com/stubcheck/stubcheck/internal/link"
+	"github.com/stubcheck/stubcheck/internal/input/dump"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/listing"
-	"github.com/stubcheck/stubcheck/internal/pool"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/system/pool"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"

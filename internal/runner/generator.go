@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stubcheck/stubcheck/internal/generator"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/pool"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/input/generator"
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/system/pool"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"

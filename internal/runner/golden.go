@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/stubcheck/stubcheck/internal/goldenfile"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/goldenfile"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/verify"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/pool"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/system/pool"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/jvm"
+	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

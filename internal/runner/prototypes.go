@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stubcheck/stubcheck/internal/sweep"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 )
 
 // PrototypeSweep is the sweep of two conventions: the planned signatures, and then the random ones.

@@ -10,12 +10,12 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/emu"
-	"github.com/stubcheck/stubcheck/internal/console"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/kind"
-	"github.com/stubcheck/stubcheck/internal/pool"
-	"github.com/stubcheck/stubcheck/internal/report"
+	"github.com/stubcheck/stubcheck/internal/output/console"
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/system/pool"
 	"github.com/stubcheck/stubcheck/verify"
 )
 

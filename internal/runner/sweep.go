@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/stubcheck/stubcheck/internal/input"
-	"github.com/stubcheck/stubcheck/internal/report"
-	"github.com/stubcheck/stubcheck/internal/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // Value is a register's contents. Only vector registers have a High half.

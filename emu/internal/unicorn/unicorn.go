@@ -18,7 +18,7 @@ import (
 	"unsafe"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
 // The registers after the general and vector ones.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/prototype"
 	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"

@@ -4,9 +4,9 @@ package dtrace
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/disasm"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

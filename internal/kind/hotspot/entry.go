@@ -6,8 +6,8 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/disasm"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/internal/address"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
 )
 
 const (

@@ -3,7 +3,7 @@ package hotspot
 import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/signature"
 )
 

@@ -3,8 +3,8 @@ package jni
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )

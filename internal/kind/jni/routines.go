@@ -4,7 +4,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -3,7 +3,7 @@ package jni
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // jniThread is what JNI's functions leave in the thread.

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -2,7 +2,7 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/text"
 )
 

@@ -3,9 +3,9 @@ package vm
 import (
 	"math/bits"
 
-	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -3,9 +3,9 @@ package vm
 import (
 	"math/bits"
 
-	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // PickClasses gives the receiver and the inline cache any two classes. The samples keep the method's own on one side.

@@ -3,9 +3,9 @@ package vm
 import (
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // AddDestination gives the stub code whose address it learns only when it runs, under a routine's name.

@@ -2,7 +2,7 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // A JVM with continuations keeps in each thread the SP of its oldest frame that is not compiled Java, or 0.

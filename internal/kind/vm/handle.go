@@ -2,7 +2,7 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // handle is the one that the stub must turn into an object.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stubcheck/stubcheck/internal/address"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

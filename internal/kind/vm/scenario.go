@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // Event is something that the JVM may do to a call.

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -2,8 +2,8 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
-	"github.com/stubcheck/stubcheck/internal/lift"
-	"github.com/stubcheck/stubcheck/internal/term"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
 // On x86, other threads see a thread's accesses in their order, but for a store and a later load. On arm64 any two may

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/internal/listing"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

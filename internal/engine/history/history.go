@@ -1,0 +1,124 @@
+// Package history keeps one run with every register at every step, and tells where each byte in it came from.
+package history
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/engine/replay"
+	"github.com/stubcheck/stubcheck/internal/machine/address"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
+	"github.com/stubcheck/stubcheck/stub"
+)
+
+// History owns its data, and outlives the machine. Of memory it keeps the stack that the run used, and any wrong word.
+type History struct {
+	replay.Run
+	Stub    *stub.Stub
+	Scene   *contract.Scene
+	Params  []contract.Param
+	Callees []contract.Callee
+	Claims  []contract.Claim
+	// Reported are the violations that became findings, in the order of those.
+	Reported []contract.Violation
+
+	changesOf [len(emu.Registers{})][]emu.Change
+	writersOf [len(emu.Registers{})][]int // steps; one that stores what a register already held still wrote it
+	flows     flows
+}
+
+// New copies a run that was made with tracing on.
+func New(s *stub.Stub, run *replay.Run) *History {
+	p := run.Path
+	h := &History{
+		Run: *run, Stub: s, Scene: p.Scene(), Params: run.Contract.Legend.Params(),
+		Callees: slices.Clone(p.Callees), Claims: slices.Clone(p.Claims),
+	}
+	h.Path, h.Transcript, h.Changes = nil, contract.Transcript{}, slices.Clone(run.Changes)
+	h.Reachable = slices.Clone(run.Reachable)
+	h.Log = replay.Log{Contract: run.Contract, Steps: slices.Clone(run.Steps), Accesses: slices.Clone(run.Accesses)}
+	if run.Handover != nil {
+		h.Handover = new(*run.Handover)
+	}
+	h.Memory = h.keep(run)
+	for _, c := range h.Changes {
+		h.changesOf[c.Reg] = append(h.changesOf[c.Reg], c)
+	}
+	return h
+}
+
+// DeepestSP returns the lowest SP of the run that lies in the stack.
+func (h *History) DeepestSP() uint64 {
+	deepest := h.Scene.EntrySP
+	for i := range h.Steps {
+		if sp := h.Steps[i].SP; sp < deepest && sp >= h.Scene.Stack().Start+address.PageSize {
+			deepest = sp
+		}
+	}
+	return deepest
+}
+
+// InCode reports whether a step is an instruction of the stub's.
+func (h *History) InCode(step int) bool { return h.Contract.Contains(h.Steps[step].PC) }
+
+// Register returns a register's value just before a step.
+func (h *History) Register(step int, reg cpu.Reg) emu.Value {
+	changes := h.changesOf[reg]
+	if n := sort.Search(len(changes), func(i int) bool { return int(changes[i].Step) >= step }); n > 0 {
+		return changes[n-1].Value
+	}
+	return h.Entry[reg]
+}
+
+// ChangesOf returns the registers that one step changed.
+func (h *History) ChangesOf(step int) []emu.Change {
+	from := func(step int) int {
+		return sort.Search(len(h.Changes), func(i int) bool { return int(h.Changes[i].Step) >= step })
+	}
+	return h.Changes[from(step):from(step+1)]
+}
+
+// LastWriter returns the step that last wrote some of a register before a step.
+func (h *History) LastWriter(step int, reg cpu.Reg) (writer int, found bool) {
+	if h.writersOf[reg] == nil {
+		h.writersOf[reg] = []int{}
+		for at := range h.Steps {
+			changed := slices.ContainsFunc(h.ChangesOf(at), func(c emu.Change) bool { return c.Reg == reg })
+			if changed || at < h.End.Step && h.flowOf(at).writes.Has(reg) {
+				h.writersOf[reg] = append(h.writersOf[reg], at)
+			}
+		}
+	}
+	if n, _ := slices.BinarySearch(h.writersOf[reg], step); n > 0 {
+		return h.writersOf[reg][n-1], true
+	}
+	return 0, false
+}
+
+// Describe spells an address by what lies there just before a step. On the stack it counts from what the register SP holds then.
+func (h *History) Describe(step int, at uint64) string {
+	return h.Scene.Describe(at, h.Register(step, h.Contract.ISA.SP()).Low)
+}
+
+// Instruction spells the instruction of a step.
+func (h *History) Instruction(step int) string { return listing.At(h.Stub, h.Offset(step)).Text }
+
+// Outgoing returns where a parameter is handed over. Handover must be set.
+func (h *History) Outgoing(arg int) contract.Spot {
+	return contract.SpotOf(h.Params[arg].To[0], h.SP(h.Handover.Step))
+}
+
+// Neighbours returns the offsets of the instructions that lie just before and after one, of those that a known path leads to.
+func (h *History) Neighbours(offset int) (found []int) {
+	after := offset + len(listing.At(h.Stub, offset).Bytes)
+	for _, other := range h.Reachable {
+		if other == after || other < offset && offset-other <= disasm.MaxLen && other+len(listing.At(h.Stub, other).Bytes) == offset {
+			found = append(found, other)
+		}
+	}
+	return found
+}

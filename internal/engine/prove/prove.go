@@ -1,0 +1,203 @@
+// Package prove decides whether a stub keeps its contract for all values.
+//
+// It runs the stub on variables. A path holds a term for each register and for memory, and the facts under which it
+// is taken. At a branch it forks, and paths that meet again are merged. So at every moment the live paths stand,
+// between them, for every run that has not yet ended; nothing is dropped unless its facts contradict each other.
+//
+// Each requirement that the contract makes, and each way in which an instruction could fault, is an obligation:
+// the path's facts must imply it. The normal form of terms settles nearly all. The rest go to the solver, which
+// finds either that no values break one, or values that do. A stub is proved when every path has ended and every
+// obligation is settled. Whatever else happens leaves a doubt, for the caller to try in Unicorn.
+//
+// Wherever this package approximates, it admits more runs or owes more, never fewer.
+package prove
+
+import (
+	"strconv"
+
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/engine/solve"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// Options shape one attempt.
+type Options struct {
+	// Budget limits the work. A unit takes about a microsecond, but is counted, not timed.
+	Budget int64
+	// Unmerged keeps paths apart, and forks wherever an address has a choice. That can take exponentially longer,
+	// but leaves every address and count exact.
+	Unmerged bool
+	// Predict keeps what Script and Predicts need.
+	Predict bool
+}
+
+// Proof is the outcome of an attempt.
+type Proof struct {
+	Doubts []Doubt
+	// Guessed says that some path went through a gate whose effect is only guessed.
+	Guessed bool
+	// Merged says that an attempt with Unmerged could come out otherwise.
+	Merged bool
+	// Covered counts the instructions that some path ran, of those Reachable by direct jumps or by some path.
+	Covered, Reachable int
+}
+
+// Holds reports whether the stub is proved.
+func (p *Proof) Holds() bool { return len(p.Doubts) == 0 && !p.Guessed }
+
+// Doubt is an obligation that was not settled.
+type Doubt struct {
+	Key    contract.Key
+	Offset int
+	// Reason follows "the instruction at offset N" and says why the prover cannot tell. It is empty if the
+	// prover holds that the stub is wrong.
+	Reason string
+	// OutOfBudget says that a larger budget might settle it.
+	OutOfBudget bool
+
+	// Settings, on the frame that the contract had chosen, lead to the instruction and break the obligation.
+	Settings    []contract.Setting
+	HasSettings bool
+}
+
+// Prover proves one stub at a time, and keeps its memory for the next. It is not safe for concurrent use.
+type Prover struct {
+	*term.Arena
+	solver    *solve.Solver
+	evaluator *term.Evaluator
+
+	contract *contract.Contract
+	options  Options
+	proof    Proof
+	sight    lift.Sight
+	budget   budget
+	graph    graph
+	record   record
+	script   scriptWriter
+	schedule schedule
+	world    contract.World
+
+	path        *path      // in hand
+	before      lift.State // its CPU before the instruction, in an attempt that is Unmerged
+	stubAccess  bool       // whether the address being located is the stub's, and not the contract's
+	obligations []obligation
+	conds       []term.Term // holds the obligations' conditions
+	lemmas      []term.Term // the premises that the solver has needed
+	junk        []term.Term // by region
+	facts       []term.Term // scratch
+	cells       []cell      // scratch
+}
+
+// New returns a Prover, which must be closed.
+func New() *Prover {
+	a := term.New()
+	return &Prover{Arena: a, solver: solve.New(a), evaluator: a.NewEvaluator()}
+}
+
+// Close frees the solver.
+func (pv *Prover) Close() { pv.solver.Close() }
+
+// Prove makes one attempt at each case of a contract. Its outcome depends only on its arguments.
+func (pv *Prover) Prove(c *contract.Contract, decoder *lift.Decoder, options Options) Proof {
+	pv.contract, pv.options, pv.budget = c, options, budget{limit: options.Budget * ticksPerUnit}
+	pv.graph.reset(c, decoder)
+	pv.attempt()
+	for pv.graph.sight != pv.sight { // a computed jump has led to more of the code
+		pv.budget.ticks += pv.Steps()
+		pv.attempt()
+	}
+	pv.proof.Covered, pv.proof.Reachable = pv.graph.covered, pv.graph.reachable
+	return pv.proof
+}
+
+// Sight goes by the instructions that were known when the attempt began.
+func (pv *Prover) Sight() lift.Sight { return pv.sight }
+
+func (pv *Prover) attempt() {
+	pv.Reset()
+	pv.solver.Reset()
+	pv.proof, pv.sight = Proof{}, pv.graph.sight
+	pv.record.reset()
+	for more := true; more; more = pv.record.nextCase() {
+		pv.obligations, pv.conds, pv.lemmas, pv.junk = pv.obligations[:0], pv.conds[:0], pv.lemmas[:0], pv.junk[:0]
+		finished := pv.explore()
+		if pv.settle(); !finished {
+			break
+		}
+	}
+}
+
+// obligation is conditions that must not all hold.
+type obligation struct {
+	Doubt
+	from, to int // in Prover.conds
+}
+
+// owe notes that a condition must be false on the path in hand. It reports whether it is surely true there.
+func (pv *Prover) owe(bad term.Term, doubt Doubt) (certain bool) {
+	if bad = pv.Simplify(bad); bad == term.False {
+		return false
+	}
+	from := len(pv.conds)
+	pv.conds = append(append(append(pv.conds, pv.path.facts...), pv.world.Givens()...), bad)
+	pv.budget.ticks += int64(len(pv.conds)-from) + 32
+	doubt.Offset = pv.path.Offset
+	pv.obligations = append(pv.obligations, obligation{doubt, from, len(pv.conds)})
+	return bad == term.True && len(pv.world.Givens()) == 0
+}
+
+// Owe is for the contract's requirements.
+func (pv *Prover) Owe(ok term.Term, key contract.Key) bool {
+	pv.owe(pv.Not(ok), Doubt{Key: key})
+	return false
+}
+
+// fault says that a run would end here if a condition held. No skipped check excuses that, as the rest goes unseen.
+func (pv *Prover) fault(when term.Term) {
+	if when != term.False && pv.owe(when, pv.faultHere()) {
+		pv.path.ended = true
+	}
+}
+
+func (pv *Prover) faultHere() Doubt {
+	return Doubt{Key: contract.Completes.On(strconv.Itoa(pv.path.Offset))}
+}
+
+// GiveUp is for what cannot be judged.
+func (pv *Prover) GiveUp(when term.Term, reason string) {
+	if when != term.False && pv.owe(when, Doubt{Key: contract.Completes.On(reason), Reason: reason}) {
+		pv.path.ended = true
+	}
+}
+
+// One for each of 255 parameters, and some to spare.
+const mostDoubts = 300
+
+// settle decides the obligations of one case, and keeps a doubt for each key that has an open one.
+func (pv *Prover) settle() {
+	var doubted map[contract.Key]bool
+	for i := range pv.obligations {
+		o := &pv.obligations[i]
+		if doubted[o.Key] || len(pv.proof.Doubts) >= mostDoubts {
+			continue
+		}
+		conds := pv.conds[o.from:o.to]
+		switch pv.satisfy(conds) {
+		case solve.Unsatisfiable:
+			continue
+		case solve.Unknown:
+			o.Reason, o.OutOfBudget = overBudget, true
+		default:
+			var exact bool
+			if o.Settings, exact = pv.settings(conds); !exact && o.Reason == "" {
+				o.Reason = "depends on a value that the CPU leaves undefined, or on arithmetic that the prover does not follow"
+			}
+			o.HasSettings = true
+		}
+		if doubted == nil {
+			doubted = map[contract.Key]bool{}
+		}
+		doubted[o.Key], pv.proof.Doubts = true, append(pv.proof.Doubts, o.Doubt)
+	}
+}

@@ -1,0 +1,273 @@
+package prove
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// explore follows every path of one case, and reports whether it came to their ends.
+func (pv *Prover) explore() (finished bool) {
+	defer func() {
+		if finished {
+			return
+		}
+		if cause := recover(); cause != (exhausted{}) {
+			panic(cause)
+		}
+		// The path in hand may be in a loop that never ends, which values that lead here would show.
+		pv.proof.Doubts = append(pv.proof.Doubts, pv.doubtHere())
+	}()
+	pv.schedule.reset()
+	pv.graph.forgetForks()
+	p := pv.schedule.newPath()
+	p.World, p.position, p.facts, p.memory, p.redo, p.ended = &pv.world, position{}, p.facts[:0], p.memory[:0], false, false
+	pv.path = p
+	pv.record.beginCase()
+	pv.jump(pv.watch(&pv.record.entry, func() term.Term { return p.Enter(pv.contract, pv.Arena, pv) }))
+	for pv.park(p); ; pv.park(p) {
+		if p = pv.next(); p == nil {
+			return true
+		}
+		pv.path = p
+		for pv.step(); !p.ended && pv.schedule.isNext(p); {
+			pv.step()
+		}
+	}
+}
+
+// step runs one instruction of the path in hand.
+func (pv *Prover) step() {
+	p := pv.path
+	n := &pv.graph.nodes[p.offset]
+	if pv.spend(ticksPerStep); !p.redo {
+		pv.announce(n)
+	}
+	if p.redo = false; p.ended {
+		return
+	}
+	sp := p.SP()
+	if pv.options.Unmerged {
+		pv.before = p.CPU
+	}
+	next := n.inst.Apply(pv.Arena, &p.CPU, (*bus)(pv), pv.contract.Base+uint64(p.offset))
+	switch n.inst.Flow {
+	case disasm.Call:
+		p.depth++
+	case disasm.Return:
+		p.depth--
+	}
+	switch {
+	case p.ended:
+	case p.SP() == sp:
+		pv.jump(next)
+	default:
+		pv.moveSP(next)
+	}
+}
+
+// announce tells the contract of the next instruction, and ends the path if it cannot run.
+func (pv *Prover) announce(n *node) {
+	p, trap := pv.path, pv.contract.Trap
+	pv.graph.cover(n)
+	if p.Contend != nil && n.inst.Order&lift.Atomic != 0 && p.Steps > 0 {
+		p.Contend(&p.Path)
+	}
+	switch runs := p.Step(p.offset, n.inst.Len); {
+	case !runs || p.Steps > contract.MostSteps:
+		pv.fault(term.True)
+	case n.inst.Class == disasm.Untrusted && !n.inst.Modelled():
+		pv.GiveUp(term.True, contract.NotModelled)
+	case !n.inst.Modelled():
+		pv.fault(term.True)
+	case trap != nil && p.offset == trap.Offset:
+		p.Given(p.Trapped, func() {
+			pv.noteArrival(pv.contract.Base+uint64(p.offset), false)
+			trap.Arrive(&p.Path)
+		})
+	}
+}
+
+// branch is one of the ways in which a path goes on.
+type branch struct {
+	when  term.Term
+	value term.Term
+}
+
+// follow calls visit on a path for each branch. The last goes to the path in hand, which ends if there is none.
+func (pv *Prover) follow(branches []branch, visit func(value term.Term)) {
+	p := pv.path
+	if len(branches) > 1 {
+		branches = pv.dropInfeasible(branches)
+	}
+	if len(branches) == 0 {
+		p.ended = true
+		return
+	}
+	last := len(branches) - 1
+	for _, b := range branches[:last] {
+		other := pv.fork(b.when)
+		pv.path = other
+		visit(b.value)
+		pv.park(other)
+		pv.path = p
+	}
+	p.assume(branches[last].when)
+	visit(branches[last].value)
+}
+
+// An infeasible path does no harm, as it owes nothing. So the solver is asked only where paths keep forking, as in a loop.
+const forksUnchecked = 3
+
+func (pv *Prover) dropInfeasible(branches []branch) []branch {
+	if n := &pv.graph.nodes[pv.path.Offset]; n.forks < forksUnchecked {
+		n.forks++
+		return branches
+	}
+	kept := branches[:0]
+	for _, b := range branches {
+		if pv.isFeasible(b.when) {
+			kept = append(kept, b)
+		}
+	}
+	return kept
+}
+
+// moveSP gives SP a known distance from the caller's, forking if it could have several, and then jumps.
+func (pv *Prover) moveSP(next term.Term) {
+	settle := func(sp term.Term) {
+		p := pv.path
+		if p.SetReg(pv.contract.ISA.SP(), sp); p.SettleSP() {
+			pv.jump(next)
+		} else {
+			pv.fault(term.True)
+		}
+	}
+	p := pv.path
+	if p.KnowsSP() {
+		settle(p.SP())
+	} else {
+		pv.follow(pv.stackPointers(p.SP()), settle)
+	}
+}
+
+// jump takes the path in hand to an address, forking if it could be several, or with None to the next instruction.
+func (pv *Prover) jump(target term.Term) {
+	if p := pv.path; target == term.None {
+		if next := p.offset + p.Length; next < len(pv.graph.nodes) && pv.graph.nodes[next].inst != nil {
+			pv.moveTo(p, next)
+			return
+		}
+		target = p.Word(pv.contract.Base + uint64(p.offset+p.Length))
+	}
+	if _, constant := pv.Value(target); constant || target == pv.world.ReturnAddress || target == pv.world.Destination {
+		pv.arrive(target)
+		return
+	}
+	pv.follow(pv.targets(make([]branch, 0, 2), target), pv.arrive)
+}
+
+// arrive takes it to a constant address, to the destination, or back to the caller.
+func (pv *Prover) arrive(target term.Term) {
+	p, c := pv.path, pv.contract
+	pc, constant := pv.Value(target)
+	if constant && c.IsCode(pc) {
+		pv.moveTo(p, c.Offset(pc))
+		return
+	}
+	switch gate := p.GateReached(target); {
+	case target == p.ReturnAddress:
+		pv.noteArrival(0, false)
+		p.Return()
+		p.ended = true
+	case gate == nil || p.Calls >= contract.MostCalls:
+		pv.fault(term.True)
+	case gate.Arrive == nil:
+		pv.GiveUp(term.True, gate.NoStandIn())
+	default:
+		pv.spend(100)
+		pv.proof.Guessed = pv.proof.Guessed || gate.Guess
+		pv.noteArrival(gate.Address, true)
+		next := pv.watch(&pv.record.sightings[pv.record.stage].departure, func() term.Term { return p.Arrive(gate) })
+		p.depth--
+		if p.ended = p.ended || next == term.None; !p.ended {
+			pv.jump(next)
+		}
+	}
+}
+
+// redoWith forks a path that runs the instruction in hand again, under a condition.
+func (pv *Prover) redoWith(cond term.Term) *path {
+	other := pv.fork(cond)
+	other.redo, pv.schedule.ready = true, append(pv.schedule.ready, other)
+	return other
+}
+
+// bus is the prover, as an instruction sees it.
+type bus Prover
+
+func (b *bus) Load(address term.Term, size int, order lift.Order) term.Term {
+	b.stubAccess = true
+	return b.path.Gather(address, size, func(at contract.Place) term.Term {
+		b.stubAccess = false
+		value := b.path.Read(at, size)
+		b.touch(contract.Access{Place: at, Size: size, Order: order})
+		return value
+	})
+}
+
+func (b *bus) Store(address, value term.Term, order lift.Order) {
+	size := b.Width(value) / 8
+	b.stubAccess = true
+	b.path.Each(address, size, func(at contract.Place, _ term.Term) {
+		b.stubAccess = false
+		b.touch(contract.Access{Place: at, Size: size, Write: true, Value: value, Order: order})
+		(*Prover)(b).Write(at, value)
+	})
+}
+
+func (b *bus) touch(a contract.Access) {
+	if a.Region == nil || a.Write && a.Region.Executable {
+		(*Prover)(b).fault(term.True)
+	} else {
+		b.path.Touch(a)
+	}
+}
+
+func (b *bus) Fence(order lift.Order) {
+	if b.contract.Fence != nil {
+		b.contract.Fence(&b.path.Path, order)
+	}
+}
+
+func (b *bus) Fault(when term.Term, cause lift.Fault) {
+	if cause == lift.MisalignedSP {
+		b.path.UseAlignedSP(b.Not(when))
+	} else {
+		(*Prover)(b).fault(when)
+	}
+}
+
+func (b *bus) Unmodelled(when term.Term, why string) {
+	if when != term.False {
+		(*Prover)(b).GiveUp(when, contract.NotModelled+": "+why)
+	}
+}
+
+func (b *bus) Decide(cond term.Term) bool {
+	pv := (*Prover)(b)
+	if cond = pv.Simplify(cond); cond == term.True || cond == term.False {
+		return cond == term.True
+	}
+	branches := pv.dropInfeasible([]branch{{cond, term.True}, {pv.Not(cond), term.False}})
+	if len(branches) == 0 {
+		pv.path.ended = true
+		return true
+	}
+	if len(branches) == 2 {
+		pv.redoWith(branches[1].when)
+	}
+	pv.path.assume(branches[0].when)
+	return branches[0].value == term.True
+}

@@ -1,0 +1,84 @@
+package replay
+
+import (
+	"github.com/stubcheck/stubcheck/emu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// feed tells the path of the instructions that have run since the last stop. It returns false if one of them ends the run.
+func (r *Runner) feed(stop emu.Stop) bool {
+	p, c, steps := &r.path, r.contract, r.run.Steps
+	defer func() { r.fed, r.readsAt = len(steps), len(steps) }()
+	for i := r.fed; i < len(steps) && c.Contains(steps[i].PC); i++ {
+		at, inst := &steps[i], r.machine.InstAt(steps[i].PC)
+		r.readsAt = i
+		r.mirror(lift.General(c.ISA.FP()), p.WordBits(), at.FP)
+		r.feedPinned(i)
+		switch {
+		case inst == nil: // the stop says so
+			p.Step(c.Offset(at.PC), 0)
+			continue
+		case !c.IsCode(at.PC):
+			r.faultAt(i, "runs into data, in a section that is not executable")
+			return false
+		case !p.Step(c.Offset(at.PC), inst.Len):
+			return false
+		case inst.Demand == disasm.AlignedSP:
+			p.UseAlignedSP(term.Bool(at.SP%16 == 0))
+		}
+		if inst.Class == disasm.Untrusted {
+			r.run.lifted++
+		}
+		r.mirror(lift.General(c.ISA.SP()), p.WordBits(), r.spAfter(i, stop))
+		r.feedAccesses(i)
+		if fence := inst.Order & lift.FullFence; c.Fence != nil && fence != 0 {
+			r.readsAt = i + 1
+			c.Fence(p, fence)
+		}
+		if r.cpu.values[lift.General(c.ISA.SP())] != at.SP {
+			p.SettleSP()
+		}
+	}
+	return true
+}
+
+// feedPinned gives the path the pinned registers as they were before a step.
+func (r *Runner) feedPinned(step int) {
+	if r.contract.Pinned == 0 {
+		return
+	}
+	for changes := r.machine.Changes(); r.changes < len(changes) && int(changes[r.changes].Step) < step; r.changes++ {
+		if c := &changes[r.changes]; r.contract.Pinned.Has(c.Reg) {
+			r.mirror(lift.General(c.Reg), r.path.WordBits(), c.Value.Low)
+		}
+	}
+}
+
+func (r *Runner) spAfter(step int, stop emu.Stop) uint64 {
+	steps, isa := r.run.Steps, r.contract.ISA
+	if step+1 < len(steps) {
+		return steps[step+1].SP
+	}
+	sp := r.machine.Registers()[isa.SP()].Low
+	if inst := r.machine.InstAt(steps[step].PC); inst.Flow == disasm.Call && stop.Cause == emu.WildJump {
+		return min(sp, steps[step].SP-uint64(isa.PushedByCall())) // it may have been stopped half-way
+	}
+	return sp
+}
+
+func (r *Runner) feedAccesses(step int) {
+	for ; r.accesses < len(r.run.Accesses) && int(r.run.Accesses[r.accesses].Step) <= step; r.accesses++ {
+		a := &r.run.Accesses[r.accesses]
+		if int(a.Step) < step { // a routine's
+			continue
+		}
+		access := contract.Access{Size: int(a.Size), Write: a.Write, Order: a.Order}
+		if access.Place, _ = r.world.PlaceOf(term.None, a.Address, access.Size); a.Write {
+			access.Value = r.Const(8*access.Size, a.Value)
+		}
+		r.path.Touch(access)
+	}
+}

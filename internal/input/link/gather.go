@@ -1,0 +1,133 @@
+package link
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/stubcheck/stubcheck/internal/input/objfile"
+)
+
+var errTooLarge = errors.New("the code and its data are over the limit of 1 MiB")
+
+func checkExecutable(start *objfile.Symbol) error {
+	switch {
+	case start.Kind == objfile.Resolver:
+		return isResolver(start)
+	case !start.Section.Executable:
+		return fmt.Errorf("the code is in the section %.200q, which is not executable", start.Section.Name)
+	case start.Value >= start.Section.Size:
+		return fmt.Errorf("there is no code at %s", shortName(start))
+	}
+	return nil
+}
+
+func (l *linker) takeSection(section *objfile.Section) error {
+	if err := checkExecutable(section.At(0)); err != nil {
+		return err
+	}
+	l.wholeSections = true
+	l.main, _ = l.pieceFor(pieceKey{section: section, end: section.Size, kind: codePiece})
+	return l.gather()
+}
+
+func (l *linker) takeFunction(function *objfile.Symbol) error {
+	if err := checkExecutable(function); err != nil {
+		return err
+	}
+	section := function.Section
+	l.entry = function.Value
+	// In an object, what follows a function's declared end may be its constants.
+	end := function.Value + min(function.Size, section.Size-function.Value)
+	if function.Size == 0 || !l.object.Linked {
+		end = l.nextEntry(section, max(end, function.Value+1))
+	}
+	if l.target != nil && l.target.Section == section && l.target.Value > function.Value {
+		end = min(end, l.target.Value)
+	}
+	l.main, _ = l.pieceFor(pieceKey{section: section, start: function.Value, end: end, kind: codePiece})
+	if err := l.walk(l.main, function.Value); err != nil {
+		return err
+	}
+	if err := l.gather(); err != nil {
+		return err
+	}
+	if l.jumpsByRegister && l.hasTable {
+		return errors.New("the function may jump through a table, whose entries cannot be told once it is linked; give the object")
+	}
+	return nil
+}
+
+// gather follows every reference. Following one can add pieces, and those further references.
+func (l *linker) gather() error {
+	for next := 0; ; {
+		for ; next < len(l.references); next++ {
+			if err := l.follow(l.references[next]); err != nil {
+				return l.references[next].blame(err)
+			}
+		}
+		for _, p := range l.pieces {
+			if err := l.complete(p); err != nil {
+				return err
+			}
+		}
+		if next == len(l.references) {
+			return nil
+		}
+	}
+}
+
+// complete adds the references of a piece that decoding it has not met.
+func (l *linker) complete(p *piece) error {
+	if p.section == nil || p.completed == (Range{int(p.start), int(p.end)}) {
+		return nil
+	}
+	l.gathered += min(p.size(), MaxCodeSize+1) - uint64(p.completed.End-p.completed.Start)
+	if l.gathered > MaxCodeSize {
+		return errTooLarge
+	}
+	relocations, err := relocationsIn(p.section, p.start, p.end)
+	if err != nil {
+		return err
+	}
+	if len(relocations) > MaxCodeSize {
+		return objfile.Damaged(errors.New("there are more relocations than bytes of code"))
+	}
+	byNumber := func(a, b objfile.Relocation) int { return cmp.Compare(a.Number, b.Number) }
+	for _, r := range slices.SortedFunc(slices.Values(relocations), byNumber) {
+		p.end = max(p.end, r.Offset+uint64(r.Size))
+		ref := reference{Relocation: r, from: p}
+		if p.executable && r.Relative && l.isX86() {
+			ref.bias = int64(r.Size)
+		}
+		l.addRelocation(ref)
+	}
+	p.completed = Range{int(p.start), int(p.end)}
+	code, err := p.section.Bytes(p.start, p.end)
+	switch {
+	case err != nil || l.wholeSections:
+		return err
+	case p.executable:
+		l.sweep(p)
+	case l.object.Fixed && p.direct: // to go on would take most of a program's constants
+		l.findPointers(p, code)
+	}
+	return nil
+}
+
+// relocationsIn returns those whose fields start from start up to end.
+func relocationsIn(section *objfile.Section, start, end uint64) ([]objfile.Relocation, error) {
+	all, err := section.Relocations()
+	first := func(offset uint64) int {
+		return sort.Search(len(all), func(i int) bool { return all[i].Offset >= offset })
+	}
+	return all[first(start):first(max(start, end))], err
+}
+
+// isRelocated reports whether a field starts from start up to end, in a piece whose relocations have been read.
+func (p *piece) isRelocated(start, end uint64) bool {
+	found, _ := relocationsIn(p.section, start, end)
+	return len(found) > 0
+}

@@ -1,0 +1,71 @@
+// Package lift gives instructions their meaning, as effects on terms.
+//
+// A Decoder compiles each encoding once, into a function from a State and a Bus to the next PC. On variables that function is
+// the prover's semantics. On constants it stands in for Unicorn, where Unicorn is wrong or lacks the instruction.
+package lift
+
+import (
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// Inst is a decoded instruction and its meaning. It does not depend on the instruction's address.
+type Inst struct {
+	disasm.Inst
+	Order Order // of its accesses and its fence
+	Sight Sight
+
+	run semantics
+}
+
+// Sight is how much of the CPU's state can bear on what an instruction does. Each includes those before it.
+type Sight uint8
+
+const (
+	SeesPlainState    Sight = iota // what Unicorn holds
+	SeesExtendedState              // the upper halves of the ymm registers, and the x87's values
+	SeesX87Top                     // which of the x87's registers is st0
+)
+
+// semantics carries out an instruction. It returns the next PC, or term.None to fall through.
+type semantics func(step) term.Term
+
+// step is what an instruction works on. It is passed by value, so that it never reaches the heap.
+type step struct {
+	*term.Arena
+	state *State
+	bus   Bus
+	pc    uint64
+}
+
+// Modelled reports whether the instruction can be executed.
+func (inst *Inst) Modelled() bool { return inst.run != nil }
+
+// Execute applies a modelled instruction at pc to s and bus. The next PC is a constant, a choice between two for a branch,
+// or any word for a computed jump. A repeated instruction does one round, and gives its own PC.
+func (inst *Inst) Execute(a *term.Arena, s *State, bus Bus, pc uint64) (next term.Term) {
+	if next = inst.Apply(a, s, bus, pc); next != term.None {
+		return next
+	}
+	return a.Const(int(s.wordBits), pc+uint64(inst.Len))
+}
+
+// Apply is Execute, but may return None for the next instruction.
+func (inst *Inst) Apply(a *term.Arena, s *State, bus Bus, pc uint64) (next term.Term) {
+	return inst.run(step{a, s, bus, pc})
+}
+
+// word returns a constant as wide as an address.
+func (x step) word(value uint64) term.Term { return x.Const(int(x.state.wordBits), value) }
+
+func (x step) faultIf(when term.Term, cause Fault) {
+	if when != term.False {
+		x.bus.Fault(when, cause)
+	}
+}
+
+func (x step) unmodelledIf(when term.Term, why string) {
+	if when != term.False {
+		x.bus.Unmodelled(when, why)
+	}
+}

@@ -1,0 +1,111 @@
+package lift
+
+import (
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// State is a CPU's state, but for its PC. Assignment copies it. It is usable after Start.
+type State struct {
+	slots    [SlotCount]term.Term // of Flags, only the bits that are neither status flags nor the direction count
+	status   lazyFlags
+	origins  [x87Depth]x87Origin // the latest first
+	attempt  term.Term           // all the state at a failed exclusive store, or None if there has been a store since
+	isa      cpu.ISA
+	wordBits uint8
+}
+
+const (
+	x86StatusMask   = 0x8d5
+	x86FixedFlags   = 0x202 // bit 1, and interrupts enabled
+	x86DirectionBit = 10
+	arm64StatusMask = 0xf000_0000
+
+	defaultMXCSR      = 0x1f80
+	defaultX87Control = 0x37f
+)
+
+// Start makes s the state of a user process at a call: default controls, an empty x87 stack, and zeros elsewhere.
+func (s *State) Start(a *term.Arena, isa cpu.ISA) {
+	*s = State{isa: isa, wordBits: uint8(8 * isa.WordSize())}
+	var zeros [65]term.Term
+	for _, info := range Slots(isa) {
+		if zeros[info.Width] == term.None {
+			zeros[info.Width] = a.Const(info.Width, 0)
+		}
+		s.slots[info.Slot] = zeros[info.Width]
+	}
+	s.SetStatusFlags(a, zeros[32])
+	if isa != cpu.ARM64 {
+		s.slots[Flags], s.slots[Direction] = a.Const(32, x86FixedFlags), term.False
+		s.slots[FPControl], s.slots[X87Control] = a.Const(32, defaultMXCSR), a.Const(16, defaultX87Control)
+	}
+}
+
+// Get returns what a slot holds.
+func (s *State) Get(a *term.Arena, slot Slot) term.Term {
+	if slot == Flags {
+		return s.flags(a)
+	}
+	return s.slots[slot]
+}
+
+// Set replaces what a slot holds with a value of its width.
+func (s *State) Set(a *term.Arena, slot Slot, v term.Term) {
+	s.slots[slot] = v
+	if slot == Flags {
+		s.splitFlags(a, v)
+	}
+}
+
+// SetStatusFlags replaces only the status flags, from 32 bits laid out as Flags.
+func (s *State) SetStatusFlags(_ *term.Arena, bits term.Term) {
+	s.status.set(flagSource{op: flagsGiven, result: bits})
+}
+
+// Merge leaves s as it is where cond holds, and makes it other elsewhere.
+func (s *State) Merge(a *term.Arena, cond term.Term, other *State) {
+	if s.attempt != other.attempt {
+		s.attempt = mergeAttempts(a, cond, s.attempt, other.attempt)
+	}
+	for i, theirs := range &other.slots {
+		if s.slots[i] != theirs {
+			s.slots[i] = a.Ite(cond, s.slots[i], theirs)
+		}
+	}
+	s.mergeStatus(a, cond, &other.status)
+}
+
+func (s *State) mergeStatus(a *term.Arena, cond term.Term, other *lazyFlags) {
+	if !s.status.merge(a, cond, other) {
+		s.SetStatusFlags(a, a.Ite(cond, s.statusBits(a, &s.status), s.statusBits(a, other)))
+	}
+}
+
+func (s *State) splitFlags(a *term.Arena, flags term.Term) {
+	s.SetStatusFlags(a, flags)
+	if s.isa != cpu.ARM64 {
+		s.slots[Direction] = a.Extract(flags, x86DirectionBit, 1)
+	}
+}
+
+func (s *State) flags(a *term.Arena) term.Term {
+	if s.isa == cpu.ARM64 {
+		return a.Blend(arm64StatusMask, s.statusBits(a, &s.status), s.slots[Flags])
+	}
+	return insert(a, a.Blend(x86StatusMask, s.statusBits(a, &s.status), s.slots[Flags]), x86DirectionBit, s.slots[Direction])
+}
+
+// statusBits returns 32 bits laid out as Flags, of which only the status flags count.
+func (s *State) statusBits(a *term.Arena, flags *lazyFlags) term.Term {
+	return flags.derive(a, func(source flagSource) term.Term {
+		switch {
+		case source.op == flagsGiven:
+			return source.result
+		case s.isa == cpu.ARM64:
+			return source.arm64Bits(a)
+		default:
+			return source.x86Bits(a)
+		}
+	})
+}

@@ -1,0 +1,192 @@
+// Package explain shows a trace to a person: as an annotated frame, as events, or as a page to step through.
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// Picture is the state just before one step. Its strings are safe on a terminal.
+type Picture struct {
+	Offset      int        `json:"offset"`
+	Instruction string     `json:"instruction"`
+	Where       string     `json:"where"`
+	Walkable    bool       `json:"walkable"`
+	Arguments   []Argument `json:"arguments"`
+	Slots       []Slot     `json:"slots,omitempty"` // of an adapter
+	Registers   []Register `json:"registers"`
+	Stack       []Row      `json:"stack"`
+
+	kind     stub.Kind
+	owesWalk bool
+}
+
+// Argument is a parameter's way through the stub.
+type Argument struct {
+	Arg     int    `json:"arg"`
+	Name    string `json:"name"` // its declaration
+	Value   string `json:"value"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Arrived string `json:"arrived,omitempty"` // the bits at the handover, if the run got there
+	Wrong   bool   `json:"wrong"`
+}
+
+// Register is a register and where its value came from.
+type Register struct {
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	Meaning string `json:"meaning"`
+	junk    bool
+}
+
+// Row is a word of the stack, or several alike that are folded into the lowest of them.
+type Row struct {
+	Address string        `json:"address"`
+	FromSP  int64         `json:"from_sp"`
+	Words   int           `json:"words"`
+	Value   string        `json:"value"`
+	Role    contract.Role `json:"role"`
+	Meaning string        `json:"meaning"`
+
+	address uint64
+	arg     int
+}
+
+// focus returns the step most worth seeing: the handover, or else the last.
+func focus(t *run) int {
+	if t.Handover != nil {
+		return t.Handover.Step
+	}
+	return t.End.Step
+}
+
+// stepAt returns the first step at an offset.
+func stepAt(t *run, offset int) (int, error) {
+	if step := t.FirstStepAt(offset); step >= 0 && offset >= 0 && offset < len(t.Stub.Code) {
+		return step, nil
+	}
+	return 0, fmt.Errorf("this frame runs no instruction at offset %d; `stubcheck trace` lists those that it does", offset)
+}
+
+// take describes the state just before a step.
+func take(t *run, step int) Picture {
+	p := Picture{
+		Offset: t.Offset(step), Instruction: listing.At(t.Stub, t.Offset(step)).Text, Walkable: t.walkable(step), owesWalk: t.Stub.Bridge == nil && t.Stub.Adapter == nil,
+		kind: t.Stub.Kind, Arguments: arguments(t), Slots: slots(t), Stack: fold(t, step, t.stack(step), 3),
+	}
+	switch {
+	case t.Handover != nil && step == t.Handover.Step:
+		p.Where = "At " + t.Contract.Legend.Handover()
+	case step == t.End.Step:
+		p.Where = "Where the run ends"
+	default:
+		p.Where = fmt.Sprint("Before step ", step)
+	}
+	for _, reg := range registers(t) {
+		value, origin := t.shown(step, contract.Spot{Reg: reg})
+		p.Registers = append(p.Registers, Register{
+			Name: t.ISA.RegName(reg), Value: value,
+			Meaning: origin.Text, junk: origin.Junk,
+		})
+	}
+	return p
+}
+
+// registers returns the general registers, and the vector ones that carry an argument or that the stub writes.
+func registers(t *run) []cpu.Reg {
+	set := t.ISA.General()
+	for _, param := range t.Params {
+		for _, at := range param.From {
+			set |= cpu.SetOf(at.Reg)
+		}
+	}
+	for _, c := range t.Changes {
+		if c.Reg < cpu.Flags && t.Stub.Contains(t.Steps[c.Step].PC) {
+			set |= cpu.SetOf(c.Reg)
+		}
+	}
+	return slices.Collect(set.All())
+}
+
+func arguments(t *run) []Argument {
+	all := []Argument{}
+	isWrong := func(arg int) bool {
+		return slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Arg == arg })
+	}
+	for arg, p := range t.Frame.Passages {
+		all = append(all, Argument{arg, p.Declaration, p.Value, p.From, p.To, p.Arrived, isWrong(arg)})
+	}
+	for arg, param := range t.Stub.Signature.Params {
+		out := t.Params[arg].To[0]
+		a := Argument{
+			Arg: arg, Name: declaration(param), Value: param.Kind().Literal(t.Frame.Values[arg]),
+			From: t.Params[arg].From[0].Format(t.ISA), To: out.Format(t.ISA),
+			Wrong: isWrong(arg),
+		}
+		if t.Handover != nil {
+			a.Arrived = text.Hex(t.Argument(arg), out.Size)
+		}
+		all = append(all, a)
+	}
+	return all
+}
+
+func declaration(param signature.Param) string {
+	if param.Name == "" {
+		return text.Printable(param.Type.String())
+	}
+	return text.Printable(param.Type.String() + " " + param.Name)
+}
+
+// fold makes one row of each run of words that mean the same, if it has at least so many.
+func fold(t *run, step int, words []word, least int) []Row {
+	rows := []Row{}
+	for len(words) > 0 {
+		alike := 1
+		for alike < len(words) && words[alike].Meaning == words[0].Meaning {
+			alike++
+		}
+		if alike < least {
+			alike = 1
+		}
+		w, size := words[alike-1], t.ISA.WordSize()
+		rows = append(rows, Row{
+			Address: text.Hex(w.Address, min(size, 6)), FromSP: int64(w.Address - t.SP(step)), Words: alike,
+			Value: text.Hex(w.Value, size), Role: w.Role, Meaning: w.Meaning, address: w.Address, arg: w.Arg,
+		})
+		words = words[alike:]
+	}
+	return rows
+}
+
+// frameLine returns the signature-file line of the trace's frame.
+func frameLine(t *run) string {
+	pin := signature.Pin{Frame: &t.Frame.ID, Where: t.Frame.Where}
+	if len(t.Frame.Values) > 0 {
+		pin.Values = t.Frame.Values
+	}
+	return text.Printable(t.Stub.Line(pin))
+}
+
+// entryText says how the frame enters the stub.
+func entryText(t *run) string {
+	if t.Stub.Bridge != nil {
+		return "its entry"
+	}
+	return [...]string{
+		verify.Verified:  "the verified entry",
+		verify.ClassHit:  "the unverified entry, with the expected class",
+		verify.ClassMiss: "the unverified entry, with another class",
+	}[t.Frame.Entry]
+}
+
+func argOrNone(arg int) int { return max(arg, stub.NoArg) }

@@ -1,0 +1,168 @@
+package goldenfile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stubcheck/stubcheck/emitter"
+	"github.com/stubcheck/stubcheck/internal/output/listing"
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+func (s *section) addf(format string, args ...any) {
+	line := strings.TrimRight(text.Printable(fmt.Sprintf(format, args...)), " ")
+	_ = s.add(line, keyOf(line)) // our own hex is sound
+}
+
+// header holds the settings of a file's first stub. A later stub repeats only those in which it differs.
+func header(first *report.Record, skipped []verify.CheckID) *section {
+	s := &section{}
+	s.addf("%s%s", magic, version)
+	s.addf("target %s", first.Stub.TargetName())
+	for _, line := range settings(first) {
+		s.addf("%s", line)
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(skipped))) {
+		s.addf("skip %s", id)
+	}
+	s.addf("%s Written by `stubcheck golden --update`. The text after %q is commentary, and is not compared.", commentMark, commentMark)
+	return s
+}
+
+func settings(c *report.Record) []string {
+	t := c.Stub.Target
+	vm := fmt.Sprintf("settings kind %s, shadow_pages %d", c.Stub.Kind, t.ShadowPages)
+	if b := c.Stub.Bridge; b != nil {
+		vm = fmt.Sprintf("settings kind %s, probe_stack %t, helpers %s", c.Stub.Kind, b.ProbeStack, text.Printable(b.HelperConvention().Name))
+	}
+	if t.HasSSELevels() {
+		vm += fmt.Sprint(", sse ", t.SSE)
+	}
+	if t.ISA.IsValid() && t.CanCompressOops() {
+		vm += fmt.Sprint(", compressed_oops ", t.CompressedOops)
+	}
+	if g := c.Generator; g != nil && g.Variant != "" && g.Variant != emitter.Fixed {
+		vm += fmt.Sprint(", emitter ", g.Variant)
+	}
+	if movesBetweenRuns(c.Stub) {
+		return []string{vm}
+	}
+	addresses := fmt.Sprintf("addresses base %#x", c.Stub.Base)
+	for _, name := range slices.Sorted(maps.Keys(c.Stub.Symbols)) {
+		addresses += fmt.Sprintf(", %s %#x", text.Printable(string(name)), c.Stub.Symbols[name])
+	}
+	return []string{vm, addresses}
+}
+
+// movesBetweenRuns reports whether a stub's addresses are left out. They are kept for wrappers of version 1, as they always were.
+func movesBetweenRuns(st *stub.Stub) bool { return st.JNI != nil && st.JNI.Snapshot == nil }
+
+// detail says whether a section's code is disassembled, which takes most of the time and changes nothing that is compared.
+type detail bool
+
+const bytesOnly, listed detail = false, true
+
+func record(c *report.Record, head *section, d detail) *section {
+	s := &section{title: title(c)}
+	s.addf("%s%s", titleMark, s.title)
+	for _, line := range settings(c) {
+		if !slices.Contains(head.Facts, line) {
+			s.addf("  %s", line)
+		}
+	}
+	if c.Stub.Bridge != nil {
+		s.addBridgeLayout(c.Stub.Bridge)
+	} else {
+		s.addLayout(c.Stub)
+	}
+	s.addCode(c.Stub, d)
+	s.addVerdict(c.Result)
+	return s
+}
+
+func (s *section) addLayout(st *stub.Stub) {
+	offsets := fmt.Sprint("verified_entry ", st.VerifiedEntry)
+	if st.FrameComplete != nil {
+		offsets += fmt.Sprint(", frame_complete ", *st.FrameComplete)
+	}
+	if st.HasProbe() {
+		offsets += fmt.Sprint(", patch_offset ", st.PatchOffset)
+	}
+	for line := range strings.Lines(st.Plan().String()) {
+		s.addf("  arg %s", strings.TrimSpace(line))
+	}
+	if st.FrameWords != nil {
+		s.addf("  frame_words %d", *st.FrameWords)
+	}
+	s.addf("  %s", offsets)
+	for _, line := range listing.FrameRecords(st) {
+		s.addf("  %s", line)
+	}
+}
+
+// title stays on one line, which a signature in C need not.
+func title(c *report.Record) string {
+	if c.Stub.Bridge != nil {
+		return text.Printable(strings.Join(strings.Fields(c.Stub.Line(c.Pin)), " "))
+	}
+	return c.Stub.Line(c.Pin)
+}
+
+func (s *section) addBridgeLayout(b *stub.BridgeData) {
+	from, to, _ := b.Assign() // the stub has been judged, so it is valid
+	isa := b.From.ISA
+	for i, param := range b.Prototype.Params {
+		s.addf("  arg %d %s: %s -> %s", i, param.Type.Name, from.Args[i].Format(isa), to.Args[i].Format(isa))
+	}
+	for i, result := range b.Prototype.Results {
+		s.addf("  result %d %s: %s -> %s", i, result.Type.Name, to.Results[i].Format(isa), from.Results[i].Format(isa))
+	}
+	s.addf("  entry %d", b.Entry)
+}
+
+func (s *section) addCode(st *stub.Stub, d detail) {
+	code, references := st.Code, []listing.Reference(nil)
+	if movesBetweenRuns(st) {
+		code, references = listing.WithoutAddresses(st)
+	}
+	for _, r := range references {
+		s.addf("  at %d %s", r.Offset, r.Name)
+	}
+	if d == bytesOnly {
+		s.Code = code
+		return
+	}
+	for _, line := range listing.All(listing.Commented(st)) {
+		line.Bytes = code[line.Offset:][:len(line.Bytes)]
+		comment := ""
+		if line.Note.Offset == line.Offset {
+			comment = line.Comment()
+		}
+		s.addf("  %s %-16x %s %4d  %s", codeMark, line.Bytes, commentMark, line.Offset, listing.WithComment(line.Text, comment))
+	}
+}
+
+// addVerdict keeps the wording of messages out of what is compared.
+func (s *section) addVerdict(r verify.Result) {
+	s.addf("  verdict %s", r.Status)
+	if r.Reason != "" {
+		s.addf("    %s %s", commentMark, r.Reason)
+	}
+	previous := ""
+	for _, f := range r.Findings {
+		fact := fmt.Sprint("  fails ", f.Check)
+		if f.Arg >= 0 {
+			fact += fmt.Sprint(", arg ", f.Arg)
+		}
+		if fact != previous {
+			s.addf("%s", fact)
+		}
+		s.addf("    %s %s", commentMark, f.Message())
+		previous = fact
+	}
+}

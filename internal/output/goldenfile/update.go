@@ -1,0 +1,114 @@
+package goldenfile
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/stubcheck/stubcheck/internal/output/report"
+	"github.com/stubcheck/stubcheck/internal/system/atomicfile"
+	"github.com/stubcheck/stubcheck/verify"
+)
+
+// spool holds the text of all the files of an update, none of which may be written until the input has ended well.
+type spool struct {
+	file *os.File
+	size int64
+	err  error
+}
+
+// extent is a part of the spool.
+type extent struct{ start, size int64 }
+
+func newSpool() (*spool, error) {
+	file, err := os.CreateTemp("", "stubcheck-golden-")
+	if err == nil {
+		err = os.Remove(file.Name()) // so that it goes however the process ends
+	}
+	if err != nil {
+		return nil, fmt.Errorf("an update needs a temporary file: %w", err)
+	}
+	return &spool{file: file}, nil
+}
+
+func (s *spool) add(text string) extent {
+	e := extent{s.size, int64(len(text))}
+	s.size += e.size
+	if s.err == nil {
+		_, s.err = s.file.WriteString(text)
+	}
+	return e
+}
+
+// update collects the next text of a golden file.
+type update struct {
+	path         string
+	head         *section
+	allowFailing bool
+	refused      bool
+
+	spool    *spool
+	sections []extent
+	sum      hash.Hash // of their text
+}
+
+func newUpdate(path string, head *section, allowFailing bool, spool *spool) *update {
+	u := &update{path: path, head: head, allowFailing: allowFailing, spool: spool, sum: sha256.New()}
+	u.keep(head.text())
+	return u
+}
+
+func (u *update) add(r *report.Record) {
+	u.refused = u.refused || r.Status != verify.Pass && !u.allowFailing
+	if !u.refused {
+		u.keep(record(r, u.head, listed).text())
+	}
+}
+
+func (u *update) keep(text string) {
+	u.sum.Write([]byte(text))
+	u.sections = append(u.sections, u.spool.add(text))
+}
+
+func (u *update) settle(ctx context.Context) (State, string, error) {
+	recorded := sha256.New()
+	err := read(u.path, func(s *section) { recorded.Write([]byte(s.text())) })
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged):
+		return Unusable, "", err
+	case u.refused:
+		return Refused, "", nil
+	case err == nil && bytes.Equal(recorded.Sum(nil), u.sum.Sum(nil)):
+		return Matches, "", nil
+	}
+	if err := u.write(ctx); err != nil {
+		return Unusable, "", err
+	}
+	return Written, "", nil
+}
+
+func (u *update) write(ctx context.Context) error {
+	if u.spool.err != nil {
+		return fmt.Errorf("cannot write %s: %w", u.path, u.spool.err)
+	}
+	file, err := atomicfile.Create(ctx, u.path)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	for i, e := range u.sections {
+		if i > 0 {
+			fmt.Fprintln(file)
+		}
+		if _, err := io.Copy(file, io.NewSectionReader(u.spool.file, e.start, e.size)); err != nil {
+			return fmt.Errorf("cannot write %s: %w", u.path, err)
+		}
+	}
+	return file.Commit()
+}

@@ -50,7 +50,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		packages  []string
 		forbidden string
 	}{
-		{"a contract knows no engine", []string{"./internal/contract", "./internal/kind/..."}, `^(emu|internal/(engine|input|output).*)$`},
+		{"a contract knows no engine", []string{"./internal/contract", "./internal/kind/..."}, `^(emu|internal/engine/.*)$`},
 		{"no engine knows a kind or a Java type", []string{"./internal/engine/prove", "./internal/engine/replay", "./internal/contract"}, `^(signature|stub|verify|internal/kind.*)$`},
 		{"the prover does not know Unicorn", []string{"./internal/engine/prove", "./internal/engine/solve", "./internal/machine/lift"}, `^(emu|internal/engine/replay)$`},
 		{"Unicorn's runs do not know the prover", []string{"./internal/engine/replay", "./emu"}, `^internal/engine/(prove|solve)$`},

@@ -62,7 +62,8 @@ var handWritten = map[string]struct {
 		{"jne", "jb", "class-check"},
 		{"cmp %r10, %rax", "sub %r10, %rax", "class-check"},
 		{"-81920", "-81919", "stack-bang"},
-		{"mov %eax, -81920(%rsp)", "mov -81920(%rsp), %eax", "stack-bang"},
+		{"mov %eax, -81920(%rsp)", "mov -81920(%rsp), %eax", ""}, // a load touches the page too
+		{"mov %eax, -81920(%rsp)", "{disp32} lea -81920(%rsp), %rax", "stack-bang"},
 		{"mov %eax, -81920(%rsp); push %rbp", "{disp32} lea (%rsp), %rax; push %rbp; mov %eax, -81920(%rsp)", "memory stack-bang"},
 		{"-81920", "-86400", "memory"},
 		{"verified_entry:", "verified_entry: nop;", "entry"},

@@ -78,7 +78,7 @@ type x86Sample map[string]map[string][][]byte
 func x86FormOf(inst disasm.X86Inst) string {
 	form := fmt.Appendf(nil, "%s %t %t", inst.Name, inst.VEX, inst.Lock)
 	for _, op := range inst.Operands {
-		form = append(form, ' ', "rhvsxmi"[op.Kind], '0'+byte(op.Size))
+		form = append(form, ' ', "rhvsxemi"[op.Kind], '0'+byte(op.Size))
 	}
 	return string(form)
 }

@@ -71,7 +71,7 @@ func (p printer) spell(item input.Item) (string, error) {
 		err := stub.Write(&b, s)
 		return string(report.PrintableJSON([]byte(b.String()))), err
 	}
-	fmt.Fprintf(&b, "; %v: %v\n; %s, %s of code", item.Pos, s.Signature, s.Target.Name, text.Count(len(s.Code), "byte"))
+	fmt.Fprintf(&b, "; %v: %v\n; %s, %s of code", item.Pos, text.Printable(strings.Join(strings.Fields(s.Title()), " ")), s.TargetName(), text.Count(len(s.Code), "byte"))
 	if s.FrameWords != nil {
 		b.WriteString(", a frame of " + text.Count(*s.FrameWords, "word"))
 	}
@@ -79,8 +79,12 @@ func (p printer) spell(item input.Item) (string, error) {
 	if s.JNI != nil {
 		b.WriteString("; from " + text.Printable(s.JNI.JVM) + "\n")
 	}
-	for line := range strings.Lines(s.Plan().String()) {
-		b.WriteString(";   " + line)
+	if s.Bridge != nil {
+		b.WriteString(";   " + strings.Join(listing.BridgeLayout(s.Bridge), "\n;   ") + "\n")
+	} else {
+		for line := range strings.Lines(s.Plan().String()) {
+			b.WriteString(";   " + line)
+		}
 	}
 	for _, line := range listing.FrameRecords(s) {
 		b.WriteString("; " + line + "\n")

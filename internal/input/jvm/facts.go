@@ -1,6 +1,7 @@
 package jvm
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
@@ -49,11 +50,25 @@ func (vm *hotSpot) facts(values map[string]uint64, interpreted uint64) stub.JNID
 	// Without its symbols a JVM's routines have no names, so no wrapper can be judged, and the summary says why.
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
-		if vm.enabled("RestoreMXCSROnJNICalls") && vm.isa != cpu.ARM64 && vm.target().SSE > callconv.SSE0 {
-			data.RestoredFPControl = vm.standardMXCSR()
-		}
+		data.RestoredFPControl = vm.restoredFPControl()
 	}
 	return data
+}
+
+// restoredFPControl returns the mxcsr that a stub must put back after a native function, or 0 if it need not.
+func (vm *hotSpot) restoredFPControl() stub.HexWord {
+	switch {
+	case !vm.enabled("RestoreMXCSROnJNICalls"):
+		return 0
+	case vm.isa == cpu.ARM64:
+		if vm.release >= 22 && vm.err == nil { // before that, arm64 ignores the flag
+			vm.err = errors.New("-XX:+RestoreMXCSROnJNICalls is refused on arm64: there is no rule for how fpcr is restored, so a pass would say nothing about it")
+		}
+		return 0
+	case vm.target().SSE == callconv.SSE0:
+		return 0
+	}
+	return vm.standardMXCSR()
 }
 
 func (vm *hotSpot) standardMXCSR() stub.HexWord {

@@ -76,7 +76,9 @@ func record(c *report.Record, head *section, d detail) *section {
 		}
 	}
 	if c.Stub.Bridge != nil {
-		s.addBridgeLayout(c.Stub.Bridge)
+		for _, line := range listing.BridgeLayout(c.Stub.Bridge) {
+			s.addf("  %s", line)
+		}
 	} else {
 		s.addLayout(c.Stub)
 	}
@@ -111,18 +113,6 @@ func title(c *report.Record) string {
 		return text.Printable(strings.Join(strings.Fields(c.Stub.Line(c.Pin)), " "))
 	}
 	return c.Stub.Line(c.Pin)
-}
-
-func (s *section) addBridgeLayout(b *stub.BridgeData) {
-	from, to, _ := b.Assign() // the stub has been judged, so it is valid
-	isa := b.From.ISA
-	for i, param := range b.Prototype.Params {
-		s.addf("  arg %d %s: %s -> %s", i, param.Type.Name, from.Args[i].Format(isa), to.Args[i].Format(isa))
-	}
-	for i, result := range b.Prototype.Results {
-		s.addf("  result %d %s: %s -> %s", i, result.Type.Name, to.Results[i].Format(isa), from.Results[i].Format(isa))
-	}
-	s.addf("  entry %d", b.Entry)
 }
 
 func (s *section) addCode(st *stub.Stub, d detail) {

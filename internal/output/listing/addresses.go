@@ -21,7 +21,7 @@ type Reference struct {
 
 // spell replaces an address in an instruction's text by its name.
 func spell(s *stub.Stub, line Line) string {
-	if s.Target.ISA == cpu.ARM64 {
+	if s.ISA() == cpu.ARM64 {
 		return spellARM64(s, line)
 	}
 	_, address, name := x86Address(s, line.Bytes, s.Base+uint64(line.Offset+len(line.Bytes)), addresses(s))
@@ -44,7 +44,7 @@ func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 			end = min(end, s.VerifiedEntry)
 		}
 		var name string
-		if s.Target.ISA == cpu.ARM64 {
+		if s.ISA() == cpu.ARM64 {
 			name = clearARM64(s, code, offset, names)
 		} else {
 			var field []byte

@@ -139,7 +139,7 @@ func (l *lifter) Store(address, value term.Term, order lift.Order) {
 	putBytes(l.access(a), a.Value)
 }
 
-// Fence logs nothing: OrderOf finds it from the step.
+// Fence logs nothing: the instruction of its step has the order.
 func (l *lifter) Fence(lift.Order) {}
 
 func (l *lifter) Fault(when term.Term, cause lift.Fault) {

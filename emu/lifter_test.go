@@ -65,18 +65,15 @@ func TestUpperLanesChangeInBothEngines(t *testing.T) {
 	r.run("c5fe6f0b c5fe6f13 0f28c8 c5f828c8 c5f877 c3", regs{cpu.RBX: data, emu.Flags: 0x202})
 	junk := releasedJunk(emu.Region{Start: data, Size: page})
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(junk[8*i:]) }
-	var want []emu.SlotChange
-	for _, c := range []struct{ step, reg int }{{0, 1}, {1, 2}, {3, 1}, {4, 2}} {
-		for lane := 2; lane < 4; lane++ {
-			change := emu.SlotChange{Step: uint32(c.step), Slot: lift.Lane(cpu.Vector(c.reg), lane)}
-			if c.step < 2 {
-				change.Value = word(lane)
-			}
-			want = append(want, change)
+	for _, c := range []struct {
+		code string
+		want [2]uint64 // lane 3 of ymm1 and of ymm2
+	}{{"c5fe6f0b c5fe6f13 0f28c8 c3", [2]uint64{word(3), word(3)}}, {"c5fe6f0b c5fe6f13 c5f828c8 c3", [2]uint64{0, word(3)}}, {"c5fe6f0b c5fe6f13 c5f877 c3", [2]uint64{}}} {
+		other := newRig(t, cpu.AMD64)
+		other.run(c.code, regs{cpu.RBX: data, emu.Flags: 0x202})
+		if got := [2]uint64{other.Slot(lift.Lane(cpu.Vector(1), 3)), other.Slot(lift.Lane(cpu.Vector(2), 3))}; got != c.want {
+			t.Errorf("%s leaves %x, want %x", c.code, got, c.want)
 		}
-	}
-	if got := r.SlotChanges(); !slices.Equal(got, want) {
-		t.Errorf("got %+x, want %+x", got, want)
 	}
 	low := emu.Value{Low: word(0), High: word(1)}
 	r.wantChanges(emu.Change{Step: 0, Reg: cpu.Vector(1), Value: low}, emu.Change{Step: 1, Reg: cpu.Vector(2), Value: low},
@@ -128,8 +125,8 @@ func TestTheLogGivesOrders(t *testing.T) {
 				orders = append(orders, a.Order)
 			}
 		}
-		if !slices.Equal(orders, []lift.Order{0, test.store}) || r.OrderOf(0) != 0 || r.OrderOf(2) != test.fenced {
-			t.Errorf("%v: the stores have the orders %b, and the fence %b", test.isa, orders, r.OrderOf(2))
+		if fence := r.InstAt(r.Steps()[2].PC).Order; !slices.Equal(orders, []lift.Order{0, test.store}) || fence != test.fenced {
+			t.Errorf("%v: the stores have the orders %b, and the fence %b", test.isa, orders, fence)
 		}
 	}
 }

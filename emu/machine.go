@@ -163,13 +163,5 @@ func (m *Machine) Steps() []Step { return m.engine.Steps.Items() }
 // Accesses returns the accesses since the first step, those of Write included.
 func (m *Machine) Accesses() []Access { return m.engine.Accesses.Items()[m.setup:] }
 
-// OrderOf returns how a step's accesses are ordered, and what it is a fence for.
-func (m *Machine) OrderOf(step int) lift.Order {
-	if inst := m.InstAt(m.Steps()[step].PC); inst != nil {
-		return inst.Order
-	}
-	return 0
-}
-
 // Changes returns the changes to the Registers since the first step, if tracing is on.
 func (m *Machine) Changes() []Change { return m.engine.Changes.Items() }

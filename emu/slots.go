@@ -5,19 +5,11 @@ import (
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
 )
 
-// SlotChange is the new Value that the Step of that index gave a Slot which is not among the Registers.
-type SlotChange struct {
-	Value uint64
-	Step  uint32
-	Slot  lift.Slot
-}
-
 // slots is all of the CPU's state: the Registers, and what only the lifter holds.
 type slots struct {
 	at         [lift.SlotCount]*uint64
 	masks      [lift.SlotCount]uint64
 	own, start [lift.SlotCount]uint64 // the lifter's, and what Reset makes them
-	changes    []SlotChange
 }
 
 const directionBit = 10 // of eflags
@@ -38,7 +30,7 @@ func (m *Machine) openSlots() {
 	s.reset()
 }
 
-func (s *slots) reset() { s.own, s.changes = s.start, s.changes[:0] }
+func (s *slots) reset() { s.own = s.start }
 
 // Slot returns what a slot of the machine's instruction set holds.
 func (m *Machine) Slot(slot lift.Slot) uint64 {
@@ -53,33 +45,22 @@ func (m *Machine) SetSlot(slot lift.Slot, value uint64) {
 	if slot == lift.Direction {
 		slot, value = lift.Flags, m.Slot(lift.Flags)&^(1<<directionBit)|value&1<<directionBit
 	}
-	m.setSlot(slot, value&m.slots.masks[slot], len(m.Steps())-1)
+	*m.slots.at[slot] = value & m.slots.masks[slot]
 }
-
-func (m *Machine) setSlot(slot lift.Slot, value uint64, step int) {
-	s := &m.slots
-	if m.engine.Tracing() && step >= 0 && s.at[slot] == &s.own[slot] && value != s.own[slot] {
-		s.changes = append(s.changes, SlotChange{value, uint32(step), slot})
-	}
-	*s.at[slot] = value
-}
-
-// SlotChanges is Changes for the slots that are not among the Registers. It leaves out what arithmetic does to arm64's fpsr.
-func (m *Machine) SlotChanges() []SlotChange { return m.slots.changes }
 
 // clearUpperLanes finishes the engine's steps from the given one on: it has no ymm registers, whose upper halves some of them zero.
 func (m *Machine) clearUpperLanes(first int) {
 	if !m.program.clearsUpper {
 		return
 	}
-	for i, step := range m.Steps()[first:] {
+	for _, step := range m.Steps()[first:] {
 		var cleared cpu.RegSet
 		if inst := m.InstAt(step.PC); inst != nil {
 			cleared = inst.ClearsUpper
 		}
 		for r := range cleared.All() {
-			m.setSlot(lift.Lane(r, 2), 0, first+i)
-			m.setSlot(lift.Lane(r, 3), 0, first+i)
+			m.SetSlot(lift.Lane(r, 2), 0)
+			m.SetSlot(lift.Lane(r, 3), 0)
 		}
 	}
 }

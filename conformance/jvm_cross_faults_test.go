@@ -28,7 +28,6 @@ var crossHarmless = map[string][]struct{ why, pattern string }{
 		{"the frame is left by way of FP", `»stp x8, x12, [^/]*/ mov x8, \S*method_exit|method_exit, lsl #32 / blr x8 »ldp`},
 		{"the call site is then patched in vain", `»cbz x8, @\d+ / stp x29`},
 		{"the registers hold nothing, or the callee keeps them", `»(stp|ldp) x(8, x9|1[0468]|2[02468])`},
-		{"no rule covers the fetching of instructions that were patched", `»isb`},
 		{"an exchange that failed needs no order", `(b\.eq|b) @\d+ »dmb ish`},
 		{"the result is then queued twice", `str x0, \[x9\] »b `},
 		{"SP has that value already", `»mov sp, x29 / ldp x29, x30, \[sp\],#16$`},

@@ -193,7 +193,7 @@ func (m *Machine) isGate(address uint64) bool {
 }
 
 func permitFor(inst *Inst) unicorn.Permit {
-	permit := unicorn.Permit{Length: uint8(inst.Len), Order: inst.Order &^ lift.FullFence}
+	permit := unicorn.Permit{Length: uint8(inst.Len), Order: inst.Order &^ lift.AnyFence}
 	switch {
 	case inst.Via == disasm.ViaRegister:
 		permit.Rule, permit.Reg = unicorn.TargetInReg, inst.TargetReg

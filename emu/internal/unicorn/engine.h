@@ -27,7 +27,7 @@ typedef struct {
     uint32_t step;
     uint8_t size;
     bool write;
-    uint8_t order;
+    uint16_t order;
 } mem_access;
 
 typedef struct {
@@ -60,7 +60,10 @@ enum {
 };
 
 // What may run at one offset of the code. Nothing may if length is 0.
-typedef struct { uint8_t length, rule, reg, order; } permit;
+typedef struct {
+    uint8_t length, rule, reg;
+    uint16_t order;
+} permit;
 
 enum {
     STOP_NONE,

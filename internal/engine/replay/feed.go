@@ -34,7 +34,7 @@ func (r *Runner) feed(stop emu.Stop) bool {
 		}
 		r.mirror(lift.General(c.ISA.SP()), p.WordBits(), r.spAfter(i, stop))
 		r.feedAccesses(i)
-		if fence := inst.Order & lift.FullFence; c.Fence != nil && fence != 0 {
+		if fence := inst.Order & lift.AnyFence; c.Fence != nil && fence != 0 {
 			r.readsAt = i + 1
 			c.Fence(p, fence)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/kind/adapter"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -35,7 +36,10 @@ var callees = []vm.Callee[*Adapter]{
 	{Part: "ic_miss", Routine: &hotspot.ICMiss, Arrive: func(a *Adapter, p *contract.Path, _ *contract.Gate) term.Term { return a.AtICMiss(p) }},
 }
 
-var fixesCaller = contract.CallCheck.Rule("has the call site fixed")
+var (
+	fixesCaller = contract.CallCheck.Rule("has the call site fixed")
+	seesPatch   = contract.CallCheck.Rule("fetches the fixed call site anew")
+)
 
 const (
 	compiled = vm.KindEvents << iota
@@ -59,8 +63,9 @@ type Adapter struct {
 	cache    *contract.Region
 	hasCode  term.Term
 	unfixed  contract.Ghost // the caller still calls the adapter, though the method has code
-	mustWait term.Term      // for another thread to initialise the class
-	isKept   term.Term      // whether the class loader lives whatever its holder has
+	patched  *vm.Debt
+	mustWait term.Term // for another thread to initialise the class
+	isKept   term.Term // whether the class loader lives whatever its holder has
 }
 
 // New builds the contract of a c2i adapter.
@@ -90,7 +95,7 @@ func (a *Adapter) enter(p *contract.Path) term.Term {
 	a.DeclareCallee(p, a.Facts.InterpreterEntry)
 	code := p.Bounded("compiled-code", p.WordBits(), term.Range{Min: 1, Max: p.AddressLimit() - 1}, a.Space.Round)
 	p.Write(a.Callee.At(int64(a.Facts.Code)), p.Ite(a.declareCode(p), code, p.Word(0)))
-	a.unfixed = p.NewGhost(a.hasCode)
+	a.unfixed, a.patched = p.NewGhost(a.hasCode), a.NewDebt(p, 0)
 	// At the unverified entry only the inline cache knows the method.
 	p.SetReg(a.Interpreter.Method, p.Ite(a.Unverified, p.Reg(a.Interpreter.Method), a.Callee.Base))
 	if a.cache != nil {
@@ -125,6 +130,7 @@ func (a *Adapter) callFixCallSite(p *contract.Path, g *contract.Gate) term.Term 
 	vm.RequireArgument(&c, 0, a.Callee.Base, "method", "the callee")
 	vm.RequireArgument(&c, 1, p.ReturnAddress, "return address", "the caller's")
 	p.Record(a.unfixed, term.False)
+	a.patched.Owe(p, lift.Refetch)
 	return c.Return()
 }
 
@@ -140,5 +146,6 @@ func (a *Adapter) atInterpreter(p *contract.Path) {
 	p.Require(p.Or(a.Miss, p.Not(p.Recall(a.unfixed))), fixesCaller.Key(), func(v *contract.Violation) {
 		v.Say("the method has compiled code, but the call site is not fixed, so it would go on running in the interpreter")
 	})
+	a.patched.RequirePaid(p, lift.Refetch, seesPatch, "no isb follows the fixing of the call site, so this thread could run its instructions as they were")
 	a.requireBarriersPassed(p)
 }

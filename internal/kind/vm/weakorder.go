@@ -36,7 +36,7 @@ func (w *Code) NewDebt(p *contract.Path, owed lift.Order) *Debt {
 	if !w.Target.ISA.ReordersAccesses() || w.JVM.Ordering == nil || w.JVM.Ordering.OneProcessor {
 		return nil
 	}
-	d := Debt{p.NewGhost(p.Const(8, uint64(owed)))}
+	d := Debt{p.NewGhost(p.Const(16, uint64(owed)))}
 	w.Order.debts = append(w.Order.debts, d)
 	return &d
 }
@@ -44,7 +44,7 @@ func (w *Code) NewDebt(p *contract.Path, owed lift.Order) *Debt {
 // Owe adds to a debt.
 func (d *Debt) Owe(p *contract.Path, fences lift.Order) {
 	if d != nil {
-		p.Record(d.owed, p.Or(p.Recall(d.owed), p.Const(8, uint64(fences))))
+		p.Record(d.owed, p.Or(p.Recall(d.owed), p.Const(16, uint64(fences))))
 	}
 }
 
@@ -60,7 +60,7 @@ func (d *Debt) OweFor(p *contract.Path, a contract.Access) {
 // RequirePaid holds that none of some fences is owed.
 func (d *Debt) RequirePaid(p *contract.Path, fences lift.Order, rule *contract.Rule, problem string) {
 	if d != nil {
-		p.Require(p.IsZero(p.And(p.Recall(d.owed), p.Const(8, uint64(fences)))), rule.Key(), func(v *contract.Violation) { v.Say("%s", problem) })
+		p.Require(p.IsZero(p.And(p.Recall(d.owed), p.Const(16, uint64(fences)))), rule.Key(), func(v *contract.Violation) { v.Say("%s", problem) })
 	}
 }
 
@@ -90,7 +90,7 @@ func (w *Code) watchGuard(p *contract.Path) {
 
 func (w *Code) payDebts(p *contract.Path, fence lift.Order) {
 	for _, d := range w.Order.debts {
-		p.Record(d.owed, p.And(p.Recall(d.owed), p.Const(8, uint64(^fence))))
+		p.Record(d.owed, p.And(p.Recall(d.owed), p.Const(16, uint64(^fence))))
 	}
 }
 

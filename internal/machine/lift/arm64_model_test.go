@@ -189,7 +189,7 @@ func TestARM64Orders(t *testing.T) {
 		{0xd50339bf, "dmb ishld", LoadLoad | LoadStore},
 		{0xd5033abf, "dmb ishst", StoreStore},
 		{0xd50337bf, "dmb nsh", 0},
-		{0xd5033fdf, "isb", 0},
+		{0xd5033fdf, "isb", Refetch},
 	} {
 		m := newARM64Machine()
 		m.answer, m.slots[MonitorArmed] = true, term.True

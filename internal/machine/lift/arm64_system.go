@@ -60,6 +60,8 @@ func (w arm64Word) order() Order {
 	switch {
 	case w.is(0xffff_f0df, 0xd503_309f):
 		return w.barrierOrder()
+	case w.is(0xffff_f0ff, 0xd503_30df): // isb
+		return Refetch
 	case w.is(0x3fa0_0000, 0x08a0_0000), w.is(0xbfa0_0000, 0x0820_0000): // cas, casp. A load into the zero register need not acquire
 		return Atomic | when(w.has(22) && w.m() != arm64Zero, acquire) | when(w.has(15), Release)
 	case w.is(0x3f00_0000, 0x0800_0000): // exclusive and ordered

@@ -20,9 +20,9 @@ type Bus interface {
 }
 
 // Order says how an access or a fence is ordered against others. A plain access has none of the bits.
-type Order uint8
+type Order uint16
 
-// The first four describe accesses. The others name the pairs of accesses that a fence keeps in order.
+// The first four describe accesses. The others say what a fence keeps in order.
 const (
 	Atomic Order = 1 << iota // part of a locked or exclusive read-modify-write
 	Acquire
@@ -32,8 +32,10 @@ const (
 	LoadStore
 	StoreLoad
 	StoreStore
+	Refetch // the instructions that follow are fetched anew, so they are those that another thread has patched
 
 	FullFence = LoadLoad | LoadStore | StoreLoad | StoreStore
+	AnyFence  = FullFence | Refetch
 )
 
 // Fault is an exception that an instruction raises, other than for memory that is not there.

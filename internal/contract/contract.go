@@ -191,6 +191,8 @@ type Engine interface {
 	Case(name string, count, sample int) int
 	// Sight returns how much of the CPU the code may see. The rest needs no junk, which is half of what a call would declare.
 	Sight() lift.Sight
+	// SameJunk returns whether two regions that start at one address began with the same bytes, as far as both reach.
+	SameJunk(one, other *Region) term.Term
 	// Locate appends the places at which an address may lie, if it is not plainly in one region.
 	// Their conditions exclude one another, and one of them holds.
 	Locate(choices []Choice, address term.Term, size int) []Choice

@@ -107,7 +107,7 @@ func (p *Path) apart(one, other *Region) term.Term {
 	b, bSize := extent(other)
 	clash := p.All(one.Present, other.Present, p.Or(p.Ult(p.Sub(b, a), aSize), p.Ult(p.Sub(a, b), bSize)))
 	if one.Share != nil && other.Share != nil {
-		return p.Implies(clash, p.And(p.Eq(one.Base, other.Base), one.Share(p, one, other)))
+		return p.Implies(clash, p.All(p.Eq(one.Base, other.Base), one.Share(p, one, other), p.engine.SameJunk(one, other)))
 	}
 	return p.Not(clash)
 }

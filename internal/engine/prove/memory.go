@@ -59,6 +59,13 @@ func (pv *Prover) initial(start, end key) term.Term {
 	return pv.Extract(pv.junk[r.Index], 8*from, 8*size)
 }
 
+// SameJunk is needed because each region has junk of its own here.
+func (pv *Prover) SameJunk(one, other *contract.Region) term.Term {
+	size := key(min(one.End-one.Start, other.End-other.Start))
+	first, second := keyOf(one.At(one.Start)), keyOf(other.At(other.Start))
+	return pv.Eq(pv.initial(first, first+size), pv.initial(second, second+size))
+}
+
 // Read returns the bytes at a place. Nowhere, they could be anything.
 func (pv *Prover) Read(at contract.Place, size int) term.Term {
 	if at.Region == nil {

@@ -121,3 +121,6 @@ func (r *Runner) Locate(choices []contract.Choice, _ term.Term, _ int) []contrac
 
 // Forget leaves the bytes as they are, which is one of the things that may happen to them.
 func (r *Runner) Forget(contract.Place, int) {}
+
+// SameJunk is always true: a run has only one memory.
+func (r *Runner) SameJunk(_, _ *contract.Region) term.Term { return term.True }

@@ -131,3 +131,11 @@ func TestALoadIsABang(t *testing.T) {
 	replace("mov dword [esp-", "85842400d0ffff")(t, s) // test [esp-0x3000], eax
 	verify.Test(t, s)
 }
+
+// The second store changes the first argument just if the two are one object. Only the memory check would rule that out.
+func TestWritesToObjectsThatMayBeOneAreNotProved(t *testing.T) {
+	s := handWritten("static void f(Object, Object)", "31c0 e30b 85d2 7407 8901 c60201 8b01 6a00 50 | 58 58 c3")
+	if r := must(newVerifier(t, verify.Options{Skip: []verify.CheckID{"memory"}}).Verify(s)); r.Status != verify.Fail || r.Findings[0].Check != "argument" {
+		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}

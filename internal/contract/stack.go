@@ -2,11 +2,8 @@ package contract
 
 import (
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/machine/address"
-	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
-	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // A thread's stack reaches this far below the caller's SP, and at least this far above the stub's arguments.
@@ -128,126 +125,6 @@ func (p *Path) checkSP() {
 			v.Unless(CompletionCheck.ID, PreservedCheck.ID, BangCheck.ID)
 		})
 	}
-}
-
-func (p *Path) forbidAccess(rule *Rule, say func(v *Violation)) {
-	p.requireOfMemory(term.False, rule, say)
-}
-
-func (p *Path) requireOfMemory(ok term.Term, rule *Rule, say func(v *Violation)) {
-	if !p.stack.memoryBroken {
-		p.Require(ok, rule.Key(), func(v *Violation) {
-			p.stack.memoryBroken = true
-			say(v)
-		})
-	}
-}
-
-// Usable returns the part of a region in which an access by the stub could be right at this point.
-func (p *Path) Usable(r *Region) (start, end int64) {
-	switch {
-	case r != p.Stack:
-		return r.Start, r.End
-	case p.stack.moved:
-		return p.stack.homeSP - int64(p.Contract.Stack.RedZone), int64(p.Contract.Stack.Incoming)
-	}
-	return r.Start, int64(p.Contract.Stack.Incoming)
-}
-
-// Owns reports whether size bytes at a place lie in the stub's frame, its red zone or its stack arguments.
-func (p *Path) Owns(at Place, size int) bool {
-	depth, inStack := p.depthOf(at)
-	return inStack && !p.stack.astray && p.owns(p.stack.sp, depth, size)
-}
-
-func (p *Path) owns(sp, depth int64, size int) bool {
-	end := depth + int64(size)
-	return p.stack.spBeside(depth, sp)-int64(p.Contract.Stack.RedZone) <= depth && end <= p.topOf(depth) && !p.isLent(depth, end)
-}
-
-func (w *World) isLent(start, end int64) bool {
-	lent := w.Contract.Stack.Lent
-	return max(start, int64(lent.Start)) < min(end, int64(lent.End))
-}
-
-// Touch judges an access by the stub, after a read or before a write. For a write, SP already has the value that the instruction gives it.
-func (p *Path) Touch(a Access) {
-	needs, rule, verb := Readable, readsOwn, "reads"
-	if a.Write {
-		needs, rule, verb = Writable, writesOwn, "writes"
-	}
-	ok := term.False
-	switch r := a.Region; {
-	case r == p.Stack, r != nil && r == p.SideStack:
-		if ok = term.Bool(p.touchStack(a)); ok == term.True && r.Permit != nil {
-			ok = r.Permit(p, a)
-		}
-	case r == nil || r.Rights&needs == 0:
-	case r.Permit != nil:
-		ok = p.And(r.Present, r.Permit(p, a))
-	default:
-		ok = r.Present
-	}
-	if ok != term.True {
-		p.requireOfMemory(ok, rule, func(v *Violation) {
-			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
-			v.Say("the stub %s %s at %s", verb, text.Count(a.Size, "byte"), p.DescribeSpan(p.Number(p.AddressOf(a.Place)), a.Size))
-		})
-	}
-}
-
-// touchStack reports whether an access is to the stub's own stack, or is a bang.
-func (p *Path) touchStack(a Access) bool {
-	depth, _ := p.depthOf(a.Place)
-	s, end := &p.stack, depth+int64(a.Size)
-	after, known := p.depthAt(p.SP())
-	sp := s.sp
-	if a.Write && known && onSide(after) == onSide(sp) {
-		sp = min(sp, after) // a push owns what it writes
-	}
-	mayBang := !s.moved
-	if p.Contract.Stack.Probes {
-		mayBang = !a.Write || sp-depth >= address.PageSize/2
-	}
-	mayBang = mayBang && known && after == s.sp && !onSide(depth)
-	if !onSide(depth) {
-		p.noteTouch(depth, mayBang)
-	}
-	isOwn, isBang := p.owns(sp, depth, a.Size), mayBang && end <= sp && !p.isLent(depth, end)
-	isFence := !isOwn && p.isFence(a, sp-depth)
-	if a.Write {
-		p.noteStackWrite(depth, a.Size)
-	} else if isOwn || isBang || isFence {
-		p.requireOfMemory(p.Not(p.hasLapsed(depth, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
-			v.About(InMemory(p.Number(p.AddressOf(a.Place))))
-			v.Say("the stub reads back %s, which has lain below the usable stack, where a signal can destroy it", p.Describe(p.Number(p.AddressOf(a.Place))))
-		})
-	}
-	if isFence {
-		if a.Write {
-			p.lapse(depth, end)
-		}
-		return true
-	}
-	if isBang && !isOwn {
-		s.noteBang(depth, p.Steps-1)
-		p.lapse(depth, min(end, sp-int64(p.Contract.Stack.RedZone)))
-	}
-	// Junk need not stay the same once it lies below the usable stack. That can matter only to a stub that has seen it.
-	if !a.Write && isOwn && !s.liveness.isSafe(depth, end) {
-		s.peeked = s.peeked.hull(interval{depth, end})
-	} else if !a.Write && isBang && !isOwn {
-		p.engine.Forget(a.Place, a.Size)
-	}
-	return isOwn || isBang
-}
-
-// isFence reports whether an access, so far below SP, is part of an atomic update that changes nothing. That is x86's
-// cheapest fence, and no signal can come between its halves.
-func (p *Path) isFence(a Access, below int64) bool {
-	const farthest = 256
-	return a.Order&lift.Atomic != 0 && p.Contract.ISA != cpu.ARM64 && below >= int64(a.Size) && below <= farthest &&
-		(!a.Write || a.Value == p.Read(a.Place, a.Size))
 }
 
 func (p *Path) noteStackWrite(offset int64, size int) {

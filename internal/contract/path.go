@@ -23,6 +23,9 @@ type World struct {
 	Trapped       term.Term      // whether the breakpoint is written over the contract's Trap
 	Mapped        []address.Span // what the sample maps around its regions, so that a stray access need not fault
 
+	// CallerMemoryIsNear, if Enter sets it before BeCalled, ends the stack with the arguments, so that other regions may lie just above.
+	CallerMemoryIsNear bool
+
 	// CalleeFPControl, if Enter sets it, is the floating-point control that callees need in place of the caller's.
 	CalleeFPControl term.Term
 

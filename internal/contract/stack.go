@@ -64,7 +64,11 @@ func (p *Path) BeCalled(alignment int, sampleSP, sampleReturn uint64) {
 	callerSP := p.AddConst(p.Bounded("sp", p.WordBits(), term.Range{
 		Min: address.PageSize + StackBelow, Max: (p.AddressLimit() - uint64(top+StackAbove) - skew) &^ uint64(alignment-1), AlignBits: log2(alignment),
 	}, sampleSP-skew), skew)
-	p.define(p.Stack, Region{Name: "stack", Base: callerSP, Start: -StackBelow, End: top + StackAbove}, 0)
+	end := top + StackAbove
+	if p.CallerMemoryIsNear {
+		end = top
+	}
+	p.define(p.Stack, Region{Name: "stack", Base: callerSP, Start: -StackBelow, End: end}, 0)
 	p.ReturnAddress = p.Address("return", 1, isa.InstructionAlignment(), p.AddressLimit(), sampleReturn)
 	p.Declare(Region{Name: "return", Base: p.ReturnAddress, End: 1, Executable: true})
 

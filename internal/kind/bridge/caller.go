@@ -34,6 +34,8 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 	p.Scramble(contract.Registers{})
 	p.ScrambleSystem(b.space.thread)
 	p.VaryFPControl(b.frameNoise(p), !b.usesX87())
+	// The first case has a caller's frame, in whose terms a stray access is best described.
+	p.CallerMemoryIsNear = b.isGivenMemory() && p.Case("near", 2, 0) == 1
 	alignment := uint64(b.from.Alignment)
 	p.BeCalled(int(alignment), b.space.callerSP+alignment*(p.Dice.Below(pageSize/alignment)|uint64(1-b.frame.Index%2)), b.space.returnAddress)
 	if b.target.Passed {
@@ -75,6 +77,14 @@ func (b *Bridge) enter(p *contract.Path) term.Term {
 		p.SetReg(callconv.VectorCount, count)
 	}
 	return p.Word(b.contract.Base + uint64(b.Entry))
+}
+
+// isGivenMemory reports whether the caller passes the address of anything that may lie in its own frame.
+func (b *Bridge) isGivenMemory() bool {
+	isIndirect := func(at callconv.Place) bool { return at.Indirect }
+	isMemory := func(x callconv.Context) bool { return x.Holds == callconv.HoldsBlock || x.Holds == callconv.HoldsStack }
+	return b.From.Buffer.SlotSize != 0 || slices.ContainsFunc(b.From.Context, isMemory) ||
+		slices.ContainsFunc(b.from.Args, isIndirect) || slices.ContainsFunc(b.from.Results, isIndirect)
 }
 
 // frameNoise leaves the witness with the default floating-point control, in which Unicorn is quickest.

@@ -50,8 +50,6 @@ var crossHarmless = map[string][]struct{ why, pattern string }{
 
 func TestCrossBlankingAnyInstructionFailsOrIsHarmless(t *testing.T) {
 	method := signature.MustParse("synchronized Object f(Object, float, long, byte, double, int, int, int, int, int)")
-	static := method // whose adapters are the same code, of which it uses another part
-	static.Static, static.Params = true, append(signature.Of(signature.Object).Params, method.Params...)
 	for _, c := range [][2]string{{"arm64", "-XX:+UseLSE"}, {"arm64", "-XX:-UseLSE"}, {"i386", ""}} {
 		for _, kind := range crossKinds {
 			if c[1] == "-XX:-UseLSE" && kind != stub.JNI {
@@ -59,13 +57,10 @@ func TestCrossBlankingAnyInstructionFailsOrIsHarmless(t *testing.T) {
 			}
 			t.Run(c[0]+c[1]+"/"+string(kind), func(t *testing.T) {
 				t.Parallel()
-				stubs, judge := captureCross(t, crossJVM(t, c[0], c[1]), kind, method, static), jniJudge(t, verify.Options{})
+				stubs, judge := captureCross(t, crossJVM(t, c[0], c[1]), kind, method), jniJudge(t, verify.Options{})
 				lines, needed := jnitest.Lines(stubs[0]), 0
 				for i, line := range lines {
 					r, around := judge(withoutInstruction(stubs[0], line)), surroundings(lines, i)
-					if r.Proved && kind == stub.C2I {
-						r = judge(withoutInstruction(stubs[1], line))
-					}
 					isListed := slices.ContainsFunc(crossHarmless[c[0]], func(h struct{ why, pattern string }) bool {
 						return regexp.MustCompile(h.pattern).MatchString(around)
 					})

@@ -89,6 +89,7 @@ func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
 		{"c2i", 0, `call .*fixup`, "call site is not fixed"},
 		{"c2i", 0, `fxrstor`, "argument 1 (float)"},
 		{"c2i", 0, `mov qword \[r11\]`, "barrier"},
+		{"c2i", 0, `wrong_method`, "yet to initialise"}, // an instance method's adapter serves static ones too
 		{"c2i", 1, `wrong_method`, "yet to initialise"},
 		{"downcall", 0, `^lock`, "no fence"},
 		{"downcall", 0, `^jnbe`, "safepoint"},

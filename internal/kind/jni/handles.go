@@ -95,14 +95,19 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 // watchStack keeps the wrapper from the words that a collection may be changing.
 func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	w.Order.Earlier.OweFor(p, a)
-	isFence := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size)) // JDK 8 adds 0 to the word at SP
-	if isFence || w.Exposed(p) == term.False {
+	sp, _ := p.OffsetIn(p.Stack, p.SP())
+	keepsValue := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size))
+	isFence := keepsValue && a.Offset <= sp && !w.Target.ISA.ReordersAccesses() // JDK 8 adds 0 to the word at SP
+	if isFence || p.Handovers() == 0 && w.Exposed(p) == term.False {
 		return term.True
 	}
 	touch := func(word term.Term) {
-		if offset, known := p.OffsetIn(p.Stack, word); known && vm.Overlaps(a, int(offset), w.Word) {
-			w.RequireInCharge(p, "a handle's word")
+		offset, known := p.OffsetIn(p.Stack, word)
+		overlaps := term.Bool(known && vm.Overlaps(a, int(offset), w.Word))
+		if at := p.AddressOf(a.Place); !known && word != p.Word(0) {
+			overlaps = p.Or(p.Ult(p.Sub(at, word), p.Word(uint64(w.Word))), p.Ult(p.Sub(word, at), p.Word(uint64(a.Size))))
 		}
+		p.Given(overlaps, func() { w.RequireInCharge(p, "a handle's word") })
 	}
 	touch(p.Recall(w.objects.holderWord))
 	w.EachSlot(p, func(_ int, at term.Term) { touch(at) })

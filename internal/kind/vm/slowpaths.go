@@ -88,6 +88,9 @@ func (w *Code) callSafepoint(p *contract.Path, g *contract.Gate) term.Term {
 	c := w.CallRuntime(p, g, 1, w.JVM.States.InNativeTrans)
 	w.RequireThreadArgument(&c, 0)
 	w.RequireWalkable(p, "at "+Safepoint.ID)
+	p.Require(p.Not(p.Recall(w.Thread.backInHeap)), waitsForHeap.On("again"), func(v *contract.Violation) {
+		v.Say("the wrapper stops for a safepoint after it has touched what a collection changes, so what it read would be stale")
+	})
 	p.Record(w.Thread.safepoint, term.False)
 	p.Record(w.Thread.unfenced, term.False)
 	w.SetField(p, w.JVM.Thread.SuspendFlags, p.Const(32, 0))

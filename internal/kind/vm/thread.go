@@ -31,9 +31,10 @@ func (w *Code) BiasOwnerShift() int { return 10 + w.Word/8 }
 type thread struct {
 	*contract.Region
 
-	inNative  contract.Ghost // the state that it last stored
-	unfenced  contract.Ghost // it has left that state, but others may not see that yet
-	safepoint contract.Ghost // the JVM has asked for one, and it has yet to stop
+	inNative   contract.Ghost // the state that it last stored
+	unfenced   contract.Ghost // it has left that state, but others may not see that yet
+	safepoint  contract.Ghost // the JVM has asked for one, and it has yet to stop
+	backInHeap contract.Ghost // since the handover it has touched what a collection changes
 }
 
 func (w *Code) declareOwnThread(p *contract.Path) {
@@ -51,6 +52,7 @@ func (w *Code) declareOwnThread(p *contract.Path) {
 		w.SetField(p, offset, p.Word(0))
 	}
 	t.inNative, t.unfenced, t.safepoint = p.NewGhost(term.False), p.NewGhost(term.False), p.NewGhost(term.False)
+	t.backInHeap = p.NewGhost(term.False)
 	if control := w.JVM.RestoredFPControl; control != 0 {
 		p.CPU.Set(p.Arena, lift.FPControl, p.Const(32, uint64(control)))
 	}
@@ -185,6 +187,9 @@ func (w *Code) Exposed(p *contract.Path) term.Term {
 
 // RequireInCharge holds that none can, while the wrapper touches something.
 func (w *Code) RequireInCharge(p *contract.Path, what string) {
+	if p.Handovers() > 0 {
+		p.Record(w.Thread.backInHeap, term.True)
+	}
 	if exposed := w.Exposed(p); exposed != term.False {
 		p.Require(p.Not(exposed), waitsForHeap.Key(), func(v *contract.Violation) {
 			v.Say("the wrapper touches %s between leaving Java and passing the poll, when a collection may be changing it", what).Unless(StateCheck.ID)

@@ -67,6 +67,8 @@ var Faults = []Fault{
 		Edit: all(flip(-1, 0x18, `^mov qword \[rsp\+0x8\], rdx`), flip(-1, 0x18, `^lea rdx`), flip(-1, 0x18, `^cmovz rdx`))},
 	{Name: "the result is saved in a word of the oop map", Check: "ordering", Says: "a handle's word", Path: "a suspension",
 		Edit: all(flip(-1, 0x30, "suspend flags", `^mov qword \[rbp-0x8\]`), flip(-1, 0x30, safepoint, `^mov rax, qword \[rbp`))},
+	{Name: "an object is fetched before a needless stop", Since: 17, Check: "ordering", Says: "what it read would be stale",
+		Edit: all(replace("\x49\x8b\x36", "suspend flags", "^sub rsp, 0x0"), blank("suspend flags", "^jz"))}, // mov rsi, [r14]
 
 	{Name: "no fence before the poll, as in JDK-8325937", Since: 9, Check: "ordering", Says: "no fence",
 		Edit: blank(native, "^lock add")},

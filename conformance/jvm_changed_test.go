@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -80,7 +81,7 @@ func TestCaptureReportsAStrippedJVM(t *testing.T) {
 		if err != nil || !strings.Contains(description.Warning(), "is stripped") {
 			t.Fatalf("got %v and the warning %q", err, description.Warning())
 		}
-		judge := jniJudge(t, verify.Options{})
+		judge := jnitest.Judge(t, verify.Options{})
 		for _, s := range stubs {
 			if r := judge(s); r.Status != verify.Unsupported {
 				t.Errorf("%v: %s %v", s.Signature, r.Status, r.Findings)

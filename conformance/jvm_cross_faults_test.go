@@ -57,7 +57,7 @@ func TestCrossBlankingAnyInstructionFailsOrIsHarmless(t *testing.T) {
 			}
 			t.Run(c[0]+c[1]+"/"+string(kind), func(t *testing.T) {
 				t.Parallel()
-				stubs, judge := captureCross(t, crossJVM(t, c[0], c[1]), kind, method), jniJudge(t, verify.Options{})
+				stubs, judge := captureCross(t, crossJVM(t, c[0], c[1]), kind, method), jnitest.Judge(t, verify.Options{})
 				lines, needed := jnitest.Lines(stubs[0]), 0
 				for i, line := range lines {
 					r, around := judge(withoutInstruction(stubs[0], line)), surroundings(lines, i)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -73,7 +74,7 @@ func TestCrossWrappersAreProvedUnderOtherFlags(t *testing.T) {
 				t.Parallel()
 				stubs := captureCross(t, crossJVM(t, arch, flags), stub.JNI, signatures...)
 				requireWrappersPass(t, stubs)
-				if r := jniJudge(t, everyFixedFrame)(stubs[len(stubs)-1]); !r.Proved {
+				if r := jnitest.Judge(t, everyFixedFrame)(stubs[len(stubs)-1]); !r.Proved {
 					t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
 				}
 			})

@@ -26,7 +26,7 @@ func withFlags(home, flags string) jvm.Options {
 func TestPlantedJNIFaultsAreFound(t *testing.T) {
 	forEachJDK(t, func(t *testing.T, home string) {
 		t.Parallel()
-		release, judge := mustCapture(t, jvm.Options{Home: home}, signature.Of())[0].JNI.Release, jniJudge(t, verify.Options{})
+		release, judge := mustCapture(t, jvm.Options{Home: home}, signature.Of())[0].JNI.Release, jnitest.Judge(t, verify.Options{})
 		byFlags := map[string][]jnitest.Fault{}
 		for _, f := range jnitest.Faults {
 			if f.AppliesTo(release) {
@@ -88,11 +88,11 @@ func TestBlankingAnyInstructionFailsOrIsHarmless(t *testing.T) {
 	forEachJDK(t, func(t *testing.T, home string) {
 		t.Parallel()
 		ran := map[int]bool{}
-		record := jniJudge(t, verify.Options{Observers: []verify.Observer{{
+		record := jnitest.Judge(t, verify.Options{Observers: []verify.Observer{{
 			Events: []verify.EventID{verify.SingleStep}, Can: []verify.Capability{verify.CanSeeSteps},
 			On: func(e verify.Event) { ran[e.Run.Offset(e.Step)] = true },
 		}}})
-		judge := jniJudge(t, verify.Options{})
+		judge := jnitest.Judge(t, verify.Options{})
 		var failed, spared int
 		for _, s := range mustCapture(t, withFlags(home, "-XX:+UseG1GC"),
 			signature.MustParse("synchronized Object f(Object, float)"),

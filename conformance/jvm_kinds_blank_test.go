@@ -50,7 +50,7 @@ func TestBlankingAnInstructionOfOtherKindsFailsOrIsRedundant(t *testing.T) {
 	forEachKind(t, otherKinds, func(t *testing.T, home string, kind stub.Kind) {
 		options := withFlags(home, "-XX:+UseG1GC")
 		options.Linker.CaptureCallState = true
-		stubs, judge := captureKind(t, options, kind, kindSamples(kind)), jniJudge(t, verify.Options{})
+		stubs, judge := captureKind(t, options, kind, kindSamples(kind)), jnitest.Judge(t, verify.Options{})
 		groups := [][]*stub.Stub{stubs} // of signatures that share their code, and so have a stake in each instruction
 		if jvm.IsForeign(kind) {
 			groups = slices.Collect(slices.Chunk(stubs, 1))

@@ -18,6 +18,7 @@ import (
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/internal/input/jvm"
 	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 	"github.com/stubcheck/stubcheck/signature"
@@ -96,7 +97,7 @@ func TestOtherKindsOfStubPass(t *testing.T) {
 		}
 		stubs := captureKind(t, jvm.Options{Home: home}, kind, functions)
 		requireWrappersPass(t, stubs)
-		judge := jniJudge(t, everyFixedFrame)
+		judge := jnitest.Judge(t, everyFixedFrame)
 		for _, s := range stubs[:min(len(stubs), 8)] {
 			if r := judge(s); !r.Proved {
 				t.Errorf("%v: %s %s %v", s.Signature, r.Status, r.Reason, r.Findings)
@@ -167,7 +168,7 @@ func TestUpcallsOfCFunctionsPassButForTheLostAddress(t *testing.T) {
 		if err != nil || !bytes.HasPrefix(out, []byte("filled true")) {
 			t.Fatalf("%v: %s", err, out)
 		}
-		losesAddress, judge, inMemory := bytes.Contains(out, []byte("returned false")), jniJudge(t, verify.Options{}), 0
+		losesAddress, judge, inMemory := bytes.Contains(out, []byte("returned false")), jnitest.Judge(t, verify.Options{}), 0
 		var sound []*stub.Stub
 		for _, s := range captureKind(t, jvm.Options{Home: home}, kind, randomCFunctions(t, *kindSignatures/4, false)) {
 			if call, _, _ := s.ForeignCall(); !call.C.ReturnsPointer || !losesAddress {
@@ -202,7 +203,7 @@ func TestOtherKindsPassUnderFlags(t *testing.T) {
 		} {
 			options := withFlags(home, flags)
 			options.Linker.CaptureCallState = true
-			judge := jniJudge(t, everyFixedFrame)
+			judge := jnitest.Judge(t, everyFixedFrame)
 			for _, s := range captureKind(t, options, kind, kindSamples(kind)) {
 				if r := judge(s); !r.Proved {
 					t.Errorf("%s: %v: %s %s %v", flags, s.Signature, r.Status, r.Reason, r.Findings)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/golden"
 	"github.com/stubcheck/stubcheck/internal/input/jvm"
+	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
 	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
@@ -30,24 +31,8 @@ func mustCapture(t testing.TB, options jvm.Options, signatures ...signature.Sign
 	return stubs
 }
 
-// jniJudge returns a function that verifies a wrapper.
-func jniJudge(t testing.TB, options verify.Options) func(*stub.Stub) verify.Result {
-	v, err := verify.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(v.Close)
-	return func(s *stub.Stub) verify.Result {
-		result, err := v.Verify(s)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return result
-	}
-}
-
 func requireWrappersPass(t testing.TB, stubs []*stub.Stub) {
-	judge := jniJudge(t, verify.Options{})
+	judge := jnitest.Judge(t, verify.Options{})
 	var total verify.Coverage
 	for _, s := range stubs {
 		r := judge(s)
@@ -100,7 +85,7 @@ func TestJVMMatrix(t *testing.T) {
 					stubs = append(stubs, s)
 				}
 				// Unicorn must agree with the proof on each forced path, and not only on the witness's.
-				if r := jniJudge(t, everyFixedFrame)(stubs[len(stubs)-1]); r.Proved == hasClassDecodingDefect(stubs[len(stubs)-1]) {
+				if r := jnitest.Judge(t, everyFixedFrame)(stubs[len(stubs)-1]); r.Proved == hasClassDecodingDefect(stubs[len(stubs)-1]) {
 					t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
 				}
 				requireWrappersPass(t, slices.DeleteFunc(stubs, hasClassDecodingDefect))
@@ -120,7 +105,7 @@ func TestTheClassDecodingDefectOfJDK25IsFound(t *testing.T) {
 			return
 		}
 		found = true
-		r := jniJudge(t, verify.Options{})(stubs[0])
+		r := jnitest.Judge(t, verify.Options{})(stubs[0])
 		if len(r.Findings) != 1 || !strings.HasSuffix(listing.At(stubs[0], r.Findings[0].Offset).Text, "class base") {
 			t.Errorf("%s %v", r.Status, r.Findings)
 		}

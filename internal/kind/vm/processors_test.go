@@ -40,24 +40,9 @@ func saved(t *testing.T, name string) (stubs []*stub.Stub) {
 	return stubs
 }
 
-func newJudge(t *testing.T, options verify.Options) func(*stub.Stub) verify.Result {
-	v, err := verify.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(v.Close)
-	return func(s *stub.Stub) verify.Result {
-		result, err := v.Verify(s)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return result
-	}
-}
-
 func TestSavedStubsOfOtherProcessorsAreProved(t *testing.T) {
 	// A check of the user's makes Unicorn run each forced path, where it must agree with the proof.
-	judge := newJudge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
+	judge := jnitest.Judge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
 	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2} {
 		stubs := saved(t, name)
 		if len(stubs) != count {
@@ -101,7 +86,7 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 		s.JNI.Ordering.SystemBarrier = true
 		put(at(s, "in transition", "^dmb"), nop)
 	}
-	judge := newJudge(t, verify.Options{})
+	judge := jnitest.Judge(t, verify.Options{})
 	for _, c := range []struct {
 		name, file string
 		edit       func(s *stub.Stub)
@@ -152,7 +137,7 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 func TestTheUpperHalfOfALongResultCounts(t *testing.T) {
 	s := saved(t, noSSE)[1]
 	jnitest.Blank(at(s, "check_special_condition", "^mov edx")[:3])
-	if r := newJudge(t, verify.Options{})(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Problem, "wrong in edx") {
+	if r := jnitest.Judge(t, verify.Options{})(s); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Problem, "wrong in edx") {
 		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
 	}
 }
@@ -161,7 +146,7 @@ func TestTheUpperHalfOfALongResultCounts(t *testing.T) {
 func TestACounterexampleThatMovesSPRunsAndReadsBack(t *testing.T) {
 	s := saved(t, arm64)[0]
 	put(at(s, "^sub x0, sp, x0"), 0xd503201f)
-	judge := newJudge(t, verify.Options{})
+	judge := jnitest.Judge(t, verify.Options{})
 	r := judge(s)
 	if len(r.Findings) == 0 || !strings.Contains(r.Findings[0].Problem, "without the lock") {
 		t.Fatalf("%s %s %v", r.Status, r.Reason, r.Findings)

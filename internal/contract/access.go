@@ -58,7 +58,7 @@ func (p *Path) Touch(a Access) {
 	}
 	ok := term.False
 	switch r := a.Region; {
-	case r == p.Stack, r != nil && r == p.SideStack:
+	case p.IsStack(r):
 		if ok = term.Bool(p.touchStack(a)); ok == term.True && r.Permit != nil {
 			ok = r.Permit(p, a)
 		}

@@ -85,3 +85,6 @@ func (s *stackState) spBeside(depth, sp int64) int64 {
 	}
 	return s.homeSP
 }
+
+// IsStack reports whether a region is the thread's stack or the side stack.
+func (w *World) IsStack(r *Region) bool { return r == w.Stack || r != nil && r == w.SideStack }

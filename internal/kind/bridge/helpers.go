@@ -113,7 +113,7 @@ func beginOnBytes(p *contract.Path, g *contract.Gate, convention *callconv.Conve
 func writeBytes(c *contract.Call, size int, part func(offset int) term.Term) {
 	c.Each(c.Arg(0), size, func(at contract.Place, _ term.Term) {
 		c.Touch(contract.Access{Place: at, Size: size, Write: true})
-		if isStack(c.Path, at) && !c.InFrame(at, size) {
+		if c.IsStack(at.Region) && !c.InFrame(at, size) {
 			c.RequireValid(term.False, 0, "destination", func() string { return "it is to write to a part of the stack that is not the bridge's" })
 		}
 		for offset := 0; offset < size && at.Region != nil && !at.Region.Executable; offset += partSize {
@@ -121,8 +121,6 @@ func writeBytes(c *contract.Call, size int, part func(offset int) term.Term) {
 		}
 	})
 }
-
-func isStack(p *contract.Path, at contract.Place) bool { return slices.Contains(p.Stacks(), at.Region) }
 
 func copyBytes(p *contract.Path, g *contract.Gate, convention *callconv.Convention, mayOverlap bool) term.Term {
 	c, size := beginOnBytes(p, g, convention)
@@ -133,7 +131,7 @@ func copyBytes(p *contract.Path, g *contract.Gate, convention *callconv.Conventi
 	var parts []term.Term
 	p.Each(from, size, func(at contract.Place, _ term.Term) {
 		p.Touch(contract.Access{Place: at, Size: size})
-		if isStack(p, at) && !c.InFrame(at, size) {
+		if p.IsStack(at.Region) && !c.InFrame(at, size) {
 			c.RequireValid(term.Bool(!p.Owns(at, size)), 1, "source", func() string { return "it is to copy from the part of the stack that it may destroy" })
 		}
 		p.Each(to, size, func(other contract.Place, _ term.Term) {

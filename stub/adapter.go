@@ -1,6 +1,8 @@
 package stub
 
-import "github.com/stubcheck/stubcheck/cpu"
+import (
+	"github.com/stubcheck/stubcheck/cpu"
+)
 
 // MaxMetadata bounds the offsets in AdapterData that are not the thread's.
 const MaxMetadata = 640
@@ -65,3 +67,5 @@ func (v *jniValidator) adapter() {
 	v.field("adapter.callee_target", a.CalleeTarget, v.word)
 	v.require(a.SenderSP == nil || *a.SenderSP < 64 && v.stub.ISA().General().Has(*a.SenderSP), "adapter.sender_sp must be a general register")
 }
+
+func (s *Stub) adapterField() field { return field{"adapter", required, whole(&s.Adapter)} }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 )
@@ -156,4 +157,21 @@ func (s *Stub) validateBridge() error {
 		return fmt.Errorf("no symbol gives the address of %.200q, the function that the bridge calls", cmp.Or(b.Calls, Target))
 	}
 	return nil
+}
+
+// systems has the C convention of Linux, Windows and Apple's systems, by instruction set.
+var systems = [...][3]callconv.Convention{
+	cpu.I386:  {callconv.SysV386(), callconv.Win32Cdecl(), callconv.SysV386()},
+	cpu.AMD64: {callconv.SysV(), callconv.Win64(), callconv.SysV()},
+	cpu.ARM64: {callconv.AAPCS64(), callconv.WinARM64(), callconv.AppleARM64()},
+}
+
+func systemConvention(isa cpu.ISA, windows, apple bool) *callconv.Convention {
+	switch {
+	case windows:
+		return &systems[isa][1]
+	case apple && isa == cpu.ARM64:
+		return &systems[isa][2]
+	}
+	return &systems[isa][0]
 }

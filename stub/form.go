@@ -1,8 +1,6 @@
 package stub
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,15 +52,6 @@ func captured(plan func(*Stub) callconv.Plan, own ...func(*Stub) field) form {
 	}
 }
 
-func (s *Stub) adapterField() field { return field{"adapter", required, whole(&s.Adapter)} }
-
-func whole[T any](into **T) decoder {
-	return func(m member) (err error) {
-		*into, err = decodeWhole[T](m)
-		return err
-	}
-}
-
 func parseKind(name string) (Kind, error) {
 	if _, ok := forms[Kind(name)]; !ok && Kind(name) != Bridge {
 		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, append(slices.Sorted(maps.Keys(forms)), Bridge))
@@ -93,60 +82,5 @@ func (s *Stub) decodeJNI(m member) error {
 	return err
 }
 
-func (s *Stub) decodeJNIVersion1(m member) (*JNIData, error) {
-	old, err := decodeWhole[jniVersion1](m)
-	if err != nil {
-		return nil, err
-	}
-	data, err := old.migrate(s.Code)
-	if err != nil {
-		return nil, m.errorf("is bad: %w", err)
-	}
-	return data, nil
-}
-
-// decodeWhole takes an object that has just the fields of a struct.
-func decodeWhole[T any](m member) (*T, error) {
-	value := new(T)
-	dec := json.NewDecoder(bytes.NewReader(m.value))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(value); err != nil {
-		return nil, m.errorf("is bad: %w", err)
-	}
-	written, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return value, m.requireFieldsOf(member{value: written})
-}
-
-// requireFieldsOf checks that m has every field of model, at any depth, and has it once.
-// encoding/json would take a missing field as zero, and a repeated one at its last value.
-func (m member) requireFieldsOf(model member) error {
-	var elements, models []json.RawMessage
-	if json.Unmarshal(m.value, &elements) == nil && json.Unmarshal(model.value, &models) == nil {
-		for i := range min(len(elements), len(models)) {
-			if err := (member{m.key, elements[i], m.start}).requireFieldsOf(member{value: models[i]}); err != nil {
-				return err
-			}
-		}
-	}
-	wanted, _ := model.members()
-	if wanted == nil {
-		return nil
-	}
-	members, err := m.members()
-	if err != nil {
-		return err
-	}
-	for _, want := range wanted {
-		if got, ok := find(members, want.key); ok {
-			if err := got.requireFieldsOf(want); err != nil {
-				return err
-			}
-		} else if !want.isNull() {
-			return m.errorf("lacks its field %q", want.key)
-		}
-	}
-	return nil
-}
+// Plan says where each of the Java method's parameters arrives, and where it must go. A bridge has none.
+func (s *Stub) Plan() callconv.Plan { return forms[s.Kind].plan(s) }

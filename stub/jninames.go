@@ -1,6 +1,8 @@
 package stub
 
-import "fmt"
+import (
+	"fmt"
+)
 
 // Addresses names the JVM's data whose addresses a wrapper may hold.
 func (j *JNIData) Addresses() map[uint64]string {
@@ -62,4 +64,15 @@ func (s JNIStates) Name(state uint32) string {
 		return "in transition"
 	}
 	return fmt.Sprint(state)
+}
+
+// ThreadFieldName names the thread's field at an offset. It is empty for one that the stub's facts do not know.
+func (s *Stub) ThreadFieldName(offset int) string {
+	switch {
+	case s.JNI == nil:
+		return ""
+	case s.Adapter != nil && offset == s.Adapter.CalleeTarget:
+		return "callee"
+	}
+	return s.JNI.FieldName(offset)
 }

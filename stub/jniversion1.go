@@ -130,3 +130,15 @@ func (old *jniVersion1) migrateSwitches(paths *JNISlowPaths) {
 		}
 	}
 }
+
+func (s *Stub) decodeJNIVersion1(m member) (*JNIData, error) {
+	old, err := decodeWhole[jniVersion1](m)
+	if err != nil {
+		return nil, err
+	}
+	data, err := old.migrate(s.Code)
+	if err != nil {
+		return nil, m.errorf("is bad: %w", err)
+	}
+	return data, nil
+}

@@ -1,183 +1,68 @@
 package stub
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
-	"strconv"
-	"unicode/utf8"
+	"io"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/input/link"
 )
 
-// member is a field of a JSON object, not yet interpreted.
-type member struct {
-	key   string
-	value json.RawMessage
-	start int // of value, in the stub's text
-}
+// Object is an ELF, COFF or Mach-O object, an archive, a program or a library. It is safe for concurrent use.
+type Object struct{ file *link.File }
 
-// textError is a problem at an offset in a stub's text.
-type textError struct {
-	offset int
-	error
-}
-
-func (m member) errorf(format string, args ...any) error {
-	return textError{m.start, fmt.Errorf("%.200q %w", m.key, fmt.Errorf(format, args...))}
-}
-
-// members returns the fields of the object m in order. It leaves syntax to checkSyntax, and of broken text returns what it can.
-// A json.Decoder would give the same, in ten times the time.
-func (m member) members() ([]member, error) {
-	text := m.value
-	if text[0] != '{' {
-		return nil, m.wrongType("an object")
+// ReadObject reads the whole file.
+func ReadObject(r io.Reader) (*Object, error) {
+	file, err := link.Read(r)
+	if err != nil {
+		return nil, err
 	}
-	all, seen := make([]member, 0, 16), map[string]bool{}
-	for at := skipSeparators(text, 1); at < len(text) && text[at] == '"'; {
-		keyEnd := endOfValue(text, at)
-		start := skipSeparators(text, keyEnd)
-		end := endOfValue(text, start)
-		field := member{value: text[start:end], start: m.start + start}
-		if start == end || !unquote(text[at:keyEnd], &field.key) {
-			break
-		}
-		if seen[field.key] {
-			return all, field.errorf("is repeated")
-		}
-		seen[field.key] = true
-		all, at = append(all, field), skipSeparators(text, end)
-	}
-	return all, nil
+	return &Object{file}, nil
 }
 
-func isSeparator(b byte) bool { return isSpace(b) || b == ',' || b == ':' }
-
-func skipSeparators(text []byte, at int) int {
-	for at < len(text) && isSeparator(text[at]) {
-		at++
-	}
-	return at
+// LinkOptions say which function to take, and where to put it. Any field may be left zero.
+type LinkOptions struct {
+	// Func and Calls name the bridge and its target, as the source spells them. Each is needed only to choose among several.
+	Func, Calls string
+	Base        uint64
+	Symbols     map[Symbol]uint64
 }
 
-func endOfValue(text []byte, at int) int {
-	for depth, inString := 0, false; at < len(text); at++ {
-		switch b := text[at]; {
-		case inString && b == '\\':
-			at++
-		case b == '"':
-			inString = !inString
-		case inString:
-		case depth == 0 && (isSeparator(b) || b == '}' || b == ']'):
-			return at
-		case b == '{' || b == '[':
-			depth++
-		case b == '}' || b == ']':
-			depth--
-		}
+// Bridge links one function as a bridge that serves b's conventions and prototype. The file's format decides what
+// the system does: how helpers such as memcpy are called and, unless b asks for it anyway, whether frames are probed.
+func (o *Object) Bridge(b *BridgeData, opts LinkOptions) (*Stub, error) {
+	if err := b.validateConventions(); err != nil {
+		return nil, err
 	}
-	return len(text)
-}
-
-// unquote decodes a JSON string. Most have no escape, and need no decoder.
-func unquote(value []byte, into *string) bool {
-	if last := len(value) - 1; last > 0 && value[0] == '"' && value[last] == '"' && bytes.IndexByte(value, '\\') < 0 && utf8.Valid(value) {
-		*into = string(value[1:last])
-		return true
-	}
-	return json.Unmarshal(value, into) == nil
-}
-
-// checkSyntax reports where text stops being JSON.
-func checkSyntax(text []byte) error {
-	if json.Valid(text) {
-		return nil
-	}
-	err := json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return textError{max(int(syntax.Offset)-1, 0), fmt.Errorf("bad JSON: %w", err)}
-	}
-	return err
-}
-
-func (m member) isNull() bool { return string(m.value) == "null" }
-
-func (m member) wrongType(want string) error {
-	found := fmt.Sprintf("%.40s", m.value)
-	var text string
-	switch {
-	case m.value[0] == '{':
-		found = "an object"
-	case m.value[0] == '[':
-		found = "an array"
-	case m.value[0] == '"' && json.Unmarshal(m.value, &text) == nil:
-		found = fmt.Sprintf("the string %.40q", text)
-	}
-	return m.errorf("must be %s, not %s", want, found)
-}
-
-// decoder stores a field's value.
-type decoder func(member) error
-
-func scalar[T any](into *T, want string) decoder {
-	return func(m member) error {
-		if json.Unmarshal(m.value, into) != nil {
-			return m.wrongType(want)
-		}
-		return nil
-	}
-}
-
-func str[T ~string](into *T) decoder         { return scalar(into, "a string") }
-func boolean(into *bool) decoder             { return scalar(into, "true or false") }
-func integer[T ~int | *int](into *T) decoder { return scalar(into, "an integer") }
-
-// parsed decodes a string, and then what it spells.
-func parsed[T any](into *T, parse func(string) (T, error)) decoder {
-	return func(m member) (err error) {
-		var spelling string
-		if !unquote(m.value, &spelling) {
-			return m.wrongType("a string")
-		}
-		if *into, err = parse(spelling); err != nil {
-			return m.errorf("is bad: %w", err)
-		}
-		return nil
-	}
-}
-
-// address insists on 0x in a string, since "20000000" could be hex or decimal.
-func address(into *uint64) decoder {
-	return func(m member) (err error) {
-		var spelling string
-		if !unquote(m.value, &spelling) {
-			err = json.Unmarshal(m.value, into)
-		} else if digits, isHex := cutHexPrefix(spelling); isHex {
-			*into, err = strconv.ParseUint(digits, 16, 64)
-		} else {
-			err = strconv.ErrSyntax
-		}
-		if err != nil {
-			return m.wrongType(`a 64-bit address such as "0x10000000"`)
-		}
-		return nil
-	}
-}
-
-func symbols(into *map[Symbol]uint64) decoder {
-	return func(m member) error {
-		entries, err := m.members()
-		if err != nil {
-			return err
-		}
-		*into = make(map[Symbol]uint64, len(entries))
-		for _, entry := range entries {
-			var at uint64
-			if err := address(&at)(entry); err != nil {
-				return err
+	request := link.Request{Func: opts.Func, Calls: opts.Calls, ISA: b.From.ISA, Base: opts.Base, Symbols: rekey[string](opts.Symbols)}
+	request.ThreadLocals = map[string]int64{}
+	for _, c := range [...]*callconv.Convention{b.From, b.To} {
+		for _, x := range c.Context {
+			if x.In == callconv.InThreadLocal {
+				request.ThreadLocals[x.Name] = int64(x.Offset)
 			}
-			(*into)[Symbol(entry.key)] = at
 		}
-		return nil
 	}
+	image, err := o.file.Function(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case image.ISA != b.From.ISA:
+		return nil, fmt.Errorf("the object holds %s code, but %s is for %s", image.ISA, b.From.Name, b.From.ISA)
+	}
+	linked := *b
+	linked.Name, linked.Entry, linked.Calls = cmp.Or(b.Name, image.Name), image.Entry, Symbol(image.Target)
+	linked.ProbeStack = b.ProbeStack || image.Format == link.COFF
+	if system := systemConvention(image.ISA, image.Format == link.COFF, image.Format == link.MachO); b.Helpers == nil && system != b.HelperConvention() {
+		linked.Helpers = system
+	}
+	s := &Stub{Kind: Bridge, Bridge: &linked, Base: image.Base, Code: image.Code, Data: image.Data, Symbols: rekey[Symbol](image.Symbols)}
+	if image.Target == "" && !b.IsGivenTarget() { // it calls nothing, which the verifier will say
+		s.Symbols[Target] = s.FreeAddress()
+	}
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }

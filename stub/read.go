@@ -9,7 +9,6 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/signature"
@@ -68,15 +67,6 @@ func (c chunk) label() string {
 	return fmt.Sprintf(" (%.200q)", name)
 }
 
-// find treats a null field as an absent one.
-func find(members []member, key string) (member, bool) {
-	i := slices.IndexFunc(members, func(m member) bool { return m.key == key && !m.isNull() })
-	if i < 0 {
-		return member{}, false
-	}
-	return members[i], true
-}
-
 func (c chunk) decode(known *conventions) (*Stub, error) {
 	if c.problem != nil {
 		return nil, c.problem
@@ -110,19 +100,6 @@ func (c chunk) decode(known *conventions) (*Stub, error) {
 	return s, nil
 }
 
-type presence bool
-
-const (
-	required presence = true
-	optional presence = false
-)
-
-type field struct {
-	key      string
-	presence presence
-	decode   decoder
-}
-
 // fields lists what a stub of s's kind has. Order matters: a target or descriptor comes before what amends it.
 func (s *Stub) fields(known *conventions) []field {
 	if s.Kind == Bridge {
@@ -145,40 +122,4 @@ func (s *Stub) fields(known *conventions) []field {
 		{"frame_words", optional, integer(&s.FrameWords)},
 	}
 	return append(shared, forms[s.Kind].fields(s)...)
-}
-
-func decodeFields(fields []field, members []member) error {
-	for _, f := range fields {
-		if m, ok := find(members, f.key); ok {
-			if err := f.decode(m); err != nil {
-				return err
-			}
-		} else if f.presence == required {
-			return fmt.Errorf("%q is missing", f.key)
-		}
-	}
-	return nil
-}
-
-func refuseUnknown(fields []field, members []member) error {
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.key
-	}
-	for _, m := range members {
-		if !slices.Contains(keys, m.key) {
-			return m.errorf("is an unknown field; the fields are %s", strings.Join(keys, ", "))
-		}
-	}
-	return nil
-}
-
-func version(known int) decoder {
-	return func(m member) error {
-		var found int
-		if err := integer(&found)(m); err != nil || found == known {
-			return err
-		}
-		return m.errorf("is %d, but this release reads only version %d", found, known)
-	}
 }

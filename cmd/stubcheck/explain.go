@@ -56,4 +56,14 @@ Examples:
 	}
 }
 
-func wantsJSON(cmd *cli.Command) bool { return report.Format(cmd.String("format")) == report.JSON }
+// explainPrototype is explain with conventions and a signature, but no code.
+func explainPrototype(con *console.Console, cmd *cli.Command, in input.Options) error {
+	if err := refuseFlags(cmd, "a signature without code", "html", "at", "with", "line", "func", "calls", "entry", "base", "symbol", "probe-stack"); err != nil {
+		return err
+	}
+	b, err := in.Bridge()
+	if err != nil {
+		return err
+	}
+	return explain.WritePlacements(con.Out, b, wantsJSON(cmd))
+}

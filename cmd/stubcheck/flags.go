@@ -139,3 +139,5 @@ func newRunner(con *console.Console, cmd *cli.Command) runner.Runner {
 		Report:  report.Options{Format: report.Format(cmd.String("format")), Command: cmd.Name, Verbose: cmd.Bool("verbose")},
 	}
 }
+
+func wantsJSON(cmd *cli.Command) bool { return report.Format(cmd.String("format")) == report.JSON }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -11,8 +12,10 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/input/sweep"
+	"github.com/stubcheck/stubcheck/internal/input/sweep/prototypes"
 	"github.com/stubcheck/stubcheck/internal/output/console"
 	"github.com/stubcheck/stubcheck/internal/runner"
+	"github.com/stubcheck/stubcheck/prototype"
 )
 
 func sweepCommand(con *console.Console) *cli.Command {
@@ -92,4 +95,26 @@ func sweepOptions(cmd *cli.Command) (options sweep.Options, err error) {
 		options.Shard, err = sweep.ParseShard(cmd.String("shard"))
 	}
 	return options, err
+}
+
+func planPrototypes(cmd *cli.Command, in input.Options) (*runner.PrototypeSweep, error) {
+	options, err := sweepOptions(cmd)
+	if err = errors.Join(err, in.RefuseJavaFlags()); err != nil {
+		return nil, err
+	}
+	if !cmd.IsSet("depth") {
+		options.Depth = prototypes.DefaultDepth
+	} else if options.Depth > prototypes.MaxDepth {
+		return nil, fmt.Errorf("for a bridge, --depth is at most %d", prototypes.MaxDepth)
+	}
+	from, to, err := in.Conventions()
+	if err != nil {
+		return nil, err
+	}
+	language, known := map[string]prototype.Language{"": prototypes.UsualLanguage(from, to), "c": prototype.C, "go": prototype.Go}[cmd.String("language")]
+	if !known {
+		return nil, errors.New("--language is c or go")
+	}
+	space, err := prototypes.NewSpace(from, to, language)
+	return &runner.PrototypeSweep{Space: space, Options: options, Duration: cmd.Duration("duration")}, err
 }

@@ -52,3 +52,13 @@ func refuseArguments(cmd *cli.Command) error {
 	}
 	return nil
 }
+
+// refuseFlags reports the first of some flags that is set.
+func refuseFlags(cmd *cli.Command, where string, names ...string) error {
+	for _, name := range names {
+		if cmd.IsSet(name) {
+			return fmt.Errorf("--%s does not apply to %s", name, where)
+		}
+	}
+	return nil
+}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/machtype"
-	"github.com/stubcheck/stubcheck/signature"
 )
 
 // Sizes in bytes that all targets share.
@@ -122,37 +121,6 @@ func (c *Convention) checkForTarget(side string, isa cpu.ISA) error {
 		return fmt.Errorf("%s must put what is not in registers on the stack, in words from SP up", side)
 	}
 	return nil
-}
-
-// ObjectLayout says where the fields that a wrapper reads lie in an object.
-type ObjectLayout struct {
-	ClassOffset int
-	ClassSize   int
-	ClassShift  int // the field holds the class's address shifted right by this
-}
-
-// Objects returns the object layout under the target's settings.
-func (t Target) Objects() ObjectLayout {
-	if t.CompressedOops {
-		return ObjectLayout{ClassOffset: t.WordSize(), ClassSize: 4, ClassShift: 3}
-	}
-	return ObjectLayout{ClassOffset: t.WordSize(), ClassSize: t.WordSize()}
-}
-
-// HeaderSize returns the offset at which an object's own fields start.
-func (l ObjectLayout) HeaderSize() int { return l.ClassOffset + l.ClassSize }
-
-// ValueOffset returns where a box keeps its primitive.
-func (l ObjectLayout) ValueOffset(box signature.Kind) int {
-	return AlignUp(l.HeaderSize(), box.Unboxed().Size())
-}
-
-// Size returns the size of the smallest object of kind k.
-func (l ObjectLayout) Size(k signature.Kind) int {
-	if k.IsBox() {
-		return AlignUp(l.ValueOffset(k)+k.Unboxed().Size(), ObjectAlignment)
-	}
-	return AlignUp(l.HeaderSize(), ObjectAlignment)
 }
 
 // AlignUp rounds n up to a multiple of the power of two align.

@@ -166,11 +166,11 @@ func (r *reader) readForm(src *source, form Form) {
 	case form == Object && r.bridge != nil:
 		r.readBridge(src, r.linkBridge)
 	case form == Object:
-		r.readSingle(src, r.linkObject)
+		r.readProbe(src, r.linkProbe)
 	case r.bridge != nil:
 		r.readBridge(src, r.describeBridge)
 	default:
-		r.readSingle(src, r.describeCode)
+		r.readProbe(src, r.describeProbe)
 	}
 }
 

@@ -1,5 +1,5 @@
 // The part of the agent that has Java's linker make downcall and upcall stubs. It follows agent.c.
-// foreign.go describes the text of a request. No stub runs.
+// linktext.go describes the text of a request. No stub runs.
 
 #define FOREIGN "java/lang/foreign/"
 #define LAYOUT "L" FOREIGN "MemoryLayout;"

@@ -11,8 +11,8 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// readSingle reads the one stub of an object or of bare code, which flags describe.
-func (r *reader) readSingle(src *source, build func(*source, signature.Signature) (*stub.Stub, error)) {
+// readProbe reads the one probe wrapper of an object or of bare code, which flags describe.
+func (r *reader) readProbe(src *source, build func(*source, signature.Signature) (*stub.Stub, error)) {
 	sig, pin, err := signature.Parse(r.Signature)
 	if err != nil {
 		r.fail(fmt.Errorf("--signature: %w", err))
@@ -40,7 +40,7 @@ func (r *reader) readSingle(src *source, build func(*source, signature.Signature
 
 var errLinkedAtZero = errors.New("an object cannot be linked at --base 0")
 
-func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, error) {
+func (r *reader) linkProbe(src *source, sig signature.Signature) (*stub.Stub, error) {
 	opts := stub.ELFOptions{Signature: sig, Func: r.Func, Symbols: r.Symbols}
 	if r.Target != "" {
 		targets, _ := r.targets() // validated
@@ -54,7 +54,7 @@ func (r *reader) linkObject(src *source, sig signature.Signature) (*stub.Stub, e
 	return stub.ReadELF(src.pos().String(), src.in, opts)
 }
 
-func (r *reader) describeCode(src *source, sig signature.Signature) (*stub.Stub, error) {
+func (r *reader) describeProbe(src *source, sig signature.Signature) (*stub.Stub, error) {
 	target, err := r.targetFor(src, src.code)
 	verifiedEntry := cmp.Or(r.VerifiedEntry, src.code.VerifiedEntry)
 	switch {

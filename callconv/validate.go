@@ -11,7 +11,7 @@ import (
 
 // The limits of a convention.
 const (
-	MaxContexts    = 32
+	maxContexts    = 32
 	MaxContextSize = 1 << 20
 )
 
@@ -136,8 +136,8 @@ func (c *Convention) checkSizes() error {
 }
 
 func (c *Convention) checkContexts() error {
-	if len(c.Context) > MaxContexts {
-		return fmt.Errorf("context: there are %d entries, but the limit is %d", len(c.Context), MaxContexts)
+	if len(c.Context) > maxContexts {
+		return fmt.Errorf("context: there are %d entries, but the limit is %d", len(c.Context), maxContexts)
 	}
 	for i, context := range c.Context {
 		if err := context.check(c.ISA, c.Context[:i]); err != nil {

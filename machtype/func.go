@@ -5,7 +5,7 @@ import "fmt"
 // The limits of a Func.
 const (
 	MaxSize    = 256 << 10 // bytes, in its arguments and results together
-	MaxParams  = 1024      // and as many results
+	maxParams  = 1024      // and as many results
 	maxMembers = 4 * MaxSize
 )
 
@@ -25,8 +25,8 @@ type Func struct {
 
 // Validate reports a function that is past the limits, or that passes what no call can.
 func (f Func) Validate() error {
-	if count := max(len(f.Params), len(f.Results)); count > MaxParams {
-		return fmt.Errorf("there are %d parameters or results, but the limit is %d", count, MaxParams)
+	if count := max(len(f.Params), len(f.Results)); count > maxParams {
+		return fmt.Errorf("there are %d parameters or results, but the limit is %d", count, maxParams)
 	}
 	if f.Variadic && (f.Fixed < 0 || f.Fixed > len(f.Params)) {
 		return fmt.Errorf("%d of %d parameters are said to be fixed", f.Fixed, len(f.Params))

@@ -11,8 +11,8 @@ import (
 	"github.com/stubcheck/stubcheck/machtype"
 )
 
-// MaxText is the most bytes that a signature may have.
-const MaxText = 256 << 10
+// maxText is the most bytes that a signature may have.
+const maxText = 256 << 10
 
 // maxDepth bounds the nesting of types and expressions.
 const maxDepth = 100
@@ -92,8 +92,8 @@ func Parse(text string, from, to machtype.Model) (Prototype, error) {
 	switch {
 	case text == "":
 		return Prototype{}, errors.New("the signature is empty")
-	case len(text) > MaxText:
-		return Prototype{}, fmt.Errorf("the signature has %d bytes, but the limit is %d", len(text), MaxText)
+	case len(text) > maxText:
+		return Prototype{}, fmt.Errorf("the signature has %d bytes, but the limit is %d", len(text), maxText)
 	}
 	parse := parseC
 	if goStart.MatchString(text) {

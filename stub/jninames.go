@@ -20,8 +20,8 @@ func (j *JNIData) Addresses() map[uint64]string {
 	return names
 }
 
-// FieldName names the thread's field at an offset. It is empty for one that the data does not know.
-func (j *JNIData) FieldName(offset int) string {
+// fieldName names the thread's field at an offset. It is empty for one that the data does not know.
+func (j *JNIData) fieldName(offset int) string {
 	t, l := &j.Thread, &j.Locks
 	names := map[int]string{
 		t.Env: "JNIEnv", t.State: "state", t.AnchorSP: "anchor SP", t.AnchorPC: "anchor PC", t.AnchorFP: "anchor FP",
@@ -74,5 +74,5 @@ func (s *Stub) ThreadFieldName(offset int) string {
 	case s.Adapter != nil && offset == s.Adapter.CalleeTarget:
 		return "callee"
 	}
-	return s.JNI.FieldName(offset)
+	return s.JNI.fieldName(offset)
 }

@@ -4,19 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
-	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
-
-// Function is what a stub is wanted for: a method or, for a downcall or an upcall, a C prototype in its place.
-type Function struct {
-	Signature signature.Signature
-	Prototype string
-}
 
 // NoStub is the error for one function that Java's linker cannot take. The others go on.
 type NoStub struct{ error }
@@ -32,40 +23,8 @@ var linkerArgs = []string{
 	"-Djdk.internal.foreign.DowncallLinker.USE_SPEC=false", "-Djdk.internal.foreign.UpcallLinker.USE_SPEC=false", "-XX:TieredStopAtLevel=1",
 }
 
-// linked is one function, and what became of it.
-type linked struct {
-	Function
-	call    *callconv.ForeignCall
-	address uint64
-	stub    *stub.Stub
-	err     error
-}
-
-// CaptureFunctions is Capture for functions. A [NoStub] error does not end the sequence.
-func (j *JVM) CaptureFunctions(ctx context.Context, functions iter.Seq[Function]) iter.Seq2[*stub.Stub, error] {
-	if !IsForeign(j.kind) {
-		return j.Capture(ctx, func(yield func(signature.Signature) bool) {
-			functions(func(f Function) bool { return yield(f.Signature) })
-		})
-	}
-	return func(yield func(*stub.Stub, error) bool) {
-		for batch := range batches(functions, linkBatchSize) {
-			all, err := j.link(ctx, batch)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, l := range all {
-				if !yield(l.stub, l.err) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // link runs the JVM again if a collection meets the reading, which one that has just made much garbage may.
-func (j *JVM) link(ctx context.Context, batch []Function) (all []linked, err error) {
+func (j *JVM) link(ctx context.Context, batch []Function) (all []outcome, err error) {
 	const attempts = 3
 	var lack error
 	for range attempts {
@@ -86,22 +45,22 @@ func (j *JVM) link(ctx context.Context, batch []Function) (all []linked, err err
 	return all, errors.Join(err, lack)
 }
 
-func (j *JVM) interviewLinker(agent *agentLink, report *report, batch []Function, ownArgs []string) ([]linked, error) {
-	all, options := make([]linked, len(batch)), j.linkerOptions()
+func (j *JVM) interviewLinker(agent *agentLink, report *report, batch []Function, ownArgs []string) ([]outcome, error) {
+	all, options := make([]outcome, len(batch)), j.linkerOptions()
 	for i, f := range batch {
-		l := &all[i]
-		l.Function = f
-		if l.call, l.err = stub.NewForeignCall(j.platform.target(), f.Signature, f.Prototype); l.err == nil {
-			answer, err := agent.ask(linkRequest, 0, linkText(j.kind, l.call.Func, options))
+		o := &all[i]
+		o.Function = f
+		if o.call, o.err = stub.NewForeignCall(j.platform.target(), f.Signature, f.Prototype); o.err == nil {
+			answer, err := agent.ask(linkRequest, 0, linkText(j.kind, o.call.Func, options))
 			if err != nil {
 				return nil, err
 			}
-			if l.address = answer.a; l.address == 0 {
-				l.err = fmt.Errorf("the linker refuses it: %.300s", answer.bytes)
+			if o.address = answer.a; o.address == 0 {
+				o.err = fmt.Errorf("the linker refuses it: %.300s", answer.bytes)
 			}
 		}
-		if l.err != nil {
-			l.err = NoStub{fmt.Errorf("no %s stub: %w", j.kind, l.err)}
+		if o.err != nil {
+			o.err = NoStub{fmt.Errorf("no %s stub: %w", j.kind, o.err)}
 		}
 	}
 	before, err := agent.collections()
@@ -112,8 +71,8 @@ func (j *JVM) interviewLinker(agent *agentLink, report *report, batch []Function
 	description := describe(j.java, vm, report, ownArgs)
 	builder := newStubBuilder(vm, report, description)
 	for i := range all {
-		if l := &all[i]; l.err == nil && vm.err == nil {
-			l.stub = builder.finish(builder.buildForeign(j.kind, l, options, agent))
+		if o := &all[i]; o.err == nil && vm.err == nil {
+			o.stub = builder.finish(builder.buildForeign(j.kind, o, options, agent))
 		}
 	}
 	switch after, err := agent.collections(); {
@@ -149,10 +108,10 @@ func (vm *hotSpot) blobAt(code uint64) (blob uint64, size int) {
 	return 0, 0
 }
 
-func (b *stubBuilder) buildForeign(kind stub.Kind, l *linked, options stub.LinkerOptions, agent *agentLink) *stub.Stub {
-	blob, size := b.vm.blobAt(l.address)
-	s := b.newStub(kind, l.call.Signature, l.address, b.vm.bytes(l.address, size))
-	s.Foreign = &stub.ForeignData{Prototype: l.Prototype, LinkerOptions: options}
+func (b *stubBuilder) buildForeign(kind stub.Kind, o *outcome, options stub.LinkerOptions, agent *agentLink) *stub.Stub {
+	blob, size := b.vm.blobAt(o.address)
+	s := b.newStub(kind, o.call.Signature, o.address, b.vm.bytes(o.address, size))
+	s.Foreign = &stub.ForeignData{Prototype: o.Prototype, LinkerOptions: options}
 	if options.CaptureCallState {
 		s.Foreign.StateMask = errnoMask
 	}

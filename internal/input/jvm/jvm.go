@@ -4,22 +4,14 @@ package jvm
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"iter"
 	"time"
 
 	"github.com/stubcheck/stubcheck/internal/input/jvm/symbols"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
 // DefaultTimeLimit is how long one run of the JVM may take, unless Options say otherwise.
 const DefaultTimeLimit = time.Minute
-
-// batchSize is how many signatures one run of the JVM gets. It bounds memory, and keeps
-// the class within the limits of a constant pool and the wrappers within the code cache.
-const batchSize = 2000
 
 // Options choose a JVM and its flags.
 type Options struct {
@@ -96,66 +88,3 @@ func (j *JVM) TargetName() string { return j.platform.target().Name }
 
 // Args returns the flags that the JVM is given, less those that capture needs.
 func (j *JVM) Args() []string { return j.args }
-
-// Capture yields one stub a signature, in order. It runs the JVM once for each batch of signatures,
-// and never while it yields. An error ends the sequence.
-func (j *JVM) Capture(ctx context.Context, signatures iter.Seq[signature.Signature]) iter.Seq2[*stub.Stub, error] {
-	if IsForeign(j.kind) {
-		return j.CaptureFunctions(ctx, func(yield func(Function) bool) {
-			signatures(func(s signature.Signature) bool { return yield(Function{Signature: s}) })
-		})
-	}
-	return func(yield func(*stub.Stub, error) bool) {
-		for batch := range batches(signatures, batchSize) {
-			stubs, err := j.captureUndisturbed(ctx, batch)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, s := range stubs {
-				if !yield(s, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func batches[T any](all iter.Seq[T], size int) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		var batch []T
-		for item := range all {
-			if batch = append(batch, item); len(batch) == size {
-				if !yield(batch) {
-					return
-				}
-				batch = nil
-			}
-		}
-		if len(batch) > 0 {
-			yield(batch)
-		}
-	}
-}
-
-// errCollected means that the code, the thread and the objects may have been read in different states.
-var errCollected = errors.New("it kept collecting garbage while its wrappers were read")
-
-// captureUndisturbed halves a batch that met a collection, since the batch's size may be what caused it.
-func (j *JVM) captureUndisturbed(ctx context.Context, batch []signature.Signature) ([]*stub.Stub, error) {
-	for _, s := range batch {
-		if s.Slots() > signature.MaxSlots {
-			return nil, fmt.Errorf("%.200q has %d parameter slots; the limit is %d", s, s.Slots(), signature.MaxSlots)
-		}
-	}
-	stubs, err := j.capture(ctx, batch)
-	if !errors.Is(err, errCollected) || len(batch) == 1 {
-		return stubs, err
-	}
-	half := len(batch) / 2
-	if stubs, err = j.captureUndisturbed(ctx, batch[:half]); err != nil {
-		return nil, err
-	}
-	rest, err := j.captureUndisturbed(ctx, batch[half:])
-	return append(stubs, rest...), err
-}

@@ -129,11 +129,7 @@ func (s *section) addCode(st *stub.Stub, d detail) {
 	}
 	for _, line := range listing.All(listing.Commented(st)) {
 		line.Bytes = code[line.Offset:][:len(line.Bytes)]
-		comment := ""
-		if line.Note.Offset == line.Offset {
-			comment = line.Comment()
-		}
-		s.addf("  %s %-16x %s %4d  %s", codeMark, line.Bytes, commentMark, line.Offset, listing.WithComment(line.Text, comment))
+		s.addf("  %s %-16x %s %4d  %s", codeMark, line.Bytes, commentMark, line.Offset, line.Annotated())
 	}
 }
 

@@ -92,6 +92,14 @@ func (l Line) Comment() string {
 	return fmt.Sprintf("argument %d: %s", l.Note.Arg, text.Printable(l.Note.Text))
 }
 
+// Annotated returns the instruction, with the comment of a note that starts at it.
+func (l Line) Annotated() string {
+	if l.Note.Offset != l.Offset {
+		return l.Text
+	}
+	return WithComment(l.Text, l.Comment())
+}
+
 // WithComment returns the instruction and, in a column after it, any comment.
 func WithComment(instruction, comment string) string {
 	if comment == "" {
@@ -106,10 +114,6 @@ func Write(b *strings.Builder, s *stub.Stub) {
 		for _, label := range line.Labels {
 			b.WriteString(label + ":\n")
 		}
-		comment := ""
-		if line.Note.Offset == line.Offset {
-			comment = line.Comment()
-		}
-		fmt.Fprintf(b, "%5d  %-22x %s\n", line.Offset, line.Bytes, WithComment(line.Text, comment))
+		fmt.Fprintf(b, "%5d  %-22x %s\n", line.Offset, line.Bytes, line.Annotated())
 	}
 }

@@ -106,7 +106,7 @@ func (r *machoReader) relocation(e macho.Reloc, partner *macho.Reloc, section *S
 	offset := uint64(e.Addr)
 	field, known := machoFields[r.ISA][machoShape{e.Type, 1 << e.Len, e.Pcrel}]
 	if !known {
-		return unknownRelocation(offset, r.typeOf(e)), nil
+		return unknownRelocation(offset, r.typeOf(e).String()), nil
 	}
 	symbol, included := r.referent(e)
 	if symbol == nil {

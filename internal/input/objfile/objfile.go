@@ -167,8 +167,8 @@ func Damaged(err error) error { return fmt.Errorf("the object is truncated or da
 
 var errOutside = Damaged(errors.New("a relocation lies outside its section or symbol table"))
 
-func unknownRelocation(offset uint64, name any) Relocation {
-	return Relocation{Offset: offset, Symbol: TheAnchor, Problem: fmt.Errorf("unknown relocation %v", name)}
+func unknownRelocation(offset uint64, name string) Relocation {
+	return Relocation{Offset: offset, Symbol: TheAnchor, Problem: fmt.Errorf("unknown relocation %s", name)}
 }
 
 // window returns as much as data holds of size bytes from offset.

@@ -85,7 +85,7 @@ type Extension struct {
 // Rule names a way to pass aggregates and the scalars that are wider than a register.
 type Rule uint8
 
-// The rules.
+// The rules. Package stub lists their names for convention files in this order.
 const (
 	ScalarsOnly Rule = iota // no aggregates; arguments and results that find no register go on the stack
 	RuleSysV

@@ -9,8 +9,8 @@ const NativeFunction Symbol = "native_function"
 // CurrentThread is the symbol of the routine that returns the thread, on a target with no register for it.
 const CurrentThread Symbol = "Thread::current"
 
-// JNIData is what a JNI wrapper's contract needs to know of its JVM. All but Globals comes from the JVM and not from
-// the wrapper. An offset or an address that may be absent is 0 then.
+// JNIData is what the contract of any stub that a JVM generates needs to know of it. All but Globals comes from the JVM and
+// not from the stub. An offset or an address that may be absent is 0 then.
 // Stubs from one JVM share what their pointers and slices hold: treat that as read-only.
 type JNIData struct {
 	Version int    `json:"version"`

@@ -52,7 +52,7 @@ func DefaultSymbols() map[Symbol]uint64 {
 }
 
 // Stub is machine code, and what one must know to call it.
-// Offsets count from the start of Code, which is the unverified entry.
+// Offsets count from the start of Code, which for a Java method is the unverified entry.
 type Stub struct {
 	Kind Kind
 

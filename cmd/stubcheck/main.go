@@ -1,4 +1,4 @@
-// Stubcheck emits HotSpot's probe wrappers, and verifies those and other stubs by running them in an emulator.
+// Stubcheck proves a call stub right for all values, or shows the instruction that is wrong.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package jvm has an installed HotSpot JVM generate JNI wrappers, and captures them as stubs that run without it.
+// Package jvm has an installed HotSpot JVM generate its stubs, and captures them with all that it takes to judge them without it.
 package jvm
 
 import (

@@ -59,7 +59,7 @@ func settings(c *report.Record) []string {
 	return []string{vm, addresses}
 }
 
-// movesBetweenRuns reports whether a stub's addresses are left out. They are kept for wrappers of version 1, as they always were.
+// movesBetweenRuns reports whether a stub's addresses are left out. The golden files of version 1 wrappers hold them.
 func movesBetweenRuns(st *stub.Stub) bool { return st.JNI != nil && st.JNI.Snapshot == nil }
 
 // detail says whether a section's code is disassembled, which takes most of the time and changes nothing that is compared.

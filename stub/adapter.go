@@ -51,9 +51,6 @@ type AdapterLoader struct {
 
 func (v *jniValidator) adapter() {
 	a := v.stub.Adapter
-	if a == nil {
-		return
-	}
 	offsets := append([]int{a.Code, a.CompiledEntry, a.InterpreterEntry, a.AccessFlags, a.CachedMethod, a.CachedClass}, a.WayToClass[:]...)
 	if c := a.ClassInit; c != nil {
 		offsets = append(offsets, c.State, c.Thread)
@@ -67,5 +64,3 @@ func (v *jniValidator) adapter() {
 	v.field("adapter.callee_target", a.CalleeTarget, v.word)
 	v.require(a.SenderSP == nil || *a.SenderSP < 64 && v.stub.ISA().General().Has(*a.SenderSP), "adapter.sender_sp must be a general register")
 }
-
-func (s *Stub) adapterField() field { return field{"adapter", required, whole(&s.Adapter)} }

@@ -156,7 +156,7 @@ func (s *Stub) validateBridge() error {
 	case s.TargetSymbol() == "" && (b.Calls != "" || !b.IsGivenTarget()):
 		return fmt.Errorf("no symbol gives the address of %.200q, the function that the bridge calls", cmp.Or(b.Calls, Target))
 	}
-	return nil
+	return s.validateCode()
 }
 
 // systems has the C convention of Linux, Windows and Apple's systems, by instruction set.

@@ -2,6 +2,7 @@ package stub
 
 import (
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -75,13 +76,13 @@ type bridgeRecord struct {
 	Helpers    any               `json:"helpers,omitempty"`
 }
 
-func (s *Stub) bridgeRecord() bridgeRecord {
+func (s *Stub) writeBridge(out *json.Encoder) error {
 	b := s.Bridge
-	return bridgeRecord{
+	return out.Encode(bridgeRecord{
 		Version: fileVersion, Kind: s.Kind, Name: b.Name, From: spellConvention(b.From), To: spellConvention(b.To), Signature: b.Prototype.Text,
 		Base: fmt.Sprintf("%#x", s.Base), Code: hex.EncodeToString(s.Code), Data: pairsOf(s.Data), Entry: b.Entry,
 		Symbols: s.spellSymbols(), Calls: b.Calls, ProbeStack: b.ProbeStack, Helpers: spellConvention(b.Helpers),
-	}
+	})
 }
 
 // spellConvention writes out any convention but a built-in one, so that the stub file needs no other file.

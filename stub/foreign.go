@@ -84,13 +84,8 @@ func (s *Stub) foreignPlan() callconv.Plan {
 	return plan.Plan
 }
 
-func (s *Stub) foreignField() field { return field{"foreign", required, whole(&s.Foreign)} }
-
 func (v *jniValidator) foreign() {
 	f := v.stub.Foreign
-	if f == nil {
-		return
-	}
 	v.require(v.word == 8, "a JVM has stubs for foreign functions only on 64-bit targets")
 	v.require(f.Critical || !f.HeapAccess, "foreign.heap_access needs foreign.critical")
 	v.require((f.Upcall != nil) == (v.stub.Kind == Upcall), "an upcall, and no downcall, has foreign.upcall")

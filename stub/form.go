@@ -1,6 +1,7 @@
 package stub
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,77 +10,44 @@ import (
 	"github.com/stubcheck/stubcheck/signature"
 )
 
-// form is the part of a stub file that belongs to one kind of wrapper for a Java method.
+// form says how one kind of stub is read, written and validated.
 type form struct {
-	plan   func(*Stub) callconv.Plan
-	fields func(*Stub) []field
-	write  func(*Stub, *record)
+	fields   func(*Stub, *conventions) []field
+	write    func(*Stub, *json.Encoder) error
+	validate func(*Stub) error
+	plan     func(*Stub) callconv.Plan // nil unless the kind serves a Java method
 }
 
 var forms = map[Kind]form{
-	DTrace: {
-		plan:   planOf(callconv.Target.ProbePlan),
-		fields: func(s *Stub) []field { return []field{{"patch_offset", required, integer(&s.PatchOffset)}} },
-		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
-	},
-	JNI: captured(planOf(callconv.Target.NativePlan)),
-	I2C: captured(planOf(callconv.Target.I2CPlan), (*Stub).adapterField),
-	C2I: captured(planOf(callconv.Target.C2IPlan), (*Stub).adapterField),
+	Bridge: {fields: (*Stub).bridgeFields, write: (*Stub).writeBridge, validate: (*Stub).validateBridge},
 
-	Downcall: captured((*Stub).foreignPlan, (*Stub).foreignField),
-	Upcall:   captured((*Stub).foreignPlan, (*Stub).foreignField),
+	DTrace:   wrapper(planOf(callconv.Target.ProbePlan), probePart),
+	JNI:      wrapper(planOf(callconv.Target.NativePlan), jniPart),
+	I2C:      wrapper(planOf(callconv.Target.I2CPlan), jniPart, adapterPart),
+	C2I:      wrapper(planOf(callconv.Target.C2IPlan), jniPart, adapterPart),
+	Downcall: wrapper((*Stub).foreignPlan, jniPart, foreignPart),
+	Upcall:   wrapper((*Stub).foreignPlan, jniPart, foreignPart),
+}
+
+// wrapper is the form of a kind that serves a Java method. A part may rely on those before it.
+func wrapper(plan func(*Stub) callconv.Plan, own ...*part) form {
+	return form{
+		fields:   func(s *Stub, _ *conventions) []field { return s.wrapperFields(own) },
+		write:    func(s *Stub, out *json.Encoder) error { return s.writeWrapper(out, own) },
+		validate: func(s *Stub) error { return s.validateWrapper(own) },
+		plan:     plan,
+	}
 }
 
 func planOf(plan func(callconv.Target, signature.Signature) callconv.Plan) func(*Stub) callconv.Plan {
 	return func(s *Stub) callconv.Plan { return plan(s.Target, s.Signature) }
 }
 
-// captured is the form of a kind that a JVM generates, with any fields of its own.
-func captured(plan func(*Stub) callconv.Plan, own ...func(*Stub) field) form {
-	return form{
-		plan: plan,
-		fields: func(s *Stub) []field {
-			all := []field{{"jni", required, s.decodeJNI}}
-			for _, f := range own {
-				all = append(all, f(s))
-			}
-			return all
-		},
-		write: func(s *Stub, r *record) {
-			r.JNI, r.Adapter, r.Foreign = new(*s.JNI), s.Adapter, s.Foreign
-			r.JNI.Synchronized = s.Signature.Synchronized
-		},
-	}
-}
-
 func parseKind(name string) (Kind, error) {
-	if _, ok := forms[Kind(name)]; !ok && Kind(name) != Bridge {
-		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, append(slices.Sorted(maps.Keys(forms)), Bridge))
+	if _, ok := forms[Kind(name)]; !ok {
+		return "", fmt.Errorf("unknown kind %.200q; the kinds are %q", name, slices.Sorted(maps.Keys(forms)))
 	}
 	return Kind(name), nil
-}
-
-func (s *Stub) decodeJNI(m member) error {
-	members, err := m.members()
-	if err != nil {
-		return err
-	}
-	var found int
-	if err := decodeFields([]field{{"version", required, integer(&found)}}, members); err != nil {
-		return fmt.Errorf("in %q: %w", m.key, err)
-	}
-	switch found {
-	case JNIVersion:
-		s.JNI, err = decodeWhole[JNIData](m)
-	case 1:
-		s.JNI, err = s.decodeJNIVersion1(m)
-	default:
-		err = m.errorf("has version %d, but this release reads only versions 1 to %d", found, JNIVersion)
-	}
-	if err == nil {
-		s.Signature.Native, s.Signature.Synchronized = s.Kind == JNI, s.JNI.Synchronized
-	}
-	return err
 }
 
 // Plan says where each of the Java method's parameters arrives, and where it must go. A bridge has none.

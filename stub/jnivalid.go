@@ -25,22 +25,16 @@ const (
 )
 
 func (s *Stub) validateJNI() error {
-	switch {
-	case (s.Kind == I2C || s.Kind == C2I) != (s.Adapter != nil):
-		return fmt.Errorf(`kinds %s and %s, and no other, have an "adapter" object`, I2C, C2I)
-	case (s.Kind == Downcall || s.Kind == Upcall) != (s.Foreign != nil):
-		return fmt.Errorf(`kinds %s and %s, and no other, have a "foreign" object`, Downcall, Upcall)
-	case s.Kind == DTrace && s.JNI != nil:
-		return fmt.Errorf(`kind %s takes no "jni" object`, s.Kind)
-	case s.Kind == DTrace:
-		return nil
-	case s.JNI == nil:
-		return fmt.Errorf(`kind %s needs the "jni" object that "stubcheck jvm --save" writes`, s.Kind)
-	case s.Target.Name == callconv.X64Windows().Name:
+	if s.Target.Name == callconv.X64Windows().Name {
 		return fmt.Errorf("kind %s is not known on %s", s.Kind, s.Target.Name)
 	}
+	return s.validateFacts((*jniValidator).validate)
+}
+
+// validateFacts makes one check of what a stub says of its JVM.
+func (s *Stub) validateFacts(check func(*jniValidator)) error {
 	v := jniValidator{JNIData: s.JNI, stub: s, word: s.Target.WordSize()}
-	if v.validate(); v.err != nil {
+	if check(&v); v.err != nil {
 		return fmt.Errorf("jni: %w", v.err)
 	}
 	return nil
@@ -83,7 +77,7 @@ func (v *jniValidator) validate() {
 	v.inRange("the length of jvm", len(v.JVM), 0, maxJNIText)
 	v.inRange("the number of globals", len(v.Globals), 0, maxJNIList)
 	v.inRange("the number of oop_maps", len(v.OopMaps), 0, MaxOopMaps)
-	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions, v.adapter, v.foreign} {
+	for _, check := range []func(){v.thread, v.handles, v.class, v.locks, v.protocol, v.oopMaps, v.regions} {
 		if v.err == nil {
 			check()
 		}

@@ -87,7 +87,7 @@ func (c chunk) decode(known *conventions) (*Stub, error) {
 	if err := decodeFields(head, members); err != nil {
 		return nil, err
 	}
-	body := s.fields(known)
+	body := forms[s.Kind].fields(s, known)
 	if err := refuseUnknown(slices.Concat(head, body), members); err != nil {
 		return nil, err
 	}
@@ -100,12 +100,9 @@ func (c chunk) decode(known *conventions) (*Stub, error) {
 	return s, nil
 }
 
-// fields lists what a stub of s's kind has. Order matters: a target or descriptor comes before what amends it.
-func (s *Stub) fields(known *conventions) []field {
-	if s.Kind == Bridge {
-		return s.bridgeFields(known)
-	}
-	shared := []field{
+// wrapperFields lists what a stub for a Java method has. Order matters: a target or descriptor comes before what amends it.
+func (s *Stub) wrapperFields(own []*part) []field {
+	all := []field{
 		{"target", required, parsed(&s.Target, callconv.Lookup)},
 		{"shadow_pages", optional, integer(&s.Target.ShadowPages)},
 		{"sse", optional, integer(&s.Target.SSE)},
@@ -121,5 +118,8 @@ func (s *Stub) fields(known *conventions) []field {
 		{"frame_complete", optional, integer(&s.FrameComplete)},
 		{"frame_words", optional, integer(&s.FrameWords)},
 	}
-	return append(shared, forms[s.Kind].fields(s)...)
+	for _, p := range own {
+		all = append(all, field{p.key, required, p.decode(s)})
+	}
+	return all
 }

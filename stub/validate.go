@@ -12,13 +12,10 @@ import (
 
 // Validate reports what makes s bad input, as opposed to a stub that misbehaves.
 func (s *Stub) Validate() error {
-	if s.Kind == Bridge {
-		if err := s.validateBridge(); err != nil {
-			return err
-		}
-		return s.validateCode()
+	if _, err := parseKind(string(s.Kind)); err != nil {
+		return err
 	}
-	return s.validateWrapper()
+	return forms[s.Kind].validate(s)
 }
 
 func (s *Stub) validateCode() error {
@@ -37,17 +34,14 @@ func (s *Stub) validateCode() error {
 }
 
 // validateWrapper is for the kinds that serve a Java method.
-func (s *Stub) validateWrapper() error {
+func (s *Stub) validateWrapper(own []*part) error {
 	if err := s.Target.Validate(); err != nil {
 		return err
 	}
 	if err := s.validateCode(); err != nil {
 		return err
 	}
-	_, unknownKind := parseKind(string(s.Kind))
 	switch {
-	case unknownKind != nil:
-		return unknownKind
 	case s.Bridge != nil:
 		return fmt.Errorf("a stub of kind %s has no Bridge", s.Kind)
 	case s.Signature.Slots() > signature.MaxSlots:
@@ -63,7 +57,7 @@ func (s *Stub) validateWrapper() error {
 			return fmt.Errorf("%s %d is outside the code, which has %d bytes", field.name, *field.offset, len(s.Code))
 		}
 	}
-	return s.validateJNI()
+	return s.validateParts(own)
 }
 
 func (s *Stub) validateSymbols(limit uint64) error {

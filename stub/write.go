@@ -41,9 +41,10 @@ func Write(w io.Writer, s *Stub) error {
 	}
 	out := json.NewEncoder(w)
 	out.SetEscapeHTML(false)
-	if s.Kind == Bridge {
-		return out.Encode(s.bridgeRecord())
-	}
+	return forms[s.Kind].write(s, out)
+}
+
+func (s *Stub) writeWrapper(out *json.Encoder, own []*part) error {
 	if err := checkNameable(s.Target); err != nil {
 		return err
 	}
@@ -69,7 +70,9 @@ func Write(w io.Writer, s *Stub) error {
 	if s.Target.CanCompressOops() {
 		r.CompressedOops = &s.Target.CompressedOops
 	}
-	forms[s.Kind].write(s, &r)
+	for _, p := range own {
+		p.write(s, &r)
+	}
 	return out.Encode(r)
 }
 

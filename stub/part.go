@@ -1,0 +1,95 @@
+package stub
+
+import (
+	"fmt"
+	"slices"
+)
+
+// part is a field of a stub file that only some kinds of wrapper have.
+type part struct {
+	key    string
+	decode func(*Stub) decoder
+	write  func(*Stub, *record)
+
+	// These are for an object.
+	isSet    func(*Stub) bool
+	validate func(*Stub) error
+}
+
+var (
+	probePart = &part{
+		key:    "patch_offset",
+		decode: func(s *Stub) decoder { return integer(&s.PatchOffset) },
+		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
+	}
+	jniPart = &part{
+		key:    "jni",
+		decode: func(s *Stub) decoder { return s.decodeJNI },
+		write: func(s *Stub, r *record) {
+			r.JNI = new(*s.JNI)
+			r.JNI.Synchronized = s.Signature.Synchronized
+		},
+		isSet:    func(s *Stub) bool { return s.JNI != nil },
+		validate: (*Stub).validateJNI,
+	}
+	adapterPart = &part{
+		key:      "adapter",
+		decode:   func(s *Stub) decoder { return whole(&s.Adapter) },
+		write:    func(s *Stub, r *record) { r.Adapter = s.Adapter },
+		isSet:    func(s *Stub) bool { return s.Adapter != nil },
+		validate: func(s *Stub) error { return s.validateFacts((*jniValidator).adapter) },
+	}
+	foreignPart = &part{
+		key:      "foreign",
+		decode:   func(s *Stub) decoder { return whole(&s.Foreign) },
+		write:    func(s *Stub, r *record) { r.Foreign = s.Foreign },
+		isSet:    func(s *Stub) bool { return s.Foreign != nil },
+		validate: func(s *Stub) error { return s.validateFacts((*jniValidator).foreign) },
+	}
+
+	objectParts = []*part{jniPart, adapterPart, foreignPart}
+)
+
+// validateParts holds that s has the objects of its own parts, and no other.
+func (s *Stub) validateParts(own []*part) error {
+	for _, p := range objectParts {
+		if p.isSet(s) && !slices.Contains(own, p) {
+			return fmt.Errorf("kind %s takes no %q object", s.Kind, p.key)
+		}
+	}
+	for _, p := range own {
+		if p.isSet == nil {
+			continue
+		}
+		if !p.isSet(s) {
+			return fmt.Errorf(`kind %s needs the %q object that "stubcheck jvm --save" writes`, s.Kind, p.key)
+		}
+		if err := p.validate(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stub) decodeJNI(m member) error {
+	members, err := m.members()
+	if err != nil {
+		return err
+	}
+	var found int
+	if err := decodeFields([]field{{"version", required, integer(&found)}}, members); err != nil {
+		return fmt.Errorf("in %q: %w", m.key, err)
+	}
+	switch found {
+	case JNIVersion:
+		s.JNI, err = decodeWhole[JNIData](m)
+	case 1:
+		s.JNI, err = s.decodeJNIVersion1(m)
+	default:
+		err = m.errorf("has version %d, but this release reads only versions 1 to %d", found, JNIVersion)
+	}
+	if err == nil {
+		s.Signature.Native, s.Signature.Synchronized = s.Kind == JNI, s.JNI.Synchronized
+	}
+	return err
+}

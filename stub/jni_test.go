@@ -70,6 +70,19 @@ func TestVersion1BecomesVersion2AndSurvivesAFile(t *testing.T) {
 	}
 }
 
+func TestATargetsNameDoesNotDecideWhetherItHasJNIWrappers(t *testing.T) {
+	s := fullJNIStub()
+	s.Target.Name = callconv.X64Windows().Name
+	if err := s.Validate(); err != nil {
+		t.Errorf("System V under Windows' name: %v", err)
+	}
+	s.Target = callconv.X64Windows()
+	s.Target.Name = "mine"
+	if err := s.Validate(); err == nil || !strings.Contains(err.Error(), "not known on mine") {
+		t.Errorf("Windows under another name: %v", err)
+	}
+}
+
 func TestValidateBoundsJNIData(t *testing.T) {
 	const huge = int(^uint(0) >> 1)
 	for want, spoil := range map[string]func(*stub.Stub, *stub.JNIData){

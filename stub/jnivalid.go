@@ -25,7 +25,7 @@ const (
 )
 
 func (s *Stub) validateJNI() error {
-	if s.Target.Name == callconv.X64Windows().Name {
+	if s.Target.C.Model.Microsoft { // the contracts do not describe a JVM for Windows
 		return fmt.Errorf("kind %s is not known on %s", s.Kind, s.Target.Name)
 	}
 	return s.validateFacts((*jniValidator).validate)

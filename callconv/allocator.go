@@ -1,6 +1,7 @@
 package callconv
 
 import (
+	"fmt"
 	"iter"
 
 	"github.com/stubcheck/stubcheck/cpu"
@@ -81,8 +82,10 @@ func (a *allocator) argument(t *machtype.Type) {
 		a.win32Argument(t)
 	case rule == RuleGo:
 		a.goValue(t)
-	default:
+	case rule.isARM64():
 		a.arm64(t)
+	default:
+		panic(a.noCase())
 	}
 }
 
@@ -99,8 +102,10 @@ func (a *allocator) returnsInMemory(t *machtype.Type) bool {
 		return !t.IsScalar()
 	case rule == RuleWin32:
 		return !t.IsScalar() && !returnsInEAX(t)
+	case rule.isARM64():
+		return t.Size > 16 && homogeneous(t) == nil
 	}
-	return t.Size > 16 && homogeneous(t) == nil
+	panic(a.noCase())
 }
 
 // resultPointer places the hidden pointer, before any argument.
@@ -134,9 +139,16 @@ func (a *allocator) result(t *machtype.Type) {
 		a.sysV(t)
 	case rule == RuleWin64:
 		a.win64Result(t)
-	default:
+	case rule.isARM64():
 		a.arm64(t)
+	default:
+		panic(a.noCase())
 	}
+}
+
+// noCase is for a new rule that a switch here lacks.
+func (a *allocator) noCase() string {
+	return fmt.Sprintf("callconv: the allocator has no case for rule %d", a.c.Aggregates)
 }
 
 // scalar puts t in one register of its class, or else on the stack.

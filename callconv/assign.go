@@ -105,6 +105,8 @@ func (c *Convention) Accepts(f machtype.Func) error {
 	}
 	severalResults := c.Aggregates == ScalarsOnly || c.Aggregates == RuleGo || c.Buffer.Results
 	switch {
+	case c.Aggregates >= ruleCount:
+		return fmt.Errorf("%s has an unknown rule for aggregates", c.Name)
 	case f.Variadic && c.Variadic == NoVariadic:
 		return fmt.Errorf("%s has no variadic calls", c.Name)
 	case len(f.Results) > 1 && !severalResults:

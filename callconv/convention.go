@@ -66,7 +66,14 @@ const (
 	PopsNothing Pops = iota
 	PopsResultPointer
 	PopsArguments
+	popsCount
 )
+
+// PopsNames returns the name of each choice of Pops in a convention file, by value.
+func PopsNames() []string {
+	names := [popsCount]string{PopsNothing: "nothing", PopsResultPointer: "result-pointer", PopsArguments: "arguments"}
+	return names[:]
+}
 
 // Buffer puts all arguments in slots of memory that a register points to. It is unused while SlotSize is 0.
 type Buffer struct {
@@ -82,36 +89,6 @@ type Extension struct {
 	Assumed int // by whoever receives it
 }
 
-// Rule names a way to pass aggregates and the scalars that are wider than a register.
-type Rule uint8
-
-// The rules. Package stub lists their names for convention files in this order.
-const (
-	ScalarsOnly Rule = iota // no aggregates; arguments and results that find no register go on the stack
-	RuleSysV
-	RuleWin64
-	RuleSysV386
-	RuleWin32
-	RuleAAPCS64
-	RuleAppleARM64
-	RuleWinARM64
-	RuleGo
-)
-
-func (r Rule) suits(isa cpu.ISA) bool {
-	switch r {
-	case ScalarsOnly:
-		return true
-	case RuleSysV, RuleWin64:
-		return isa == cpu.AMD64
-	case RuleSysV386, RuleWin32:
-		return isa == cpu.I386
-	case RuleAAPCS64, RuleAppleARM64, RuleWinARM64:
-		return isa == cpu.ARM64
-	}
-	return r == RuleGo && isa != cpu.I386
-}
-
 // Variadic says what is special in a variadic call.
 type Variadic uint8
 
@@ -123,7 +100,17 @@ const (
 	VariadicDoubled           // a floating-point value after the ... is in the integer register of its position too
 	VariadicOnStack           // what follows the ... goes on the stack, in whole words
 	VariadicNoFloats          // no argument uses the Floats
+	variadicCount
 )
+
+// VariadicNames returns the name of each choice of Variadic in a convention file, by value.
+func VariadicNames() []string {
+	names := [variadicCount]string{
+		NoVariadic: "none", VariadicPlain: "plain", VariadicCounted: "counted",
+		VariadicDoubled: "doubled", VariadicOnStack: "on-stack", VariadicNoFloats: "no-floats",
+	}
+	return names[:]
+}
 
 // Context is a value that a callee gets besides its arguments.
 // A bridge passes it on to the context of the same name in its target's convention.
@@ -169,4 +156,11 @@ const (
 	HoldsBlock                 // the address of Size bytes that the bridge may read and write
 	HoldsTarget                // the address of the bridge's target
 	HoldsStack                 // the top of a new stack of Size bytes
+	holdsCount
 )
+
+// HoldsNames returns the name of each choice of Holds in a convention file, by value.
+func HoldsNames() []string {
+	names := [holdsCount]string{HoldsOpaque: "opaque", HoldsConstant: "constant", HoldsBlock: "block", HoldsTarget: "target", HoldsStack: "stack"}
+	return names[:]
+}

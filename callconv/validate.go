@@ -66,35 +66,21 @@ func (c *Convention) checkRegisters() error {
 	return r.err
 }
 
-// resultRegisters says how many integer and floating-point registers a rule's results may fill.
-func (r Rule) resultRegisters() (ints, floats int) {
-	switch r {
-	case ScalarsOnly, RuleGo:
-		return 0, 0
-	case RuleSysV:
-		return 2, 2
-	case RuleWin64:
-		return 1, 1
-	case RuleSysV386, RuleWin32:
-		return 2, 1
-	}
-	return 2, 4
-}
-
 func (c *Convention) checkRule() error {
-	ints, floats := c.Aggregates.resultRegisters()
-	switch {
-	case !c.Aggregates.suits(c.ISA):
+	if !c.Aggregates.suits(c.ISA) {
 		return fmt.Errorf("aggregates: this rule is not for %s", c.ISA)
+	}
+	ints, floats := rules[c.Aggregates].intResults, rules[c.Aggregates].floatResults
+	switch {
 	case !c.Buffer.Results && len(c.IntResults) < ints:
 		return fmt.Errorf("results.integer: the rule for aggregates needs %d registers", ints)
 	case !c.Buffer.Results && len(c.FloatResults) < floats:
 		return fmt.Errorf("results.float: the rule for aggregates needs %d registers", floats)
 	case c.ByPosition && c.Aggregates != ScalarsOnly && c.Aggregates != RuleWin64:
 		return errors.New("arguments.by_position: the rule for aggregates may put one argument in several registers")
-	case c.Variadic > VariadicNoFloats, c.Variadic == VariadicCounted && c.ISA != cpu.AMD64, c.Variadic == VariadicDoubled && (c.Aggregates != RuleWin64 || !c.ByPosition):
+	case c.Variadic >= variadicCount, c.Variadic == VariadicCounted && c.ISA != cpu.AMD64, c.Variadic == VariadicDoubled && (c.Aggregates != RuleWin64 || !c.ByPosition):
 		return errors.New("variadic: this choice does not suit the instruction set or the rule for aggregates")
-	case c.Stack.Pops > PopsArguments, c.Stack.Pops != PopsNothing && (c.Stack.Offset != 0 || c.Stack.BelowSP || ints == 0 && c.Stack.Spill):
+	case c.Stack.Pops >= popsCount, c.Stack.Pops != PopsNothing && (c.Stack.Offset != 0 || c.Stack.BelowSP || ints == 0 && c.Stack.Spill):
 		return errors.New("stack.pops: a callee can pop only arguments that start at SP")
 	case c.Buffer.Results && c.Buffer.SlotSize == 0:
 		return errors.New("buffer.slot_size: a buffer needs one")
@@ -150,7 +136,7 @@ func (c *Convention) checkContexts() error {
 func (x Context) check(isa cpu.ISA, earlier []Context) error {
 	sized, word := x.Holds == HoldsBlock || x.Holds == HoldsStack, isa.WordSize()
 	switch {
-	case x.Name == "" || x.In > InArgument || x.Holds > HoldsStack:
+	case x.Name == "" || x.In > InArgument || x.Holds >= holdsCount:
 		return errors.New("name: a context needs a name, a place and what it holds")
 	case sized && (x.Size < 1 || x.Size > MaxContextSize):
 		return fmt.Errorf("size: a block or a stack needs from 1 to %d bytes", MaxContextSize)

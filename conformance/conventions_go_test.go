@@ -65,8 +65,13 @@ func tooLargeForAWrapper(p prototype.Prototype, call callconv.Call) bool {
 	return size > 400
 }
 
+// goConventions pairs each register convention with its ABI0.
+func goConventions() [][2]callconv.Convention {
+	return [][2]callconv.Convention{{callconv.GoAMD64(), callconv.GoAMD64ABI0()}, {callconv.GoARM64(), callconv.GoARM64ABI0()}}
+}
+
 func TestConventionsAgreeWithTheGoCompiler(t *testing.T) {
-	for _, pair := range [][2]callconv.Convention{{callconv.GoAMD64(), callconv.GoAMD64ABI0()}, {callconv.GoARM64(), callconv.GoARM64ABI0()}} {
+	for _, pair := range goConventions() {
 		t.Run(pair[0].Name, func(t *testing.T) {
 			t.Parallel()
 			all := echoPrototypes(t, &pair[0], *echoCount, tooLargeForAWrapper)

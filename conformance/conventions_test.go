@@ -253,3 +253,18 @@ func sameFields(t *machtype.Type, want, got []byte) bool {
 	}
 	return true
 }
+
+func TestEachBuiltInConventionHasAnOracle(t *testing.T) {
+	compared := map[string]bool{}
+	for _, compiler := range echoCompilers() {
+		compared[compiler.convention.Name] = true
+	}
+	for _, pair := range goConventions() {
+		compared[pair[0].Name], compared[pair[1].Name] = true, true
+	}
+	for _, c := range callconv.Conventions() {
+		if !compared[c.Name] {
+			t.Errorf("%s is in neither echoCompilers nor goConventions", c.Name)
+		}
+	}
+}

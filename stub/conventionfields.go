@@ -19,7 +19,7 @@ func conventionSettings(c *callconv.Convention) settings {
 		{"base", nil, readEarlier},
 		label("name", &c.Name),
 		label("description", &c.Description),
-		choice("isa", &c.ISA, "", "i386", "amd64", "arm64"),
+		choice("isa", &c.ISA, isaNames()),
 		{"data_model", c.Model.Name, parsed(&c.Model, modelNamed)},
 		group("arguments",
 			registers("integer", c, &c.Ints), registers("float", c, &c.Floats),
@@ -27,17 +27,25 @@ func conventionSettings(c *callconv.Convention) settings {
 			extension(&c.ArgExtension)),
 		group("results", registers("integer", c, &c.IntResults), registers("float", c, &c.FloatResults), extension(&c.ResultExtension)),
 		buffer(c).only(c.Buffer.SlotSize != 0),
-		choice("aggregates", &c.Aggregates, "none", "sysv", "win64", "sysv-i386", "win32", "aapcs64", "apple-arm64", "win-arm64", "go"),
-		choice("variadic", &c.Variadic, "none", "plain", "counted", "doubled", "on-stack", "no-floats"),
+		choice("aggregates", &c.Aggregates, callconv.RuleNames()),
+		choice("variadic", &c.Variadic, callconv.VariadicNames()),
 		group("stack",
 			number("offset", &c.Stack.Offset), toggle("below_sp", &c.Stack.BelowSP), number("slot_size", &c.Stack.SlotSize),
 			number("alignment", &c.Stack.Alignment), number("home_area", &c.HomeArea), toggle("spill", &c.Stack.Spill),
 			number("red_zone", &c.Stack.RedZone), number("caller_keeps", &c.Stack.CallerKeeps),
-			choice("pops", &c.Stack.Pops, "nothing", "result-pointer", "arguments")),
+			choice("pops", &c.Stack.Pops, callconv.PopsNames())),
 		preserved(c),
 		platform(c),
 		contexts(c),
 	}
+}
+
+func isaNames() []string {
+	names := []string{""} // the zero value is no instruction set
+	for isa := cpu.ISA(1); isa.IsValid(); isa++ {
+		names = append(names, isa.String())
+	}
+	return names
 }
 
 func modelNamed(name string) (machtype.Model, error) {
@@ -183,7 +191,7 @@ func contextSettings(c *callconv.Convention, x *callconv.Context, isArgument *bo
 		register(c, &x.Reg).only(x.In == callconv.InRegister),
 		number("thread_local", &x.Offset).only(x.In == callconv.InThreadLocal),
 		setting{"argument", true, boolean(isArgument)}.only(x.In == callconv.InArgument),
-		choice("holds", &x.Holds, "opaque", "constant", "block", "target", "stack"),
+		choice("holds", &x.Holds, callconv.HoldsNames()),
 		setting{"value", fmt.Sprintf("%#x", x.Value), address(&x.Value)}.only(x.Holds == callconv.HoldsConstant),
 		number("size", &x.Size).only(x.Size != 0),
 	}

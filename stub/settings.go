@@ -70,7 +70,7 @@ func (s setting) only(applies bool) setting {
 }
 
 // choice is one of some names, which stand for 0, 1 and so on. An empty name is no choice.
-func choice[T ~uint8](key string, chosen *T, names ...string) setting {
+func choice[T ~uint8](key string, chosen *T, names []string) setting {
 	return setting{key, names[*chosen], parsed(chosen, func(name string) (T, error) {
 		if i := slices.Index(names, name); i >= 0 && name != "" {
 			return T(i), nil

@@ -10,12 +10,20 @@ import (
 func checkCommand(con *console.Console) *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "Check stubs that something else made",
+		Usage:     "Check bridges, or other stubs that something else made",
 		ArgsUsage: "FILE...",
-		Description: `A FILE is a stub file, or an object or assembly source with the labels
-verified_entry and patch_offset. "-" is standard input.
+		Description: `A FILE is a stub file, an object, a library, a program or assembly source.
+"-" is standard input, and --code takes bare code instead.
+
+A stub file describes its stubs. For a bridge in any other form, give its two
+conventions and its prototype in C or Go. Without --from and --to, the code is a
+probe wrapper for a Java method: an object or source then needs the labels
+verified_entry and patch_offset.
 
 Examples:
+  stubcheck check thunk.s --from sysv --to win64 --signature 'int f(int, double)'
+  stubcheck check libjit.so --func enter --calls run --from sysv --to mine.json \
+      --signature 'void run(void *)'
   stubcheck check stubs.json
   stubcheck check wrapper.o --signature 'static void f(int)'
   stubcheck check --signature 'static void f(int)' --patch-offset 16 \

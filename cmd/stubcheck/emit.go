@@ -13,7 +13,7 @@ import (
 func emitCommand(con *console.Console) *cli.Command {
 	return &cli.Command{
 		Name:      "emit",
-		Usage:     "Print the probe wrapper for each signature",
+		Usage:     "Print the DTrace probe wrapper for each Java method",
 		ArgsUsage: "FILE...",
 		Description: `Text is a commented listing. JSON is a stub file, which "check" reads.
 A FILE may also be a stub file, such as the wrappers that "jvm --save" wrote.

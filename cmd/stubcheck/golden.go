@@ -23,6 +23,7 @@ missing gives exit code 1.
 Examples:
   stubcheck golden probes.txt --target all --update
   stubcheck golden probes.txt --target all
+  stubcheck golden thunk.o --from sysv --to win64 --signature 'int f(int)'
   my-generator | stubcheck golden - --name testdata/stubs`,
 		Flags: slices.Concat(inputFlags(input.Anything), runnerFlags(), []cli.Flag{
 			switchFlag(group, "update", "write the golden files"),

@@ -12,7 +12,7 @@ import (
 func runCommand(con *console.Console) *cli.Command {
 	return &cli.Command{
 		Name:      "run",
-		Usage:     "Emit a probe wrapper for each signature, and prove it",
+		Usage:     "Emit a DTrace probe wrapper for each Java method, and prove it",
 		ArgsUsage: "FILE...",
 		Description: `A FILE has one method a line, or is javap's output, a class file, a jar, war,
 aar or jmod, or a folder of those. "-" is standard input.

@@ -25,6 +25,7 @@ shows. By default each instruction is printed with what it changed.
 Examples:
   stubcheck trace -e 'static void f(Byte b) with -1' --emitter original
   stubcheck trace -e 'void f(long n, String url)' --target arm64 --watch url
+  stubcheck trace thunk.o --from sysv --to win64 --signature 'int f(int)'
   stubcheck trace stubs.json --events entry,exit,field-read --break 32`,
 		Flags: slices.Concat(inputFlags(input.Anything), verifyFlags(), []cli.Flag{
 			formatFlag(report.JSON),

@@ -92,7 +92,9 @@ type Note struct {
 // Contains reports whether address lies in the code.
 func (s *Stub) Contains(address uint64) bool { return address-s.Base < uint64(len(s.Code)) }
 
-// AddressLimit returns the end of a process's address space on t.
+// AddressLimit returns the end of the addresses that a stub may name on t.
+// On x86-64 that is past the 2^47 at which a proof's variable addresses end. A named address is a constant, which needs
+// no range, and five-level paging can map it.
 func AddressLimit(t callconv.Target) uint64 { return addressLimit(t.ISA) }
 
 func addressLimit(isa cpu.ISA) uint64 { return 1 << min(8*isa.WordSize(), 48) }

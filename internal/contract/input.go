@@ -65,7 +65,7 @@ func (p *Path) Address(name string, size, alignment int, limit, sample uint64) t
 	return p.Bounded(name, p.WordBits(), within, sample)
 }
 
-// AddressLimit returns the end of a process's addresses.
+// AddressLimit returns the end of a process's addresses. It bounds those that vary; the code and its symbols may lie higher.
 func (w *World) AddressLimit() uint64 {
 	return [...]uint64{cpu.I386: 1 << 32, cpu.AMD64: 1 << 47, cpu.ARM64: 1 << 48}[w.Contract.ISA]
 }

@@ -123,6 +123,20 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+// A stub may name addresses on x86-64 that are past those of the stack and of all else that varies.
+func TestHighCodeIsJudgedLikeAnyOther(t *testing.T) {
+	v := open(t, verify.Options{Frames: 5})
+	for _, high := range []uint64{1<<47 - 4, 1 << 47, 1<<48 - 0x2000} {
+		for code, want := range map[string]string{"50 call:0 59 c3": "proved", "ffc7 jmp:0": "[argument 0", "880500000000 jmp:0": "[memory"} {
+			s := bridgeOf(t, "sysv", "sysv", "int f(int)", code)
+			s.Base, s.Symbols[stub.Target] = high, high+0x1000
+			if got := verdict(t, v, s); !strings.Contains(got, want) {
+				t.Errorf("%s at %#x: got %s, want %s", code, high, got, want)
+			}
+		}
+	}
+}
+
 func TestProbingIsOwedOnlyOnRequest(t *testing.T) {
 	v, s := open(t, verify.Options{}), bridgeOf(t, "sysv", "sysv", "void f()", "4881ec08200000 call:0 4881c408200000 c3")
 	if got := verdict(t, v, s); got != "proved" {

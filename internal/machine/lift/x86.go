@@ -35,9 +35,15 @@ var (
 	x86Transfers = merged(x86Jumps(), x86Strings())
 )
 
+// merged panics at a repeated name, so that no test or command starts with one meaning hiding another.
 func merged[Meaning x86Effect | x86Transfer](tables ...map[string]Meaning) map[string]Meaning {
 	for _, table := range tables[1:] {
-		maps.Copy(tables[0], table)
+		for name, meaning := range table {
+			if _, repeated := tables[0][name]; repeated {
+				panic("lift: two tables define " + name)
+			}
+			tables[0][name] = meaning
+		}
 	}
 	return tables[0]
 }

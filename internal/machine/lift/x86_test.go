@@ -55,6 +55,15 @@ func (m *x86Machine) run(code string) {
 
 func (m *x86Machine) was(r cpu.Reg) term.Term { return m.before.slots[General(r)] }
 
+func TestTwoTablesCannotDefineOneMnemonic(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("the repeat went unnoticed")
+		}
+	}()
+	merged(x86Moves(), x86Shifts(), x86Shifts())
+}
+
 func TestX86BranchesOnSimpleTerms(t *testing.T) {
 	m := newX86Machine(cpu.AMD64)
 	rax, rcx := m.was(cpu.RAX), m.was(cpu.RCX)

@@ -6,6 +6,7 @@ import (
 	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/engine/replay"
+	"github.com/stubcheck/stubcheck/internal/kind"
 	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/output/listing"
 	"github.com/stubcheck/stubcheck/signature"
@@ -82,16 +83,6 @@ type Run struct {
 	violations []contract.Violation
 }
 
-// javaMethod is a kind of stub that Java calls.
-type javaMethod interface {
-	Call(p *contract.Path) ([]signature.Value, []Object, Entry)
-}
-
-// speller is a kind of stub that spells its own arguments.
-type speller interface {
-	Passages(p *contract.Path) []Passage
-}
-
 // newFrame describes the frame of a run that is under way, or has just ended.
 func (s *session) newFrame(run *replay.Run) *Frame {
 	scene := run.Path.Scene()
@@ -99,11 +90,11 @@ func (s *session) newFrame(run *replay.Run) *Frame {
 		ID: *s.pin.Frame, Where: s.pin.Where,
 		CallerSP: scene.CallerSP, EntrySP: scene.EntrySP, ReturnAddress: scene.ReturnAddress, Registers: run.Entry,
 	}
-	if method, isJava := s.instance.(javaMethod); isJava {
+	if method, isJava := s.instance.(kind.JavaMethod); isJava {
 		f.Values, f.Objects, f.Entry = method.Call(run.Path)
 	}
-	if kind, spells := s.instance.(speller); spells {
-		f.Passages = kind.Passages(run.Path)
+	if speller, spells := s.instance.(kind.Speller); spells {
+		f.Passages = speller.Passages(run.Path)
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/kind/c2i"
 	"github.com/stubcheck/stubcheck/internal/kind/downcall"
 	"github.com/stubcheck/stubcheck/internal/kind/dtrace"
+	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/kind/i2c"
 	"github.com/stubcheck/stubcheck/internal/kind/jni"
 	"github.com/stubcheck/stubcheck/internal/kind/upcall"
@@ -36,6 +37,7 @@ type Kind struct {
 }
 
 // Instance is one stub under its contract, and the frames that give that contract's inputs their samples.
+// It shows a frame's arguments by being a JavaMethod or a Speller too.
 type Instance interface {
 	Contract() *contract.Contract
 	// FixedFrames returns how many frames, from 0, are made to meet the usual faults. All later ones are random.
@@ -43,6 +45,24 @@ type Instance interface {
 	// Choose picks the frame for the next Enter. Any values replace the frame's own.
 	Choose(id signature.FrameID, values []signature.Value)
 }
+
+// JavaMethod is an Instance that serves a Java method.
+type JavaMethod interface {
+	// Call returns what a run on constants gave the stub, and by which entry.
+	Call(p *contract.Path) ([]signature.Value, []hotspot.Object, hotspot.Entry)
+}
+
+// Speller is an Instance that spells its own arguments.
+type Speller interface {
+	// Passages describes each argument of a run on constants.
+	Passages(p *contract.Path) []contract.Passage
+}
+
+// A type assertion would miss a changed method in silence.
+var (
+	_ JavaMethod = (*hotspot.Method)(nil)
+	_ Speller    = (*bridge.Bridge)(nil)
+)
 
 // Of returns the kind of a stub that is valid.
 func Of(s *stub.Stub) *Kind {

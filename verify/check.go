@@ -29,6 +29,9 @@ const (
 	HandleCheck      CheckID = "handle"
 	ResultCheck      CheckID = "result"
 	ThreadStateCheck CheckID = "thread-state"
+	OopMapCheck      CheckID = "oop-map"
+	OrderingCheck    CheckID = "ordering"
+	BarrierCheck     CheckID = "barrier"
 )
 
 // Check is one named rule. The built-in ones are proved. Yours look at each frame that runs.

@@ -41,10 +41,10 @@ const calleeDepth = 2 * callconv.StackAlignment
 
 // CalleeRules say what a callee may count on, and do.
 type CalleeRules struct {
-	Alignment int                      // of SP
-	Owned     int                      // how many bytes from SP up are its own
-	HomeArea  int                      // of those
-	Spares    struct{ Start, End int } // bytes around SP that it leaves alone all the same
+	Alignment int     // of SP
+	Owned     int     // how many bytes from SP up are its own
+	HomeArea  int     // of those
+	Spares    Offsets // bytes around SP that it leaves alone all the same
 	Pops      int
 	Keeps     Registers
 }

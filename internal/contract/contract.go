@@ -122,7 +122,7 @@ type StackRules struct {
 	Shadow   int // how far below SP a bang must land; 0 if none is owed
 
 	// Lent is bytes among those that stay the caller's all the same.
-	Lent struct{ Start, End int }
+	Lent Offsets
 
 	// Probes lets the stub touch the stack below what is usable at any time: by a load, or by a store that is far below.
 	// Otherwise only a bang, before SP moves, may.
@@ -134,6 +134,9 @@ type StackRules struct {
 	FrameComplete *int // the offset from which, up to the handover, the frame can be walked
 	FrameWords    *int // from the caller's SP to SP at the handover
 }
+
+// Offsets is the bytes from Start up to End, counted from SP just before a call.
+type Offsets struct{ Start, End int }
 
 // RoutineABI is how the stub calls a C function that takes and returns words.
 type RoutineABI struct {

@@ -90,8 +90,8 @@ func (s *side) keeps() contract.Registers {
 }
 
 // lent returns the bytes around the caller's SP that stay its own, between its frame and the callee's.
-func (s *side) lent() struct{ Start, End int } {
-	return struct{ Start, End int }{-s.Stack.CallerKeeps, max(s.StackStart, 0)}
+func (s *side) lent() contract.Offsets {
+	return contract.Offsets{Start: -s.Stack.CallerKeeps, End: max(s.StackStart, 0)}
 }
 
 func (s *side) calleeRules() contract.CalleeRules {

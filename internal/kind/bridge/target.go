@@ -158,7 +158,7 @@ func (a *arrival) mayOverwrite(at contract.Place, size int) bool {
 		return false
 	case r == a.Stack && a.Back != a.ReturnAddress && at.Offset < 0 && a.EntryOffset() < at.Offset+int64(size) && a.EntryOffset() != 0:
 		return false // the bridge's own return address
-	case r == a.Stack, r == a.SideStack:
+	case a.IsStack(r):
 		return a.InFrame(at, size)
 	}
 	return at.Region.Rights&contract.Writable != 0

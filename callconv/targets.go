@@ -10,6 +10,18 @@ import (
 // Targets returns the known targets with their default settings. The first is the default target.
 func Targets() []Target { return []Target{X86(), X64(), X64Windows(), AArch64()} }
 
+// UsualTarget returns the known target for code of a valid instruction set: Windows' if it is for Windows and there is one,
+// and otherwise the first.
+func UsualTarget(isa cpu.ISA, windows bool) Target {
+	var usual Target
+	for _, t := range Targets() {
+		if t.ISA == isa && (usual.ISA == 0 || windows && t.C.Model.Microsoft) {
+			usual = t
+		}
+	}
+	return usual
+}
+
 // targetAliases are the names that toolchains use.
 var targetAliases = map[string]string{"i386": "x86-32", "i686": "x86-32", "amd64": "x86-64", "x86_64": "x86-64", "aarch64": "arm64"}
 

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
-	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/input/link"
 	"github.com/stubcheck/stubcheck/signature"
 )
@@ -85,11 +83,7 @@ func chooseTarget(image *link.Image, wanted callconv.Target) (callconv.Target, e
 	if wanted.ISA == image.ISA {
 		return wanted, nil
 	}
-	targets := callconv.Targets()
-	usual := targets[slices.IndexFunc(targets, func(t callconv.Target) bool { return t.ISA == image.ISA })]
-	if image.Format == link.COFF && image.ISA == cpu.AMD64 {
-		usual = callconv.X64Windows()
-	}
+	usual := callconv.UsualTarget(image.ISA, image.Format == link.COFF)
 	if wanted.ISA != 0 {
 		return wanted, fmt.Errorf("the object holds %s code, but the target is %s", usual.Name, wanted.Name)
 	}

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -187,13 +186,7 @@ func (r *reader) targetFor(src *source, code dump.Code) (callconv.Target, error)
 	return usualTarget(code), nil
 }
 
-func usualTarget(code dump.Code) callconv.Target {
-	if code.Windows && code.ISA == cpu.AMD64 {
-		return callconv.X64Windows()
-	}
-	targets := callconv.Targets()
-	return targets[slices.IndexFunc(targets, func(t callconv.Target) bool { return t.ISA == code.ISA })]
-}
+func usualTarget(code dump.Code) callconv.Target { return callconv.UsualTarget(code.ISA, code.Windows) }
 
 // baseFor prefers --base to a dump's address. One in the first page, where no code runs, is an offset in a file.
 func (r *reader) baseFor(code dump.Code) uint64 {

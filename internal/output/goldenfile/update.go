@@ -13,6 +13,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/system/atomicfile"
+	"github.com/stubcheck/stubcheck/internal/system/tempfile"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -27,10 +28,7 @@ type spool struct {
 type extent struct{ start, size int64 }
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "stubcheck-golden-")
-	if err == nil {
-		err = os.Remove(file.Name()) // so that it goes however the process ends
-	}
+	file, err := tempfile.Unlinked("stubcheck-golden-")
 	if err != nil {
 		return nil, fmt.Errorf("an update needs a temporary file: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/output/console"
+	"github.com/stubcheck/stubcheck/internal/system/tempfile"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/verify"
 )
@@ -89,10 +90,7 @@ type junitWriter struct {
 }
 
 func newJUnitWriter(c *console.Console, o Options) (*junitWriter, error) {
-	spool, err := os.CreateTemp("", "stubcheck-junit-")
-	if err == nil {
-		err = os.Remove(spool.Name()) // so that it goes however the process ends
-	}
+	spool, err := tempfile.Unlinked("stubcheck-junit-")
 	if err != nil {
 		return nil, fmt.Errorf("JUnit output needs a temporary file: %w", err)
 	}

@@ -123,6 +123,25 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+// The bridge moves to a context's stack, takes 32 bytes there, and copies 8. The red zone is memcpy's own frame.
+func TestMemcpyKeepsOutOfItsOwnFrameOnASideStack(t *testing.T) {
+	const withStack = `{"version": 1, "base": "sysv", "context": [{"name": "side", "register": "r10", "holds": "stack", "size": 65536}]}`
+	v := open(t, verify.Options{})
+	for _, test := range []struct {
+		to, from int8 // from SP
+		want     string
+	}{
+		{0, 16, "proved"},
+		{0, -32, "it is to copy from the part of the stack that it may destroy"},
+		{-32, 16, "it is to write to a part of the stack that is not the bridge's"},
+	} {
+		code := fmt.Sprintf("53 4889e3 498d62e0 488d7c24%02x 488d7424%02x ba08000000 call:1 4889dc 5b jmp:0", uint8(test.to), uint8(test.from))
+		if got := verdict(t, v, bridgeOf(t, withStack, "sysv", "void f()", code, "memcpy")); !strings.Contains(got, test.want) {
+			t.Errorf("from %d to %d: got %s, want %s", test.from, test.to, got, test.want)
+		}
+	}
+}
+
 // A stub may name addresses on x86-64 that are past those of the stack and of all else that varies.
 func TestHighCodeIsJudgedLikeAnyOther(t *testing.T) {
 	v := open(t, verify.Options{Frames: 5})

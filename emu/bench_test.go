@@ -14,7 +14,7 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-// BenchmarkWitness loads a new wrapper of 8 parameters, puts the trap over its probe, and runs it from gate to gate.
+// BenchmarkWitness loads a new wrapper of 8 parameters with the trap over its probe, and runs it from gate to gate.
 func BenchmarkWitness(b *testing.B) {
 	for _, target := range []callconv.Target{callconv.X86(), callconv.X64(), callconv.AArch64()} {
 		stubs, dice := make([]*stub.Stub, 1000), rand.New(rand.NewPCG(1, 2))
@@ -23,6 +23,7 @@ func BenchmarkWitness(b *testing.B) {
 			if stubs[i], err = emitter.Emit(target, sweep.Random(dice, 8)); err != nil {
 				b.Fatal(err)
 			}
+			copy(stubs[i].Code[stubs[i].PatchOffset:], disasm.For(target.ISA).Trap)
 		}
 		for _, mode := range []string{"logged", "unlogged"} {
 			b.Run(target.Name+"/"+mode, func(b *testing.B) {
@@ -43,7 +44,6 @@ func (r rig) witness(s *stub.Stub) {
 		Base: s.Base, Code: s.Code, Entries: []int{0, s.VerifiedEntry},
 		Gates: []uint64{stub.DefaultGetUTF, stub.DefaultICMiss, caller}, Data: []emu.Region{{Start: stack, Size: stackSize}},
 	}))
-	r.must(r.Patch(s.PatchOffset, disasm.For(r.isa).Trap))
 	regs, link := r.Registers(), r.isa.Link()
 	// Every argument is the address of the stack's end, which will do for an object.
 	for reg := range r.isa.General().All() {

@@ -135,19 +135,17 @@ func TestNewCodeInRemappedMemoryRuns(t *testing.T) {
 	}
 }
 
-func TestPatchTakesEffectBothWays(t *testing.T) {
+func TestOneChangedByteTakesEffectBothWays(t *testing.T) {
 	r := newRig(t, cpu.I386)
 	r.wantReturn(r.run("40 90 40 c3", nil), cpu.RAX, 2)
-	r.must(r.Patch(1, []byte{0xcc}))
-	stop := r.call(nil)
+	stop := r.run("40 cc 40 c3", nil)
 	if stop != (emu.Stop{Cause: emu.Trap, Address: base + 2}) || r.Registers()[cpu.RAX].Low != 1 {
 		t.Fatalf("patched: %+v", stop)
 	}
 	stop, err := r.Run(stop.Address)
 	r.must(err)
 	r.wantReturn(stop, cpu.RAX, 2)
-	r.must(r.Patch(1, []byte{0x90}))
-	r.wantReturn(r.call(nil), cpu.RAX, 2)
+	r.wantReturn(r.run("40 90 40 c3", nil), cpu.RAX, 2)
 }
 
 func TestStops(t *testing.T) {
@@ -344,14 +342,6 @@ func TestHighAddressesAreDistinct(t *testing.T) {
 		if stop := r.call(regs{1: high ^ 1<<44}); stop.Cause != emu.BadRead {
 			t.Errorf("%v: an alias of mapped memory gave %+v", isa, stop)
 		}
-	}
-}
-
-func TestMisalignedSP(t *testing.T) {
-	r := newRig(t, cpu.ARM64)
-	r.run("d10023ff 910003e1 f90003e0 910023ff d65f03c0", nil) // sub sp, 8; mov x1, sp; str x0, [sp]; add sp, 8
-	if got := r.MisalignedSP(); got != 2 {
-		t.Errorf("step %d, want the store, 2", got)
 	}
 }
 

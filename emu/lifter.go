@@ -144,7 +144,7 @@ func (l *lifter) Fence(lift.Order) {}
 
 func (l *lifter) Fault(when term.Term, cause lift.Fault) {
 	switch {
-	case cause == lift.MisalignedSP || !l.Decide(when): // MisalignedSP finds the first in the log
+	case cause == lift.MisalignedSP || !l.Decide(when): // like the engine, which leaves that to whoever reads the log
 	case cause == lift.MisalignedOperand:
 		l.fail(Misaligned, 0)
 	default:

@@ -6,8 +6,6 @@
 package emu
 
 import (
-	"fmt"
-
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/emu/internal/unicorn"
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
@@ -17,7 +15,7 @@ import (
 // Budget is how many steps may follow one Reset.
 const Budget = 1_000_000
 
-// MostRegions is how many regions an image may have: those of its Data and those of its Footprint.
+// MostRegions is how many regions an image may have: its Data, and the pages of its code and gates.
 const MostRegions = unicorn.MostRegions
 
 // ErrNoRoom is what New wraps when the process may not map the memory that one more machine needs.
@@ -85,7 +83,7 @@ type Image struct {
 	Code    []byte
 	Entries []int    // offsets at which runs will start
 	Gates   []uint64 // addresses outside the code that it may reach; Run stops there
-	Data    []Region // must keep clear of the Footprint of the code and gates
+	Data    []Region // must keep clear of the pages of the code and gates
 	// Pauses makes Run stop before each atomic instruction, so that another thread can be played. The lifter runs those then.
 	Pauses bool
 }
@@ -110,19 +108,6 @@ func (m *Machine) Load(image Image) error {
 	p.code, _ = m.engine.Bytes(image.Base, len(image.Code))
 	copy(p.code, image.Code)
 	m.survey()
-	return nil
-}
-
-// Patch overwrites part of the code. Only the blocks that hold those bytes are translated again.
-func (m *Machine) Patch(offset int, code []byte) error {
-	if offset < 0 || len(code) == 0 || len(code) > len(m.program.code)-offset {
-		return fmt.Errorf("emu: cannot patch %d bytes at offset %d of %d", len(code), offset, len(m.program.code))
-	}
-	copy(m.program.code[offset:], code)
-	m.program.touch(m.program.base+uint64(offset), len(code))
-	if !m.swapInst(offset, len(code)) {
-		m.survey()
-	}
 	return nil
 }
 

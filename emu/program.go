@@ -31,8 +31,7 @@ type program struct {
 	pauses, paused bool // before atomic instructions; whether the last stop was one
 
 	computed    int  // how many entries were found by running
-	demandsSP   bool // whether any instruction needs an aligned SP
-	clearsUpper bool // whether any zeroes lanes that the engine lacks
+	clearsUpper bool // whether any instruction zeroes lanes that the engine lacks
 	needsSteps  bool // whether any may loop, or is run right only if the hooks see each step
 }
 
@@ -44,7 +43,7 @@ func (m *Machine) survey() {
 	clear(m.engine.Permits.Resize(len(p.code)))
 	p.touch(p.base, len(p.code))
 	p.offsets, p.masked, p.computed = p.offsets[:0], p.masked[:0], 0
-	p.demandsSP, p.clearsUpper, p.needsSteps = false, false, false
+	p.clearsUpper, p.needsSteps = false, false
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
@@ -94,7 +93,6 @@ func (m *Machine) explore(start uint64) {
 		if !runs(inst) {
 			continue
 		}
-		p.demandsSP = p.demandsSP || inst.Demand == disasm.AlignedSP
 		p.clearsUpper = p.clearsUpper || inst.ClearsUpper != 0
 		p.needsSteps = p.needsSteps || m.needsSteps(inst)
 		if inst.HasDirectTarget() {
@@ -153,37 +151,6 @@ func (m *Machine) mask(offset int) {
 	}
 }
 
-// swapInst spares a survey where rewritten bytes replace one plain instruction with another.
-func (m *Machine) swapInst(offset, size int) bool {
-	p, permits := &m.program, m.engine.Permits.Items()
-	fits := func(inst *Inst) bool {
-		return inst.Len == size && inst.Class.Runs() && inst.Flow == disasm.Next && inst.Demand == disasm.NoDemand && !m.needsSteps(inst)
-	}
-	inst := p.decoder.Decode(p.code[offset:])
-	if permits[offset].Length == 0 || !fits(p.insts[offset]) || !fits(inst) || !m.canPermit(offset, inst) {
-		return false
-	}
-	// Even the length of a refused instruction may depend on these bytes.
-	for start := max(offset-disasm.MaxLen+1, 0); start < offset+size; start++ {
-		if other := p.insts[start]; other != nil && start != offset && (start+other.Len > offset || !runs(other)) {
-			return false
-		}
-	}
-	p.insts[offset], permits[offset] = inst, permitFor(inst)
-	return true
-}
-
-// Straddler returns the offset of a reachable instruction that may run, and holds some of
-// the size bytes at offset without starting at offset, or -1.
-func (m *Machine) Straddler(offset, size int) int {
-	for start := max(offset-disasm.MaxLen+1, 0); start < min(offset+size, len(m.program.insts)); start++ {
-		if inst := m.program.insts[start]; inst != nil && runs(inst) && start != offset && start+inst.Len > offset {
-			return start
-		}
-	}
-	return -1
-}
-
 func (m *Machine) canDecode(address uint64) bool {
 	return address-m.program.base < uint64(len(m.program.code)) && address&uint64(m.set.Alignment-1) == 0
 }
@@ -227,19 +194,3 @@ func (m *Machine) InstAt(address uint64) *Inst {
 
 // Reachable returns, in no order, the offsets of the instructions to which a known path leads.
 func (m *Machine) Reachable() []int { return m.program.offsets }
-
-// MisalignedSP returns the index of the first step that uses SP as a base while it is not 16-aligned, or -1.
-// A real arm64 CPU faults there. The engine runs on, which lets the rest of the run be judged too.
-func (m *Machine) MisalignedSP() int {
-	if !m.program.demandsSP {
-		return -1
-	}
-	for i, step := range m.Steps() {
-		if step.SP%16 != 0 {
-			if inst := m.InstAt(step.PC); inst != nil && inst.Demand == disasm.AlignedSP {
-				return i
-			}
-		}
-	}
-	return -1
-}

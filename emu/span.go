@@ -9,11 +9,7 @@ type Span = address.Span
 // The junk depends only on the region's Start. No single access may span two regions, so join those that touch, with Pages.
 type Region = Span
 
-// Footprint returns, in order, the memory that a machine maps for code and gates.
-func Footprint(base uint64, size int, gates []uint64) []Span {
-	return footprint(make([]Span, 0, 1+len(gates)), base, size, gates)
-}
-
+// footprint returns, in order, the memory that a machine maps for code and gates.
 func footprint(buffer []Span, base uint64, size int, gates []uint64) []Span {
 	spans := append(buffer[:0], Span{Start: base, Size: uint64(size)})
 	for _, gate := range gates {

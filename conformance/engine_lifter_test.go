@@ -86,7 +86,7 @@ func (b *lifterBench) runMachine(trial *lifterTrial, image emu.Image, unlogged b
 	}
 	switch stop.Cause {
 	case emu.Gate:
-		replayWrites(m.Accesses(), end.data)
+		m.Read(trialData, end.data)
 	case emu.BadRead, emu.BadWrite, emu.CodeWrite:
 		end.strayed = true
 	case emu.Misaligned:

@@ -71,6 +71,15 @@ func (r rig) call(start regs) emu.Stop {
 
 func (r rig) callAt(pc uint64, start regs) emu.Stop {
 	r.t.Helper()
+	r.prepare(start)
+	stop, err := r.Run(pc)
+	r.must(err)
+	return stop
+}
+
+// prepare does all of a call but to run it.
+func (r rig) prepare(start regs) {
+	r.t.Helper()
 	r.must(r.Reset())
 	*r.Registers() = emu.Registers{}
 	r.Registers()[r.isa.SP()].Low = stackTop
@@ -82,9 +91,6 @@ func (r rig) callAt(pc uint64, start regs) emu.Stop {
 	for reg, value := range start {
 		r.Registers()[reg].Low = value
 	}
-	stop, err := r.Run(pc)
-	r.must(err)
-	return stop
 }
 
 func (r rig) run(text string, start regs) emu.Stop {

@@ -56,9 +56,10 @@ type Machine struct {
 	layout  layout
 
 	unlogged bool
-	setup    int  // how many logged accesses were made before the first step
-	faulted  bool // whether the CPU may hold an unfinished exception
-	broken   bool // whether the engine has failed
+	reserved []Span // what an unlogged run may have written
+	setup    int    // how many logged accesses were made before the first step
+	faulted  bool   // whether the CPU may hold an unfinished exception
+	broken   bool   // whether the engine has failed
 }
 
 // New opens a machine.
@@ -115,6 +116,10 @@ func (m *Machine) Load(image Image) error {
 // It leaves the Registers, and puts the other slots back as a process starts with them.
 func (m *Machine) Reset() error {
 	m.undo(0)
+	for _, span := range m.reserved {
+		m.engine.Discard(span.Start, int(span.Size))
+	}
+	m.reserved = m.reserved[:0]
 	m.setup, m.program.paused = 0, false
 	m.engine.Steps.Resize(0)
 	m.engine.Changes.Resize(0)
@@ -137,9 +142,9 @@ func (m *Machine) Registers() *Registers { return m.engine.Registers() }
 // SetTracing says whether runs log Changes, which is slow.
 func (m *Machine) SetTracing(on bool) { m.engine.SetTracing(on) }
 
-// SetUnlogged lets runs leave steps out of the log, which makes new code much cheaper to run. It is only for code that has been
-// proved to end without a fault, from the state that it will be given. Stops, slots, memory and Reset are as ever.
-// Steps may then hold little more than the gates and traps, so that the Step and Order of an Access mean nothing. Tracing overrides it.
+// SetUnlogged lets runs go without hooks, which makes new code much cheaper to run. It is only for code that has been proved
+// to end without a fault, from the state that it will be given. It may write, or depend on, only the pages of what Write and
+// Reserve are given. Stops, slots and Reset are as ever, but the log means nothing. Tracing overrides it.
 func (m *Machine) SetUnlogged(on bool) { m.unlogged = on }
 
 // Steps returns the steps since Reset. Like Accesses and Changes, it is valid until the machine next runs or is written to.

@@ -74,6 +74,10 @@ func (m *Machine) Write(address uint64, data []byte) bool {
 	if bytes == nil || executable {
 		return false
 	}
+	if m.unlogged && !m.engine.Tracing() {
+		m.reserved = append(m.reserved, Span{Start: address, Size: uint64(copy(bytes, data))})
+		return true
+	}
 	steps, logged := len(m.Steps()), len(m.engine.Accesses.Items())
 	log := m.engine.Accesses.Resize(logged + (len(data)+7)/8)
 	for i := range log[logged:] {
@@ -87,6 +91,12 @@ func (m *Machine) Write(address uint64, data []byte) bool {
 		m.setup = len(log)
 	}
 	return true
+}
+
+// Reserve says, until Reset, that an unlogged run may write some data.
+func (m *Machine) Reserve(span Span) {
+	m.engine.Bytes(span.Start, int(span.Size)) // which gives it its junk now, and not over what the run writes
+	m.reserved = append(m.reserved, span)
 }
 
 // undo takes back the logged accesses from the given one on.

@@ -30,9 +30,9 @@ type program struct {
 
 	pauses, paused bool // before atomic instructions; whether the last stop was one
 
-	computed    int  // how many entries were found by running
-	clearsUpper bool // whether any instruction zeroes lanes that the engine lacks
-	needsSteps  bool // whether any may loop, or is run right only if the hooks see each step
+	computed    int           // how many entries were found by running
+	clearsUpper bool          // whether any instruction zeroes lanes that the engine lacks
+	needs       unicorn.Watch // the least under which even proved code runs right
 }
 
 // survey decodes afresh from the entries.
@@ -43,7 +43,7 @@ func (m *Machine) survey() {
 	clear(m.engine.Permits.Resize(len(p.code)))
 	p.touch(p.base, len(p.code))
 	p.offsets, p.masked, p.computed = p.offsets[:0], p.masked[:0], 0
-	p.clearsUpper, p.needsSteps = false, false
+	p.clearsUpper, p.needs = false, unicorn.Stops
 	for _, entry := range p.entries {
 		m.explore(p.base + uint64(entry))
 	}
@@ -94,7 +94,7 @@ func (m *Machine) explore(start uint64) {
 			continue
 		}
 		p.clearsUpper = p.clearsUpper || inst.ClearsUpper != 0
-		p.needsSteps = p.needsSteps || m.needsSteps(inst)
+		p.needs = max(p.needs, m.needsOf(inst))
 		if inst.HasDirectTarget() {
 			p.pending = append(p.pending, address+uint64(inst.Rel))
 		}
@@ -109,11 +109,17 @@ func (p *program) pausesAt(inst *Inst) bool { return p.pauses && inst.Order&lift
 // runs reports whether the engine or the lifter can run an instruction.
 func runs(inst *Inst) bool { return inst.Class.Runs() || inst.Modelled() }
 
-// needsSteps reports whether a run may not go unlogged. A proof vouches for the demands that only fault.
-func (m *Machine) needsSteps(inst *Inst) bool {
-	return inst.HasDirectTarget() && inst.Rel <= 0 && -inst.Rel < int64(len(m.program.code)) ||
-		inst.Class == disasm.Trap && inst.Len != len(m.set.Trap) || inst.ClearsUpper != 0 ||
-		inst.Demand == disasm.ValidMXCSR || inst.Demand == disasm.PlainFlags || inst.Demand == disasm.KeptFlags
+// needsOf returns what the hooks must see even of an unlogged run. A proof vouches for the demands that only fault.
+func (m *Machine) needsOf(inst *Inst) unicorn.Watch {
+	switch {
+	case inst.HasDirectTarget() && inst.Rel <= 0 && -inst.Rel < int64(len(m.program.code)), // it may loop
+		inst.Class == disasm.Trap && inst.Len != len(m.set.Trap), inst.ClearsUpper != 0,
+		inst.Demand == disasm.ValidMXCSR, inst.Demand == disasm.PlainFlags, inst.Demand == disasm.KeptFlags:
+		return unicorn.Steps
+	case inst.ManyAccesses: // which must be counted, lest they fill the engine's buffer
+		return unicorn.Accesses
+	}
+	return unicorn.Stops
 }
 
 // canPermit reports whether the engine sees the true bytes of an instruction, and can fetch whatever follows it.
@@ -142,6 +148,7 @@ func (m *Machine) canFetch(address uint64) bool {
 // mask keeps an instruction from the engine. The trap would spoil any permitted one that holds its first byte, so those go too.
 func (m *Machine) mask(offset int) {
 	p, permits := &m.program, m.engine.Permits.Items()
+	p.needs = max(p.needs, unicorn.Accesses) // the code may read what is masked
 	for start := offset; start >= 0 && start > offset-disasm.MaxLen; start-- {
 		if start == offset || start+int(permits[start].Length) > offset {
 			p.touch(p.base+uint64(start), len(m.set.Trap))

@@ -102,8 +102,9 @@ func (m *Machine) discover(address uint64) Stop {
 }
 
 func (m *Machine) runEngine(pc uint64) (Stop, error) {
-	first, fpStatus, hooked := len(m.Steps()), &m.slots.own[lift.FPStatus], m.hooksSteps()
-	if err := cmp.Or(m.publish(), m.engine.HookSteps(hooked)); err != nil {
+	first, fpStatus, watch := len(m.Steps()), &m.slots.own[lift.FPStatus], m.watch()
+	hooked := watch == unicorn.Steps
+	if err := cmp.Or(m.publish(), m.engine.SetWatch(watch)); err != nil {
 		return Stop{}, err
 	}
 	if !hooked {
@@ -133,9 +134,12 @@ func (m *Machine) runEngine(pc uint64) (Stop, error) {
 	return stop, nil
 }
 
-// hooksSteps reports whether the engine must see each step of its next stretch.
-func (m *Machine) hooksSteps() bool {
-	return !m.unlogged || m.engine.Tracing() || m.program.needsSteps
+// watch returns what the hooks must see of the engine's next stretch.
+func (m *Machine) watch() unicorn.Watch {
+	if !m.unlogged || m.engine.Tracing() {
+		return unicorn.Steps
+	}
+	return m.program.needs
 }
 
 // undoLastStep takes back the accesses of the last step.

@@ -24,9 +24,12 @@ func (r rig) memory() []byte {
 
 // finish calls the code, and goes on after each trap.
 func (r rig) finish(start regs) outcome {
-	stops := []emu.Stop{r.call(start)}
+	r.prepare(start)
+	r.Reserve(emu.Span{Start: data, Size: 128})
+	first, err := r.Run(base)
+	r.must(err)
+	stops := []emu.Stop{first}
 	for last := stops[0]; last.Cause == emu.Trap; stops = append(stops, last) {
-		var err error
 		last, err = r.Run(last.Address)
 		r.must(err)
 	}
@@ -76,5 +79,32 @@ func TestUnloggedRunsEndAlike(t *testing.T) {
 				t.Errorf("the last stop is %+x, and the runs logged %d steps", last, steps)
 			}
 		})
+	}
+}
+
+func TestLoggedRunsSeeAllAccessesAfterUnloggedOnes(t *testing.T) {
+	for isa, code := range swapCode {
+		r := newRig(t, isa)
+		r.load(r.code(code))
+		for i := range 6 {
+			r.SetUnlogged(i%3 != 2)
+			r.finish(regs{1: data, 3: gate})
+			if logged := len(r.Accesses()); i%3 == 2 && logged != 2 || i%3 != 2 && logged != 0 {
+				t.Errorf("%v: run %d logged %d accesses", isa, i, logged)
+			}
+		}
+	}
+}
+
+func TestUnloggedAccessesCountAsTranslations(t *testing.T) {
+	const ld4, ldr, ret = "4c400020 ", "f9400020 ", "d65f03c0" // the first loads 64 bytes, one by one
+	r := newRig(t, cpu.ARM64)
+	r.SetUnlogged(true)
+	r.run(ret, nil)
+	for text, least := range map[string]int{ld4: 1 + 64, ldr: 1 + 1} {
+		before := r.Translated()
+		if r.run(text+ret, regs{1: data}); r.Translated()-before < least {
+			t.Errorf("%s counts as %d", text, r.Translated()-before)
+		}
 	}
 }

@@ -31,6 +31,7 @@ type Script struct {
 	ReturnAddress   uint64
 	Destination     uint64 // or 0
 	Mapped, Regions []address.Span
+	Written         []address.Span // holds all that the run writes
 	Legs            []Leg
 }
 

@@ -85,8 +85,8 @@ uc_err engine_open(engine *e, int isa) {
     e->isa = isa;
     e->translated = 0;
     e->reports = false;
-    bool hooks_steps = e->step_hook != 0;
-    e->step_hook = 0;
+    int watch = e->watch;
+    e->watch = WATCH_STOPS;
     TRY(open_cpu(e));
 #ifdef uc_ctl_tlb_mode
     // Otherwise 2.1 drops the top bits of an address, and a poisoned pointer can reach valid memory.
@@ -95,7 +95,7 @@ uc_err engine_open(engine *e, int isa) {
     // The list of exits stays empty. After every run, Unicorn drops the block before each exit or stop address.
     TRY(uc_ctl_exits_enable(e->uc));
     TRY(add_hooks(e));
-    TRY(engine_hook_steps(e, hooks_steps));
+    TRY(engine_watch(e, watch));
     e->batch_count = 0;
     for (int i = 0; i < REG_COUNT; i++) {
         if (e->reg_id[i] != 0) {

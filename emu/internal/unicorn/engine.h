@@ -86,6 +86,9 @@ enum {
     STOP_NO_MAPPING,
 };
 
+// What the hooks see. Each includes those before it.
+enum { WATCH_STOPS, WATCH_ACCESSES, WATCH_STEPS };
+
 typedef struct {
     void *items;
     size_t count, capacity;
@@ -113,7 +116,8 @@ typedef struct {
     list steps, accesses, changes;
     size_t budget;
     bool tracing;
-    uc_hook step_hook; // or 0, while steps go unlogged
+    int watch;
+    uc_hook watchers[3]; // the hooks that it takes
     size_t translated;  // how many instructions and accesses, since the engine was opened
     bool reports;       // whether Unicorn has begun to report translations
     int64_t new_steps; // how many of the block translated last have yet to start; below 0 once it has ended
@@ -130,7 +134,7 @@ typedef struct {
 uc_err engine_open(engine *e, int isa);
 void engine_close(engine *e);
 uc_err engine_run(engine *e, uint64_t pc);
-uc_err engine_hook_steps(engine *e, bool on);
+uc_err engine_watch(engine *e, int watch);
 void engine_trace(engine *e);
 uc_err engine_restore(engine *e);
 uc_err engine_forget_code(engine *e, uint64_t start, uint64_t end);

@@ -184,12 +184,13 @@ static void on_interrupt(uc_engine *uc, uint32_t number, void *user) {
 
 static void on_translation(uc_engine *uc, uc_tb *block, uc_tb *previous, void *user) {
     engine *e = user;
-    e->translated += block->icount;
+    // Accesses that no hook counts are taken as one an instruction.
+    e->translated += e->watch == WATCH_STOPS ? 2 * block->icount : block->icount;
     e->new_steps = block->icount;
     e->reports = true;
     if (e->translated > MOST_TRANSLATED) stop(e, STOP_WORN, block->pc);
     // Without the hook on steps, this is the first sight of a computed target.
-    if (e->step_hook == 0 && permit_at(e, block->pc).length == 0) stop(e, STOP_NO_PERMIT, block->pc);
+    if (e->watch != WATCH_STEPS && permit_at(e, block->pc).length == 0) stop(e, STOP_NO_PERMIT, block->pc);
 }
 
 // Unicorn reports no translation until some block has ended without an exception. Until then, a run translates one at most.
@@ -199,31 +200,33 @@ bool is_worn_before_run(engine *e) {
     return e->translated > MOST_TRANSLATED;
 }
 
-// Blocks that are already translated ignore a new hook, so these are added before any code runs.
-uc_err add_hooks(engine *e) {
-    const struct { int type; void *function; } hooks[] = {
-        {UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access},
-        {UC_HOOK_MEM_READ_AFTER, after_read},
-        {UC_HOOK_EDGE_GENERATED, on_translation},
-        {UC_HOOK_MEM_INVALID, on_bad_access},
-        {UC_HOOK_INTR, on_interrupt},
-    };
-    uc_err err = UC_ERR_OK;
-    for (size_t i = 0; i < sizeof hooks / sizeof *hooks && err == UC_ERR_OK; i++) {
-        uc_hook handle;
-        err = uc_hook_add(e->uc, &handle, hooks[i].type, hooks[i].function, e, (uint64_t)1, (uint64_t)0);
-    }
-    return err;
+static uc_err add_hook(engine *e, uc_hook *handle, int type, void *function) {
+    return uc_hook_add(e->uc, handle, type, function, e, (uint64_t)1, (uint64_t)0);
 }
 
-uc_err engine_hook_steps(engine *e, bool on) {
-    if (on == (e->step_hook != 0)) return UC_ERR_OK;
+uc_err add_hooks(engine *e) {
+    uc_hook handle;
+    TRY(add_hook(e, &handle, UC_HOOK_EDGE_GENERATED, on_translation));
+    TRY(add_hook(e, &handle, UC_HOOK_MEM_INVALID, on_bad_access));
+    return add_hook(e, &handle, UC_HOOK_INTR, on_interrupt);
+}
+
+uc_err engine_watch(engine *e, int watch) {
+    const struct { int from, type; void *function; } hooks[] = {
+        {WATCH_ACCESSES, UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access},
+        {WATCH_ACCESSES, UC_HOOK_MEM_READ_AFTER, after_read},
+        {WATCH_STEPS, UC_HOOK_CODE, on_instruction},
+    };
+    for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
+        bool has = e->watch >= hooks[i].from, wants = watch >= hooks[i].from;
+        if (wants && !has) TRY(add_hook(e, &e->watchers[i], hooks[i].type, hooks[i].function));
+        if (has && !wants) TRY(uc_hook_del(e->uc, e->watchers[i]));
+    }
+    e->watch = watch;
+    e->running = (permit){0};
+    // Blocks that are already translated ignore the change.
     const region *r = e->regions.items;
     for (size_t i = 0; i < e->regions.count; i++, r++)
         if (r->executable && r->attached) TRY(engine_forget_code(e, r->start, r->start + r->size));
-    if (on) return uc_hook_add(e->uc, &e->step_hook, UC_HOOK_CODE, on_instruction, e, (uint64_t)1, (uint64_t)0);
-    uc_hook hook = e->step_hook;
-    e->step_hook = 0;
-    e->running = (permit){0};
-    return uc_hook_del(e->uc, hook);
+    return UC_ERR_OK;
 }

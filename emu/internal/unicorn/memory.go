@@ -119,22 +119,39 @@ func (e *Engine) FillWithTraps(address uint64, memory []byte) {
 
 // Bytes returns the host's view of guest memory, or nil if it is not all in one region. A change to code needs Publish.
 func (e *Engine) Bytes(address uint64, size int) (memory []byte, executable bool) {
-	regions := e.regions.Items()
-	if len(regions) == 0 {
+	r, offset := e.find(address, size)
+	if r == nil {
 		return nil, false
 	}
-	r := &regions[e.c.last_region]
-	if address-uint64(r.start) >= uint64(r.size) {
-		i := sort.Search(len(regions)-1, func(i int) bool { return uint64(regions[i+1].start) > address })
-		e.c.last_region, r = C.size_t(i), &regions[i]
-	}
-	offset := address - uint64(r.start)
-	if uint64(size) > uint64(r.size) || offset > uint64(r.size)-uint64(size) {
-		return nil, false
-	}
-	filled := unsafe.Slice(r.filled, r.size/PageSize)
-	if slices.Contains(filled[offset/PageSize:(offset+uint64(size)+PageSize-1)/PageSize], false) {
+	if slices.Contains(filledPages(r, offset, size), false) {
 		C.region_fill(r, C.uint64_t(offset), C.uint64_t(size))
 	}
 	return view(r.bytes, r)[offset:][:size], bool(r.executable)
+}
+
+// Discard gives the pages of some data their first junk again.
+func (e *Engine) Discard(address uint64, size int) {
+	if r, offset := e.find(address, size); r != nil && !r.executable {
+		clear(filledPages(r, offset, size))
+	}
+}
+
+func filledPages(r *C.region, offset uint64, size int) []C.bool {
+	return unsafe.Slice(r.filled, r.size/PageSize)[offset/PageSize : (offset+uint64(size)+PageSize-1)/PageSize]
+}
+
+// find returns the region that holds size bytes at an address, or nil.
+func (e *Engine) find(address uint64, size int) (r *C.region, offset uint64) {
+	regions := e.regions.Items()
+	if len(regions) == 0 {
+		return nil, 0
+	}
+	if r = &regions[e.c.last_region]; address-uint64(r.start) >= uint64(r.size) {
+		i := sort.Search(len(regions)-1, func(i int) bool { return uint64(regions[i+1].start) > address })
+		e.c.last_region, r = C.size_t(i), &regions[i]
+	}
+	if offset = address - uint64(r.start); uint64(size) > uint64(r.size) || offset > uint64(r.size)-uint64(size) {
+		return nil, 0
+	}
+	return r, offset
 }

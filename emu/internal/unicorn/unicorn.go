@@ -152,13 +152,22 @@ func (e *Engine) Trace() {
 	}
 }
 
-// HookSteps says whether Run logs Steps and enforces the budget and the permits' rules. That doubles the cost of a translation,
-// and a change drops them all.
-func (e *Engine) HookSteps(on bool) error {
-	if on == (e.c.step_hook != 0) {
+// Watch says what the hooks see. Each includes those before it, and makes translation dearer.
+type Watch int
+
+// The degrees of watching.
+const (
+	Stops    Watch = C.WATCH_STOPS    // traps and faults. Data is not given its junk, and code may be written
+	Accesses Watch = C.WATCH_ACCESSES // which are logged. A read of the code sees what is masked
+	Steps    Watch = C.WATCH_STEPS    // which are logged, and held to the budget and to their permits
+)
+
+// SetWatch drops all translations, if it changes anything.
+func (e *Engine) SetWatch(watch Watch) error {
+	if watch == Watch(e.c.watch) {
 		return nil
 	}
-	return check("change a hook", C.engine_hook_steps(e.c, C.bool(on)))
+	return check("change a hook", C.engine_watch(e.c, C.int(watch)))
 }
 
 // Run runs from pc until something stops it. After an error, only Close and Renew may follow.

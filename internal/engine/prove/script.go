@@ -17,7 +17,13 @@ type scriptWriter struct {
 	contents []contract.Contents
 	bytes    []byte
 	junk     []variableWord // of memory, that the run depends on
-	bases    []uint64       // by region
+	bases    []base         // by region
+}
+
+// base is where a region starts in the run.
+type base struct {
+	address uint64
+	present bool
 }
 
 // Script returns the run of the chosen frame, for a stub that the last attempt proved, with Predict set. It lasts until
@@ -27,16 +33,21 @@ func (pv *Prover) Script() *contract.Script {
 	if len(r.cases) > 1 || pv.world.Contend != nil {
 		return nil
 	}
-	w.Legs, w.Regions, w.slots, w.contents, w.bytes, w.junk, w.bases = w.Legs[:0], w.Regions[:0], w.slots[:0], w.contents[:0], w.bytes[:0], w.junk[:0], w.bases[:0]
+	w.Legs, w.Regions, w.Written, w.bases = w.Legs[:0], w.Regions[:0], w.Written[:0], w.bases[:0]
+	w.slots, w.contents, w.bytes, w.junk = w.slots[:0], w.contents[:0], w.bytes[:0], w.junk[:0]
 	pv.evaluator.Reset(pv.sampleOf)
 	w.ReturnAddress, w.Mapped = pv.eval(pv.world.ReturnAddress), pv.world.Mapped
 	if w.Destination = 0; pv.world.Destination != term.None {
 		w.Destination = pv.eval(pv.world.Destination)
 	}
 	for _, region := range pv.world.Regions {
-		w.bases = append(w.bases, pv.eval(region.Base)+uint64(region.Start))
-		if !region.Executable && pv.eval(region.Present) != 0 {
-			w.Regions = append(w.Regions, address.Span{Start: w.bases[region.Index], Size: uint64(region.End - region.Start)})
+		span := address.Span{Start: pv.eval(region.Base) + uint64(region.Start), Size: uint64(region.End - region.Start)}
+		present := pv.eval(region.Present) != 0
+		if w.bases = append(w.bases, base{span.Start, present}); !present || region.Executable {
+			continue
+		}
+		if w.Regions = append(w.Regions, span); region.Sink { // it has no cells
+			w.Written = append(w.Written, span)
 		}
 	}
 	leg, known := pv.depart(&r.entry, nil)
@@ -58,7 +69,28 @@ func (pv *Prover) Script() *contract.Script {
 		return nil
 	}
 	w.Legs[0].Writes = pv.withBackdrop(w.Legs[0].Writes)
+	w.noteWritten(seen)
 	return &w.Script
+}
+
+// addressOf returns where a byte lies, unless its region is not present.
+func (w *scriptWriter) addressOf(at key) (address uint64, present bool) {
+	base := w.bases[at>>regionBits]
+	return base.address + uint64(at&(1<<regionBits-1)), base.present
+}
+
+// noteWritten adds the cells of the last memory, and any short gaps between them.
+func (w *scriptWriter) noteWritten(cells []cell) {
+	const shortGap = 512
+	for len(cells) > 0 {
+		start, end := cells[0].start, cells[0].end
+		for cells = cells[1:]; len(cells) > 0 && cells[0].start-end < shortGap; cells = cells[1:] {
+			end = cells[0].end
+		}
+		if at, present := w.addressOf(start); present {
+			w.Written = append(w.Written, address.Span{Start: at, Size: uint64(end - start)})
+		}
+	}
 }
 
 func (pv *Prover) sampleOf(t term.Term, word int) uint64 {
@@ -78,8 +110,8 @@ func (pv *Prover) depart(d *departure, before *lift.State) (leg contract.Leg, kn
 	leg.Start, known = pv.evaluator.Eval(d.next)
 	first := len(w.slots)
 	for _, info := range lift.Slots(pv.contract.ISA) {
-		if t := d.cpu.Get(pv.Arena, info.Slot); before == nil || info.Slot == lift.Flags || t != before.Get(pv.Arena, info.Slot) {
-			value, has := pv.evaluator.Eval(t)
+		if slot := info.Slot; before == nil || slot == lift.Flags || d.cpu.Get(pv.Arena, slot) != before.Get(pv.Arena, slot) {
+			value, has := d.cpu.Eval(pv.Arena, pv.evaluator, slot)
 			w.slots, known = append(w.slots, contract.SlotValue{Slot: info.Slot, Value: value}), known && has
 		}
 	}
@@ -106,23 +138,28 @@ func (pv *Prover) registersAt(s *sighting) []contract.SlotValue {
 	return w.slots[first:]
 }
 
-// contentsOf returns the cells that have a value and are not among others, which are in order.
+// contentsOf returns the cells that have a value and are not among others, which are in order. It joins neighbours.
 func (pv *Prover) contentsOf(cells, others []cell) []contract.Contents {
 	w := &pv.script
-	first := len(w.contents)
+	first, end := len(w.contents), key(-1)
 	for _, c := range cells {
 		for len(others) > 0 && others[0].start < c.start {
 			others = others[1:]
 		}
-		region, size := pv.world.Regions[c.start>>regionBits], int(c.end-c.start)
-		if len(others) > 0 && others[0] == c || pv.eval(region.Present) == 0 {
+		at, present := w.addressOf(c.start)
+		if len(others) > 0 && others[0] == c || !present {
 			continue
 		}
-		w.bytes = slices.Grow(w.bytes, size+8)
-		if out := w.bytes[len(w.bytes):][:size]; pv.evalBytes(c.value, 0, out) {
-			w.bytes = w.bytes[:len(w.bytes)+size]
-			w.contents = append(w.contents, contract.Contents{Address: w.bases[region.Index] + uint64(c.start&(1<<regionBits-1)), Bytes: out})
+		size := int(c.end - c.start)
+		if w.bytes = slices.Grow(w.bytes, size); !pv.evalBytes(c.value, 0, w.bytes[len(w.bytes):][:size]) {
+			continue
 		}
+		if c.start != end {
+			w.contents = append(w.contents, contract.Contents{Address: at})
+		}
+		last := &w.contents[len(w.contents)-1]
+		w.bytes, end = w.bytes[:len(w.bytes)+size], c.end
+		last.Bytes = w.bytes[len(w.bytes)-size-len(last.Bytes):]
 	}
 	return w.contents[first:]
 }
@@ -166,14 +203,14 @@ func (pv *Prover) withBackdrop(writes []contract.Contents) []contract.Contents {
 	w := &pv.script
 	first := len(w.contents)
 	for _, region := range pv.world.Regions {
-		if region.Bytes != nil && !region.Executable && pv.eval(region.Present) != 0 {
-			w.contents = append(w.contents, contract.Contents{Address: w.bases[region.Index], Bytes: region.Bytes})
+		if base := w.bases[region.Index]; region.Bytes != nil && !region.Executable && base.present {
+			w.contents = append(w.contents, contract.Contents{Address: base.address, Bytes: region.Bytes})
 		}
 	}
 	for _, junk := range w.junk {
 		v, size := pv.record.variable(junk.variable), min(pv.Width(junk.variable)/8-8*junk.word, 8)
 		w.bytes = binary.LittleEndian.AppendUint64(w.bytes, v.sample(junk.word))
-		w.contents = append(w.contents, contract.Contents{Address: w.bases[v.position] + 8*uint64(junk.word), Bytes: w.bytes[len(w.bytes)-8:][:size]})
+		w.contents = append(w.contents, contract.Contents{Address: w.bases[v.position].address + 8*uint64(junk.word), Bytes: w.bytes[len(w.bytes)-8:][:size]})
 	}
 	w.contents = append(w.contents, writes...)
 	return w.contents[first:]

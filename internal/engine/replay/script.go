@@ -12,6 +12,15 @@ import (
 // Follow has Unicorn run a stub that is proved, with no check but that it does as the script predicts.
 // It returns how the two differ, or "". The last Run is no longer valid.
 func (r *Runner) Follow(c *contract.Contract, script *contract.Script) (difference string, err error) {
+	if difference, err = r.follow(c, script); difference != "" { // with no hooks, it may have written anywhere
+		r.machine.Close()
+		delete(r.machines, c.ISA)
+		r.contract = nil
+	}
+	return difference, err
+}
+
+func (r *Runner) follow(c *contract.Contract, script *contract.Script) (difference string, err error) {
 	m, err := r.Machine(c.ISA)
 	if err != nil {
 		return "", err
@@ -21,6 +30,9 @@ func (r *Runner) Follow(c *contract.Contract, script *contract.Script) (differen
 	m.SetUnlogged(true)
 	if err := r.load(c, script.ReturnAddress, script.Destination, script.Mapped, script.Regions, script.Legs[0].Writes, false); err != nil {
 		return "", err
+	}
+	for _, span := range script.Written {
+		m.Reserve(span)
 	}
 	var stop emu.Stop
 	for i := range script.Legs {
@@ -66,9 +78,15 @@ func (r *Runner) compare(leg *contract.Leg) (difference string) {
 	}
 	for _, want := range leg.Memory {
 		r.bytes = slices.Grow(r.bytes[:0], len(want.Bytes))[:len(want.Bytes)]
-		if !r.machine.Read(want.Address, r.bytes) || !bytes.Equal(r.bytes, want.Bytes) {
-			return fmt.Sprintf("at %s, %#x holds %.32x by the terms and %.32x in the run", r.contract.StopName(leg.Address), want.Address, want.Bytes, r.bytes)
+		if r.machine.Read(want.Address, r.bytes) && bytes.Equal(r.bytes, want.Bytes) {
+			continue
 		}
+		same := 0
+		for same < len(r.bytes)-1 && r.bytes[same] == want.Bytes[same] {
+			same++
+		}
+		return fmt.Sprintf("at %s, %#x holds %.32x by the terms and %.32x in the run",
+			r.contract.StopName(leg.Address), want.Address+uint64(same), want.Bytes[same:], r.bytes[same:])
 	}
 	return ""
 }

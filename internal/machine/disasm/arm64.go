@@ -35,6 +35,9 @@ func (w word) isLiteralLoad() bool { return w.is(0x3b00_0000, 0x1800_0000) }
 
 func (w word) isPair() bool { return w.is(0x3a00_0000, 0x2800_0000) }
 
+// movesStructures reports ld1 to ld4, and st1 to st4, of whole registers.
+func (w word) movesStructures() bool { return w.is(0xbf00_0000, 0x0c00_0000) }
+
 func (w word) isLoad() bool {
 	if w.isPair() || w.is(0x0400_0000, 0x0400_0000) {
 		return w&(1<<22) != 0 || w.isLiteralLoad()
@@ -48,7 +51,7 @@ func decodeARM64(code []byte) Inst {
 	}
 	w := word(binary.LittleEndian.Uint32(code))
 	raw, err := arm64asm.Decode(code)
-	inst := Inst{Len: 4, Class: w.classify(err == nil)}
+	inst := Inst{Len: 4, Class: w.classify(err == nil), ManyAccesses: w.movesStructures()}
 	if flow := w.signedFlow(); flow != Next {
 		inst.Flow, inst.Via, inst.TargetReg = flow, ViaRegister, cpu.X(w.field(5))
 		if flow == Return {

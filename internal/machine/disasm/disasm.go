@@ -75,6 +75,8 @@ type Inst struct {
 	Demand Demand
 	// ClearsUpper is the ymm registers whose upper halves a trusted instruction zeroes. The engine does not hold those.
 	ClearsUpper cpu.RegSet
+	// ManyAccesses says that the engine may make dozens, one for each element.
+	ManyAccesses bool
 
 	Flow      Flow
 	Via       Via

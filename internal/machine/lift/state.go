@@ -50,6 +50,24 @@ func (s *State) Get(a *term.Arena, slot Slot) term.Term {
 	return s.slots[slot]
 }
 
+// Eval returns the value of what a slot holds. For Flags that is far quicker than to have Get put them together.
+func (s *State) Eval(a *term.Arena, e *term.Evaluator, slot Slot) (value uint64, known bool) {
+	if value, known = e.Eval(s.slots[slot]); slot != Flags {
+		return value, known
+	}
+	take := func(t term.Term, shift int, mask uint64) {
+		bits, has := e.Eval(t)
+		value, known = value&^mask|bits<<shift&mask, known && has
+	}
+	if s.isa == cpu.ARM64 {
+		take(s.statusBits(a, &s.status), 0, arm64StatusMask)
+	} else {
+		take(s.statusBits(a, &s.status), 0, x86StatusMask)
+		take(s.slots[Direction], x86DirectionBit, 1<<x86DirectionBit)
+	}
+	return value, known
+}
+
 // Set replaces what a slot holds with a value of its width.
 func (s *State) Set(a *term.Arena, slot Slot, v term.Term) {
 	s.slots[slot] = v

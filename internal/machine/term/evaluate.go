@@ -29,13 +29,18 @@ func (e *Evaluator) Reset(assignment Assignment) {
 // Eval is the value of t, which has 64 bits at most. It is not known if it needs an Undefined or an Opaque.
 // An Ite needs only the arm that it takes, and an And needs no more than an operand that is 0.
 func (e *Evaluator) Eval(t Term) (value uint64, known bool) {
+	result, ok := e.lookUp(t)
+	if !ok {
+		result = e.compute(t)
+	}
+	return result.value, result.known
+}
+
+// compute keeps its own stack, since a term can be millions deep.
+func (e *Evaluator) compute(t Term) (result outcome) {
 	if uint(e.arena.Width(t)-1) >= 64 {
 		panic("term: Eval needs a width from 1 to 64")
 	}
-	if result, ok := e.lookUp(t); ok {
-		return result.value, result.known
-	}
-	var result outcome
 	e.stack = append(e.stack[:0], t)
 	for len(e.stack) > 0 {
 		top := e.stack[len(e.stack)-1]
@@ -52,7 +57,7 @@ func (e *Evaluator) Eval(t Term) (value uint64, known bool) {
 		e.results.Set(top, result)
 		e.stack = e.stack[:len(e.stack)-1]
 	}
-	return result.value, result.known
+	return result
 }
 
 func (e *Evaluator) lookUp(t Term) (outcome, bool) {

@@ -58,6 +58,7 @@ func (r rig) witness(s *stub.Stub) {
 		binary.LittleEndian.PutUint32(arguments[at:], stack)
 	}
 	r.Write(sp, arguments[:])
+	r.Reserve(emu.Span{Start: sp - page, Size: page})
 	if regs[r.isa.SP()].Low = sp; link != cpu.NoReg {
 		regs[link].Low = caller
 	} else {

@@ -46,3 +46,39 @@ func TestEnginesThatDisagreeGiveNoVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchJudgesAgainWhereAWitnessDisagrees(t *testing.T) {
+	const count, spoilt = 3 * mostWaiting, mostWaiting + 5
+	v, _ := New(Options{})
+	defer v.Close()
+	var calls [count]int
+	var results [count]Result
+	v.Batch(count, func(i int) {
+		st, err := emitter.Emit(callconv.X86(), signature.MustParse("static void f(String, int)"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, _ := v.open(st)
+		if end := s.contract.End; i == spoilt {
+			s.contract.End = func(p *contract.Path, outcome contract.Outcome) {
+				end(p, outcome)
+				copy(st.Code, strings.Replace(string(st.Code), "\x89\x54\x24\x04", "\x89\x4c\x24\x04", 1))
+			}
+		}
+		j, err := s.judge(nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		calls[i]++
+		results[i], _ = j.conclude()
+	})
+	for i, r := range results {
+		wantCalls, wantStatus := 1, Pass
+		if i == spoilt {
+			wantCalls, wantStatus = 2, Unsupported
+		}
+		if calls[i] != wantCalls || r.Status != wantStatus || r.Frames == 0 {
+			t.Errorf("stub %d was judged %d times, and last gave %+v", i, calls[i], r)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -65,7 +64,7 @@ func (j *judgement) has(key contract.Key) bool {
 func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement, error) {
 	extended := len(s.options.Checks)+len(s.routines)+len(observers) > 0
 	pinned := slices.ContainsFunc(pins, func(pin signature.Pin) bool { return !pin.IsZero() })
-	j := &judgement{session: s, observers: observers, predicts: !s.options.ProofOnly || s.options.Frames > 0 || extended || pinned}
+	j := &judgement{session: s, observers: observers, predicts: s.witnessed || s.options.Frames > 0 || extended || pinned}
 	notifyLoaded(observers, s.stub, s.contract)
 	if err := j.prove(prove.Options{Budget: min(firstBudget+firstBudgetPerByte*int64(len(s.stub.Code)), mostFirstBudget)}); err != nil {
 		return nil, err
@@ -109,28 +108,11 @@ func (j *judgement) prove(options prove.Options) error {
 		return err
 	}
 	j.instance.Choose(*j.frame(0).Frame, nil)
-	options.Predict = j.predicts
+	if options.Predict = j.predicts; j.witnessed {
+		options.Script = j.witnesses.nextScript()
+	}
 	j.proof = j.prover.Prove(j.contract, machine.Decoder(), options)
 	return nil
-}
-
-// witness runs the first frame of a stub that is proved.
-func (j *judgement) witness() error {
-	if j.options.ProofOnly {
-		return nil
-	}
-	script := j.prover.Script()
-	if script == nil {
-		return j.run(j.frame(0))
-	}
-	j.frames++
-	difference, err := j.runner.Follow(j.contract, script)
-	if difference != "" {
-		// A run with its log can tell a limit of the engine from a fault of ours.
-		err = j.run(j.frame(0))
-		j.reason = cmp.Or(j.reason, disagreement+difference)
-	}
-	return err
 }
 
 // pursue takes up what the first attempt left in doubt, until the stub is proved or fails or nothing more can be tried.

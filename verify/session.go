@@ -16,18 +16,19 @@ import (
 // session is one stub under its contract, in a Verifier.
 type session struct {
 	*Verifier
-	stub     *stub.Stub
-	kind     *kind.Kind
-	instance kind.Instance
-	contract *contract.Contract
-	pin      signature.Pin // of the frame in hand; it names a frame
+	stub      *stub.Stub
+	kind      *kind.Kind
+	instance  kind.Instance
+	contract  *contract.Contract
+	pin       signature.Pin // of the frame in hand; it names a frame
+	witnessed bool          // whether a proof is to have its witness
 }
 
 func (v *Verifier) open(st *stub.Stub) (*session, error) {
 	if err := st.Validate(); err != nil {
 		return nil, err
 	}
-	s := &session{Verifier: v, stub: st, kind: kind.Of(st)}
+	s := &session{Verifier: v, stub: st, kind: kind.Of(st), witnessed: !v.options.ProofOnly}
 	var err error
 	if s.instance, err = s.kind.Open(st, v.options.Skip); err != nil {
 		return nil, err

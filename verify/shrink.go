@@ -52,17 +52,24 @@ func newSearch[C candidate[C]](v *Verifier, generate func(C) (*stub.Stub, error)
 }
 
 // verify judges the stub of a signature as it was written, and shrinks each failure from its plain form.
-func (k *search[C]) verify(written C, pin signature.Pin, plain C) (*stub.Stub, Result, error) {
+func (k *search[C]) verify(written C, pin signature.Pin, plainForm func() C) (*stub.Stub, Result, error) {
 	st, err := k.generate(written)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	j, err := k.judge(st, pin, k.verifier.options.Observers)
+	s, err := k.verifier.open(st)
+	if err != nil {
+		return nil, Result{}, err
+	}
+	j, err := s.judge([]signature.Pin{pin}, s.options.Observers)
 	if err != nil {
 		return nil, Result{}, err
 	}
 	result, err := j.verdict()
-	smallest := map[symptom]string{}
+	if len(result.Findings) == 0 {
+		return st, result, err
+	}
+	plain, smallest := plainForm(), map[symptom]string{}
 	for i := 0; i < len(result.Findings) && err == nil; i++ {
 		f := &j.failures[i]
 		seen := j.symptom(f.Key)
@@ -79,19 +86,20 @@ func (k *search[C]) verify(written C, pin signature.Pin, plain C) (*stub.Stub, R
 		return st, result, err
 	}
 	// Some failure needs the signature as it was written, and the engines have run other stubs since.
-	s, err := k.verifier.open(st)
-	if err != nil {
+	if s, err = k.verifier.open(st); err != nil {
 		return st, result, err
 	}
 	return st, result, s.addReproducers(result.Findings, j.failures)
 }
 
-func (k *search[C]) judge(st *stub.Stub, pin signature.Pin, observers []Observer) (*judgement, error) {
+// try judges a candidate's stub. Only its failures count, so a proof needs no witness.
+func (k *search[C]) try(st *stub.Stub, pin signature.Pin) (*judgement, error) {
 	s, err := k.verifier.open(st)
 	if err != nil {
 		return nil, err
 	}
-	return s.judge([]signature.Pin{pin}, observers)
+	s.witnessed = false
+	return s.judge([]signature.Pin{pin}, nil)
 }
 
 // shows reports whether a candidate has a symptom. One that the generator refuses does not.
@@ -103,7 +111,7 @@ func (k *search[C]) shows(c C, want symptom) bool {
 	st, err := k.generate(c)
 	symptoms, known := k.trials[line] // by another shrink, meanwhile
 	if !known && err == nil {
-		if j, err := k.judge(st, c.pin(), nil); err == nil {
+		if j, err := k.try(st, c.pin()); err == nil {
 			for _, f := range j.failures {
 				symptoms = append(symptoms, c.essence(j.symptom(f.Key)))
 			}
@@ -164,7 +172,7 @@ func (k *search[C]) reproducer(c C, want symptom) (string, error) {
 	if line, known := k.reproducers[key]; known || err != nil {
 		return line, nil
 	}
-	j, err := k.judge(st, c.pin(), nil)
+	j, err := k.try(st, c.pin())
 	if err != nil {
 		return "", err
 	}

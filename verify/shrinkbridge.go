@@ -45,8 +45,10 @@ func (k *BridgeShrinker) Verify(b *stub.BridgeData) (*stub.Stub, Result, error) 
 	plain := call{Func: b.Prototype.Func, from: b.From, to: b.To, language: b.Prototype.Language}
 	written := plain
 	written.text = b.Prototype.Text
-	plain.Params, plain.Results = unnamed(plain.Params), unnamed(plain.Results)
-	s, result, err := k.search.verify(written, signature.Pin{}, plain)
+	s, result, err := k.search.verify(written, signature.Pin{}, func() call {
+		plain.Params, plain.Results = unnamed(plain.Params), unnamed(plain.Results)
+		return plain
+	})
 	for i, f := range result.Findings {
 		if strings.HasPrefix(f.Reproducer, s.Title()) { // one that did not shrink has values after it
 			result.Findings[i].Reproducer = s.Title()

@@ -22,11 +22,13 @@ func (v *Verifier) Shrinker(generate Generator) *Shrinker {
 // Verify generates a signature's stub and judges it. The findings speak of that stub;
 // their reproducers are of the smallest signature that fails in the same way.
 func (k *Shrinker) Verify(sig signature.Signature, pin signature.Pin) (*stub.Stub, Result, error) {
-	plain := method{signature.Signature{Static: sig.Static, Synchronized: sig.Synchronized, Return: sig.Return.Kind().Type()}, pin.Values}
-	for _, p := range sig.Params {
-		plain.Params = append(plain.Params, signature.Param{Type: p.Kind().Type()})
-	}
-	return k.search.verify(method{Signature: sig}, pin, plain)
+	return k.search.verify(method{Signature: sig}, pin, func() method {
+		plain := method{signature.Signature{Static: sig.Static, Synchronized: sig.Synchronized, Return: sig.Return.Kind().Type()}, pin.Values}
+		for _, p := range sig.Params {
+			plain.Params = append(plain.Params, signature.Param{Type: p.Kind().Type()})
+		}
+		return plain
+	})
 }
 
 // method is a Java signature on its way to the smallest, with any values that the user pinned.

@@ -41,6 +41,8 @@ type Verifier struct {
 	routines []Routine // the user's
 	prover   *prove.Prover
 	runner   *replay.Runner
+
+	witnesses witnesses
 }
 
 // New returns a Verifier. A duplicate or unknown ID in the options is an error.
@@ -66,7 +68,7 @@ func New(options Options) (*Verifier, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return &Verifier{options, checks, slices.Concat(options.Replace, options.Routines), prove.New(), replay.New()}, nil
+	return &Verifier{options: options, checks: checks, routines: slices.Concat(options.Replace, options.Routines), prover: prove.New(), runner: replay.New()}, nil
 }
 
 // Close frees the engines.

@@ -48,7 +48,13 @@ type printout struct {
 // printer is a worker that spells stubs in a format.
 type printer report.Format
 
-func (p printer) Do(t task) printout {
+func (p printer) Do(tasks []task, results []printout) {
+	for i, t := range tasks {
+		results[i] = p.print(t)
+	}
+}
+
+func (p printer) print(t task) printout {
 	if t.err != nil {
 		return printout{err: t.err}
 	}

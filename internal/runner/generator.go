@@ -120,7 +120,13 @@ func newBatchWorker(ctx context.Context, s *PrototypeSweep, program *generator.P
 
 func (w *batchWorker) Close() { w.verifier.Close() }
 
-func (w *batchWorker) Do(b batch) batch {
+func (w *batchWorker) Do(batches, results []batch) {
+	for i, b := range batches {
+		results[i] = w.do(b)
+	}
+}
+
+func (w *batchWorker) do(b batch) batch {
 	if !b.expires.IsZero() && time.Now().After(b.expires) {
 		return b
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -21,11 +22,19 @@ type judge struct {
 	shrinkers map[*input.Generator]*verify.Shrinker
 }
 
-func (j *judge) do(t task, options verify.Options) task {
+func (j *judge) do(tasks, results []task, options verify.Options) {
 	if j.verifier == nil {
 		j.verifier, _ = verify.New(options) // start has tried these options
 		j.shrinkers = map[*input.Generator]*verify.Shrinker{}
 	}
+	j.verifier.Batch(len(tasks), func(i int) {
+		if results[i] = tasks[i]; tasks[i].err == nil {
+			j.complete(&results[i])
+		}
+	})
+}
+
+func (j *judge) complete(t *task) {
 	if t.Stub != nil {
 		t.Result, t.err = j.verifier.Verify(t.Stub, t.Pin)
 	} else {
@@ -37,7 +46,6 @@ func (j *judge) do(t task, options verify.Options) task {
 	if t.err != nil {
 		t.err = &signature.Error{Pos: t.Pos, Err: t.err}
 	}
-	return t
 }
 
 func (j *judge) close() {
@@ -59,7 +67,7 @@ func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record,
 		defer j.close()
 		for t := range tasks(items) {
 			if t.err == nil {
-				t = j.do(t, options)
+				j.complete(&t)
 			}
 			if !yield(&t.Record, t.err) {
 				return
@@ -83,14 +91,14 @@ func (p *panel) newWorker() pool.Worker[task, task] {
 	return &worker{p, int(p.started.Add(1)) - 1}
 }
 
-// doAlone frees every engine before it gives the task to the first judge.
-func (p *panel) doAlone(t task) task {
+// doAlone frees every engine before it gives the tasks to the first judge.
+func (p *panel) doAlone(tasks, results []task) {
 	for i := range p.judges {
 		p.judges[i].Lock()
 		defer p.judges[i].Unlock()
 		p.judges[i].close()
 	}
-	return p.judges[0].do(t, p.options)
+	p.judges[0].do(tasks, results, p.options)
 }
 
 // worker uses one judge of a panel, and moves to the one before it when that one finds no room.
@@ -99,33 +107,32 @@ type worker struct {
 	index int
 }
 
-func (w *worker) Do(t task) task {
-	if t.err != nil {
-		return t
-	}
-	for {
-		done, hadRoom := w.try(t)
-		switch {
-		case hadRoom:
-			return done
-		case w.index == 0:
-			return w.doAlone(t)
+func (w *worker) Do(tasks, results []task) {
+	for ; !w.findsRoom(tasks, results); w.index-- {
+		if w.index == 0 {
+			// Each on its own, as there may be room for the engine of only one instruction set.
+			for i := range tasks {
+				if lacksRoom(results[i]) && !w.findsRoom(tasks[i:i+1], results[i:i+1]) {
+					w.doAlone(tasks[i:i+1], results[i:i+1])
+				}
+			}
+			return
 		}
-		w.index--
 	}
 }
 
-func (w *worker) try(t task) (done task, hadRoom bool) {
+func (w *worker) findsRoom(tasks, results []task) bool {
 	j := &w.judges[w.index]
 	j.Lock()
 	defer j.Unlock()
-	done = j.do(t, w.options)
-	if errors.Is(done.err, emu.ErrNoRoom) {
+	if j.do(tasks, results, w.options); slices.ContainsFunc(results, lacksRoom) {
 		j.close()
-		return done, false
+		return false
 	}
-	return done, true
+	return true
 }
+
+func lacksRoom(t task) bool { return errors.Is(t.err, emu.ErrNoRoom) }
 
 func (w *worker) Close() {
 	j := &w.judges[w.index]

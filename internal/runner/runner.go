@@ -3,13 +3,11 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"runtime"
 	"slices"
 
-	"github.com/stubcheck/stubcheck/emu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/kind"
@@ -90,7 +88,7 @@ func (r Runner) tally(ctx context.Context, rep *report.Report, results iter.Seq[
 	for batch := range results {
 		for i := range batch {
 			t := &batch[i]
-			if errors.Is(t.err, emu.ErrNoRoom) { // nor will there be for any other item
+			if lacksRoom(*t) { // nor will there be for any other item
 				rep.AddError(t.err)
 				return nil
 			}

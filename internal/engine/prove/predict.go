@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
@@ -33,8 +34,8 @@ func (pv *Prover) Predicts(t *contract.Transcript) (difference string) {
 		case len(seen) == 0 || seen[0].Address != s.address:
 			return "the run does not come to " + pv.contract.StopName(s.address)
 		}
-		pv.script.slots = pv.script.slots[:0]
-		for _, want := range pv.registersAt(s) {
+		pv.slots = pv.appendRegisters(pv.slots[:0], s)
+		for _, want := range pv.slots {
 			if got := seen[0].Slots[want.Slot]; got != want.Value {
 				return pv.contract.Differs(s.address, want, got)
 			}
@@ -47,6 +48,23 @@ func (pv *Prover) Predicts(t *contract.Transcript) (difference string) {
 		return "the terms do not come to " + pv.contract.StopName(seen[0].Address)
 	}
 	return ""
+}
+
+// appendRegisters appends the general and vector registers of a sighting, as far as the CPU defines them.
+// It leaves out the flags and the floating-point status, in which CPUs differ.
+func (pv *Prover) appendRegisters(slots []contract.SlotValue, s *sighting) []contract.SlotValue {
+	for _, info := range lift.Slots(pv.contract.ISA) {
+		if info.Slot >= lift.Flags {
+			break
+		}
+		if pv.sight == lift.SeesPlainState && lift.IsUpperLane(pv.contract.ISA, info.Slot) { // it was given no junk
+			continue
+		}
+		if value, known := pv.evaluator.Eval(s.cpu.Get(pv.Arena, info.Slot)); known {
+			slots = append(slots, contract.SlotValue{Slot: info.Slot, Value: value})
+		}
+	}
+	return slots
 }
 
 // valueInRun returns what a run had for a variable. The calls are the sightings that it has been found to take.

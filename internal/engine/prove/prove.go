@@ -28,8 +28,10 @@ type Options struct {
 	// Unmerged keeps paths apart, and forks wherever an address has a choice. That can take exponentially longer,
 	// but leaves every address and count exact.
 	Unmerged bool
-	// Predict keeps what Script and Predicts need.
+	// Predict keeps what Predicts needs.
 	Predict bool
+	// Script, if set as well, is overwritten.
+	Script *Script
 }
 
 // Proof is the outcome of an attempt.
@@ -39,6 +41,8 @@ type Proof struct {
 	Guessed bool
 	// Merged says that an attempt with Unmerged could come out otherwise.
 	Merged bool
+	// Scripted says that the options' Script is complete. It counts only if the proof holds.
+	Scripted bool
 	// Covered counts the instructions that some path ran, of those Reachable by direct jumps or by some path.
 	Covered, Reachable int
 }
@@ -74,7 +78,6 @@ type Prover struct {
 	budget   budget
 	graph    graph
 	record   record
-	script   scriptWriter
 	schedule schedule
 	world    contract.World
 
@@ -82,11 +85,12 @@ type Prover struct {
 	before      lift.State // its CPU before the instruction, in an attempt that is Unmerged
 	stubAccess  bool       // whether the address being located is the stub's, and not the contract's
 	obligations []obligation
-	conds       []term.Term // holds the obligations' conditions
-	lemmas      []term.Term // the premises that the solver has needed
-	junk        []term.Term // by region
-	facts       []term.Term // scratch
-	cells       []cell      // scratch
+	conds       []term.Term          // holds the obligations' conditions
+	lemmas      []term.Term          // the premises that the solver has needed
+	junk        []term.Term          // by region
+	facts       []term.Term          // scratch
+	cells       []cell               // scratch
+	slots       []contract.SlotValue // scratch
 }
 
 // New returns a Prover, which must be closed.
@@ -124,6 +128,9 @@ func (pv *Prover) attempt() {
 		finished := pv.explore()
 		if pv.settle(); !finished {
 			break
+		}
+		if isChosen := len(pv.record.cases) == 1; isChosen && pv.options.Script != nil && pv.proof.Holds() {
+			pv.proof.Scripted = pv.writeScript()
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
-// scriptWriter holds a script, and the buffers of which its legs have parts.
-type scriptWriter struct {
+// Script is the run of the chosen frame, with the buffers of which its legs have parts. It outlasts the proof.
+type Script struct {
 	contract.Script
 	slots    []contract.SlotValue
 	contents []contract.Contents
@@ -20,18 +20,21 @@ type scriptWriter struct {
 	bases    []base         // by region
 }
 
+// Size returns about how many bytes it takes.
+func (w *Script) Size() int { return len(w.bytes) + 16*len(w.slots) + 32*len(w.contents) }
+
 // base is where a region starts in the run.
 type base struct {
 	address uint64
 	present bool
 }
 
-// Script returns the run of the chosen frame, for a stub that the last attempt proved, with Predict set. It lasts until
-// the next attempt. It is nil if the terms leave the run open, or if the contract has cases or acts between its gates.
-func (pv *Prover) Script() *contract.Script {
-	r, w := &pv.record, &pv.script
-	if len(r.cases) > 1 || pv.world.Contend != nil {
-		return nil
+// writeScript writes the run of the case in hand, which has no doubts. It fails if the terms
+// leave the run open, or if the contract acts between its gates.
+func (pv *Prover) writeScript() (written bool) {
+	r, w := &pv.record, pv.options.Script
+	if pv.world.Contend != nil {
+		return false
 	}
 	w.Legs, w.Regions, w.Written, w.bases = w.Legs[:0], w.Regions[:0], w.Written[:0], w.bases[:0]
 	w.slots, w.contents, w.bytes, w.junk = w.slots[:0], w.contents[:0], w.bytes[:0], w.junk[:0]
@@ -56,31 +59,33 @@ func (pv *Prover) Script() *contract.Script {
 		s := &r.sightings[i]
 		taken, decided := pv.evaluator.Eval(s.when)
 		if !decided || !known {
-			return nil
+			return false
 		}
 		if taken == 0 {
 			continue
 		}
-		leg.Address, leg.Slots, leg.Memory = s.address, pv.registersAt(s), pv.contentsOf(s.memory, seen)
+		first := len(w.slots)
+		w.slots = pv.appendRegisters(w.slots, s)
+		leg.Address, leg.Slots, leg.Memory = s.address, w.slots[first:], pv.contentsOf(s.memory, seen)
 		w.Legs, seen = append(w.Legs, leg), s.memory
 		leg, known = pv.depart(&s.departure, &s.cpu)
 	}
 	if len(w.Legs) == 0 {
-		return nil
+		return false
 	}
 	w.Legs[0].Writes = pv.withBackdrop(w.Legs[0].Writes)
 	w.noteWritten(seen)
-	return &w.Script
+	return true
 }
 
 // addressOf returns where a byte lies, unless its region is not present.
-func (w *scriptWriter) addressOf(at key) (address uint64, present bool) {
+func (w *Script) addressOf(at key) (address uint64, present bool) {
 	base := w.bases[at>>regionBits]
 	return base.address + uint64(at&(1<<regionBits-1)), base.present
 }
 
 // noteWritten adds the cells of the last memory, and any short gaps between them.
-func (w *scriptWriter) noteWritten(cells []cell) {
+func (w *Script) noteWritten(cells []cell) {
 	const shortGap = 512
 	for len(cells) > 0 {
 		start, end := cells[0].start, cells[0].end
@@ -96,14 +101,14 @@ func (w *scriptWriter) noteWritten(cells []cell) {
 func (pv *Prover) sampleOf(t term.Term, word int) uint64 {
 	v := pv.record.variable(t)
 	if v.sighting == inMemory {
-		pv.script.junk = append(pv.script.junk, variableWord{t, word})
+		pv.options.Script.junk = append(pv.options.Script.junk, variableWord{t, word})
 	}
 	return v.sample(word)
 }
 
 // depart starts a leg. Of the slots, it sets those that differ from an earlier state, or all.
 func (pv *Prover) depart(d *departure, before *lift.State) (leg contract.Leg, known bool) {
-	w := &pv.script
+	w := pv.options.Script
 	if d.next == term.None { // after the trap, the run just goes on
 		return leg, true
 	}
@@ -119,28 +124,9 @@ func (pv *Prover) depart(d *departure, before *lift.State) (leg contract.Leg, kn
 	return leg, known
 }
 
-// registersAt returns the general and vector registers of a sighting, as far as the CPU defines them.
-// It leaves out the flags and the floating-point status, in which CPUs differ.
-func (pv *Prover) registersAt(s *sighting) []contract.SlotValue {
-	w := &pv.script
-	first := len(w.slots)
-	for _, info := range lift.Slots(pv.contract.ISA) {
-		if info.Slot >= lift.Flags {
-			break
-		}
-		if pv.sight == lift.SeesPlainState && lift.IsUpperLane(pv.contract.ISA, info.Slot) { // it was given no junk
-			continue
-		}
-		if value, known := pv.evaluator.Eval(s.cpu.Get(pv.Arena, info.Slot)); known {
-			w.slots = append(w.slots, contract.SlotValue{Slot: info.Slot, Value: value})
-		}
-	}
-	return w.slots[first:]
-}
-
 // contentsOf returns the cells that have a value and are not among others, which are in order. It joins neighbours.
 func (pv *Prover) contentsOf(cells, others []cell) []contract.Contents {
-	w := &pv.script
+	w := pv.options.Script
 	first, end := len(w.contents), key(-1)
 	for _, c := range cells {
 		for len(others) > 0 && others[0].start < c.start {
@@ -200,7 +186,7 @@ func (pv *Prover) evalBytes(t term.Term, from int, out []byte) bool {
 
 // withBackdrop puts before the caller's writes what the regions hold at first, as far as the run depends on it.
 func (pv *Prover) withBackdrop(writes []contract.Contents) []contract.Contents {
-	w := &pv.script
+	w := pv.options.Script
 	first := len(w.contents)
 	for _, region := range pv.world.Regions {
 		if base := w.bases[region.Index]; region.Bytes != nil && !region.Executable && base.present {

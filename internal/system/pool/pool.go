@@ -13,9 +13,9 @@ const maxBatch = 32
 // batchesAhead is how many batches a worker may finish while an earlier one is still running.
 const batchesAhead = 4
 
-// Worker does one item at a time.
+// Worker does one batch at a time.
 type Worker[In, Out any] interface {
-	Do(In) Out
+	Do(items []In, results []Out) // as many of one as of the other
 	Close()
 }
 
@@ -36,7 +36,7 @@ type pool[In, Out any] struct {
 // and never waits for more input to fill a batch. A worker starts when there is work for it.
 //
 // When ctx is done, or the caller stops, Map returns at once. It does not wait for a source that
-// is blocked or a worker that is busy; each ends after its current item.
+// is blocked or a worker that is busy; each ends after its current batch.
 func Map[In, Out any](ctx context.Context, jobs int, items iter.Seq[In], start func() Worker[In, Out]) iter.Seq[[]Out] {
 	return mapBatches(ctx, jobs, maxBatch, items, start)
 }
@@ -89,12 +89,7 @@ func (p *pool[In, Out]) work(ctx context.Context, start func() Worker[In, Out]) 
 	worker := start()
 	defer worker.Close()
 	for ; b != nil; items, b = p.take(ctx, items[:0]) {
-		for _, item := range items {
-			if ctx.Err() != nil {
-				return
-			}
-			b.results = append(b.results, worker.Do(item))
-		}
+		worker.Do(items, b.results)
 		close(b.done)
 	}
 }
@@ -111,7 +106,7 @@ func (p *pool[In, Out]) take(ctx context.Context, items []In) ([]In, *batch[Out]
 	for range min(len(p.waiting)/p.jobs, p.most-1) {
 		items = append(items, <-p.waiting)
 	}
-	b := &batch[Out]{results: make([]Out, 0, len(items)), done: make(chan struct{})}
+	b := &batch[Out]{results: make([]Out, len(items)), done: make(chan struct{})}
 	if !send(ctx, p.line, b) {
 		return nil, nil
 	}

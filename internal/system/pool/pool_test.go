@@ -16,8 +16,13 @@ type funcWorker struct {
 	open *atomic.Int32
 }
 
-func (w funcWorker) Do(n int) int { return w.do(n) }
-func (w funcWorker) Close()       { w.open.Add(-1) }
+func (w funcWorker) Do(items, results []int) {
+	for i, n := range items {
+		results[i] = w.do(n)
+	}
+}
+
+func (w funcWorker) Close() { w.open.Add(-1) }
 
 func starter(open *atomic.Int32, do func(int) int) func() Worker[int, int] {
 	return func() Worker[int, int] {

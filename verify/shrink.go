@@ -51,23 +51,19 @@ func newSearch[C candidate[C]](v *Verifier, generate func(C) (*stub.Stub, error)
 	return &search[C]{v, generate, memo[string, []symptom]{}, memo[outcome, string]{}}
 }
 
-// verify judges the stub of a signature as it was written, and shrinks each failure from its plain form.
-func (k *search[C]) verify(written C, pin signature.Pin, plainForm func() C) (*stub.Stub, Result, error) {
-	st, err := k.generate(written)
-	if err != nil {
-		return nil, Result{}, err
-	}
+// verify judges the stub of a signature as it was written, and shrinks each failure from that signature's plain form.
+func (k *search[C]) verify(st *stub.Stub, pin signature.Pin, plainForm func() C) (Result, error) {
 	s, err := k.verifier.open(st)
 	if err != nil {
-		return nil, Result{}, err
+		return Result{}, err
 	}
 	j, err := s.judge([]signature.Pin{pin}, s.options.Observers)
 	if err != nil {
-		return nil, Result{}, err
+		return Result{}, err
 	}
 	result, err := j.verdict()
 	if len(result.Findings) == 0 {
-		return st, result, err
+		return result, err
 	}
 	plain, smallest := plainForm(), map[symptom]string{}
 	for i := 0; i < len(result.Findings) && err == nil; i++ {
@@ -83,13 +79,13 @@ func (k *search[C]) verify(written C, pin signature.Pin, plainForm func() C) (*s
 		}
 	}
 	if err != nil || !slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.Reproducer == "" }) {
-		return st, result, err
+		return result, err
 	}
 	// Some failure needs the signature as it was written, and the engines have run other stubs since.
 	if s, err = k.verifier.open(st); err != nil {
-		return st, result, err
+		return result, err
 	}
-	return st, result, s.addReproducers(result.Findings, j.failures)
+	return result, s.addReproducers(result.Findings, j.failures)
 }
 
 // try judges a candidate's stub. Only its failures count, so a proof needs no witness.

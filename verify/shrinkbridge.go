@@ -45,7 +45,11 @@ func (k *BridgeShrinker) Verify(b *stub.BridgeData) (*stub.Stub, Result, error) 
 	plain := call{Func: b.Prototype.Func, from: b.From, to: b.To, language: b.Prototype.Language}
 	written := plain
 	written.text = b.Prototype.Text
-	s, result, err := k.search.verify(written, signature.Pin{}, func() call {
+	s, err := k.search.generate(written)
+	if err != nil {
+		return nil, Result{}, err
+	}
+	result, err := k.search.verify(s, signature.Pin{}, func() call {
 		plain.Params, plain.Results = unnamed(plain.Params), unnamed(plain.Results)
 		return plain
 	})

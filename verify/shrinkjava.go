@@ -22,7 +22,17 @@ func (v *Verifier) Shrinker(generate Generator) *Shrinker {
 // Verify generates a signature's stub and judges it. The findings speak of that stub;
 // their reproducers are of the smallest signature that fails in the same way.
 func (k *Shrinker) Verify(sig signature.Signature, pin signature.Pin) (*stub.Stub, Result, error) {
-	return k.search.verify(method{Signature: sig}, pin, func() method {
+	s, err := k.search.generate(method{Signature: sig})
+	if err != nil {
+		return nil, Result{}, err
+	}
+	result, err := k.VerifyGenerated(s, sig, pin)
+	return s, result, err
+}
+
+// VerifyGenerated is Verify for a signature whose stub the generator has already made.
+func (k *Shrinker) VerifyGenerated(s *stub.Stub, sig signature.Signature, pin signature.Pin) (Result, error) {
+	return k.search.verify(s, pin, func() method {
 		plain := method{signature.Signature{Static: sig.Static, Synchronized: sig.Synchronized, Return: sig.Return.Kind().Type()}, pin.Values}
 		for _, p := range sig.Params {
 			plain.Params = append(plain.Params, signature.Param{Type: p.Kind().Type()})

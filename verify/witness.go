@@ -15,7 +15,7 @@ const (
 
 // witnesses holds those that a batch has put off.
 type witnesses struct {
-	waiting [mostWaiting]witness
+	waiting [mostWaiting + 1]witness // the last place is for one that runs at once
 	count   int
 	mayWait bool
 	call    int // of the batch's function, that is under way
@@ -38,7 +38,7 @@ func (v *Verifier) Batch(count int, judge func(index int)) {
 	w := &v.witnesses
 	defer func() { w.count, w.mayWait = 0, false }()
 	for next := 0; next < count; {
-		for w.mayWait = true; next < count && w.count < mostWaiting-1; next++ {
+		for w.mayWait = true; next < count && w.count < mostWaiting; next++ {
 			w.call = next
 			judge(next)
 		}
@@ -70,7 +70,7 @@ func (j *judgement) witness() error {
 	script := w.nextScript()
 	if script.Size() > largestScript {
 		defer func() { *script = prove.Script{} }()
-	} else if w.mayWait && w.count < mostWaiting-1 { // the last place is for one that runs at once
+	} else if w.mayWait && w.count < mostWaiting {
 		w.waiting[w.count].call, w.waiting[w.count].contract = w.call, j.contract
 		w.count++
 		return nil

@@ -10,7 +10,6 @@ import (
 	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/system/pool"
 	"github.com/stubcheck/stubcheck/internal/text"
-	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )
 
@@ -60,7 +59,7 @@ func (p printer) print(t task) printout {
 	}
 	spelt, err := p.spell(t.Item)
 	if err != nil {
-		return printout{err: &signature.Error{Pos: t.Pos, Err: err}}
+		return printout{err: t.placed(err)}
 	}
 	return printout{text: spelt}
 }

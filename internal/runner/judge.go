@@ -11,7 +11,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/input"
 	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/system/pool"
-	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -27,25 +27,34 @@ func (j *judge) do(tasks, results []task, options verify.Options) {
 		j.verifier, _ = verify.New(options) // start has tried these options
 		j.shrinkers = map[*input.Generator]*verify.Shrinker{}
 	}
-	j.verifier.Batch(len(tasks), func(i int) {
-		if results[i] = tasks[i]; tasks[i].err == nil {
-			j.complete(&results[i])
+	// Each stage takes all the tasks in turn, which keeps its code in the CPU's caches.
+	var made []int
+	for i := range tasks {
+		t := &results[i]
+		if *t = tasks[i]; t.err != nil {
+			continue
 		}
+		s, err := t.Make()
+		if t.Stub, t.err = s, t.placed(err); err == nil {
+			made = append(made, i)
+		}
+	}
+	j.verifier.Batch(len(made), func(n int) {
+		t := &results[made[n]]
+		result, err := j.verify(&tasks[made[n]].Item, t.Stub)
+		t.Result, t.err = result, t.placed(err)
 	})
 }
 
-func (j *judge) complete(t *task) {
-	if t.Stub != nil {
-		t.Result, t.err = j.verifier.Verify(t.Stub, t.Pin)
-	} else {
-		if j.shrinkers[t.Generator] == nil {
-			j.shrinkers[t.Generator] = j.verifier.Shrinker(t.Generator.Emit)
-		}
-		t.Stub, t.Result, t.err = j.shrinkers[t.Generator].Verify(t.Signature, t.Pin)
+// verify shrinks the signature of a failure, if the item's stub had to be generated.
+func (j *judge) verify(item *input.Item, s *stub.Stub) (verify.Result, error) {
+	if item.Stub != nil {
+		return j.verifier.Verify(s, item.Pin)
 	}
-	if t.err != nil {
-		t.err = &signature.Error{Pos: t.Pos, Err: t.err}
+	if j.shrinkers[item.Generator] == nil {
+		j.shrinkers[item.Generator] = j.verifier.Shrinker(item.Generator.Emit)
 	}
+	return j.shrinkers[item.Generator].VerifyGenerated(s, item.Signature, item.Pin)
 }
 
 func (j *judge) close() {
@@ -55,7 +64,9 @@ func (j *judge) close() {
 	}
 }
 
-// InTurn judges the items one by one on the caller's goroutine, where a test's generator expects to run.
+const inTurnBatch = 64
+
+// InTurn judges the items on the caller's goroutine, where a test's generator expects to run.
 func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record, error] {
 	return func(yield func(*report.Record, error) bool) {
 		v, err := verify.New(options)
@@ -65,14 +76,24 @@ func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record,
 		}
 		j := judge{verifier: v, shrinkers: map[*input.Generator]*verify.Shrinker{}}
 		defer j.close()
-		for t := range tasks(items) {
-			if t.err == nil {
-				j.complete(&t)
+		batch := make([]task, 0, inTurnBatch)
+		finish := func() bool {
+			results := make([]task, len(batch))
+			j.do(batch, results, options)
+			batch = batch[:0]
+			for i := range results {
+				if !yield(&results[i].Record, results[i].err) {
+					return false
+				}
 			}
-			if !yield(&t.Record, t.err) {
+			return true
+		}
+		for t := range tasks(items) {
+			if batch = append(batch, t); len(batch) == inTurnBatch && !finish() {
 				return
 			}
 		}
+		finish()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/output/console"
 	"github.com/stubcheck/stubcheck/internal/output/report"
 	"github.com/stubcheck/stubcheck/internal/system/pool"
+	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/verify"
 )
 
@@ -57,6 +58,14 @@ func (r Runner) start() (*report.Report, error) {
 type task struct {
 	report.Record
 	err error
+}
+
+// placed says where the item of an error came from.
+func (t *task) placed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &signature.Error{Pos: t.Pos, Err: err}
 }
 
 func tasks(items input.Items) iter.Seq[task] {

@@ -8,10 +8,10 @@ import (
 )
 
 // maxBatch is how many items a worker takes at once: enough to hide the hand-off, few enough to keep memory low.
-const maxBatch = 32
+const maxBatch = 128
 
 // batchesAhead is how many batches a worker may finish while an earlier one is still running.
-const batchesAhead = 4
+const batchesAhead = 2
 
 // Worker does one batch at a time.
 type Worker[In, Out any] interface {

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
@@ -11,7 +12,8 @@ import (
 // It is not safe for concurrent use.
 type Decoder struct {
 	set     *disasm.Set
-	insts   map[encoding]*Inst
+	insts   []*Inst // an open hash table by encoding, which takes a third of a map's time
+	count   int
 	lengths [1 << 16]uint16 // by an instruction's first two bytes: a bit for each length seen
 }
 
@@ -22,22 +24,21 @@ const maxCached = 1 << 16
 
 // NewDecoder returns a decoder that has seen nothing yet.
 func NewDecoder(isa cpu.ISA) *Decoder {
-	return &Decoder{set: disasm.For(isa), insts: map[encoding]*Inst{}}
+	return &Decoder{set: disasm.For(isa), insts: make([]*Inst, 256)}
 }
 
 // Decode decodes the instruction that starts code, which must not be empty. The result is shared: do not change it.
 func (d *Decoder) Decode(code []byte) *Inst {
-	var window [16]byte
-	copy(window[:], code)
-	low, high := binary.LittleEndian.Uint64(window[:]), binary.LittleEndian.Uint64(window[8:])
-	prefix := func(length int) encoding {
-		return encoding{low & (1<<(8*length) - 1), high&(1<<(8*max(length-8, 0))-1) | uint64(length)<<56}
+	window := code
+	if len(code) < 16 {
+		window = append(make([]byte, 0, 16), code...)[:16]
 	}
+	all := encoding{binary.LittleEndian.Uint64(window), binary.LittleEndian.Uint64(window[8:])}
 	// No instruction is a prefix of another, so any that matches is the one.
-	lengths := &d.lengths[uint16(low)]
-	for length := 1; *lengths>>length != 0 && length <= len(code); length++ {
-		if *lengths>>length&1 != 0 {
-			if inst := d.insts[prefix(length)]; inst != nil {
+	lengths := &d.lengths[uint16(all.low)]
+	for rest := *lengths; rest != 0; rest &= rest - 1 {
+		if length := bits.TrailingZeros16(rest); length <= len(code) {
+			if inst := *d.placeOf(all.first(length)); inst != nil {
 				return inst
 			}
 		}
@@ -45,13 +46,42 @@ func (d *Decoder) Decode(code []byte) *Inst {
 	inst := d.compile(code)
 	// The length of any other instruction can be a guess.
 	if inst.Modelled() || inst.Class.Runs() {
-		if len(d.insts) >= maxCached {
-			clear(d.insts)
-		}
 		*lengths |= 1 << inst.Len
-		d.insts[prefix(inst.Len)] = inst
+		inst.encoding = all.first(inst.Len)
+		d.keep(inst)
 	}
 	return inst
+}
+
+func (e encoding) first(length int) encoding {
+	return encoding{e.low & (1<<uint(8*length) - 1), e.high&(1<<uint(8*max(length-8, 0))-1) | uint64(length)<<56}
+}
+
+// placeOf returns where the instruction of an encoding is kept, or would be.
+func (d *Decoder) placeOf(e encoding) **Inst {
+	high, low := bits.Mul64(e.low^0x9e37_79b9_7f4a_7c15, e.high^0xd6e8_feb8_6659_fd93)
+	for i := (high ^ low) * 0xbf58_476d_1ce4_e5b9 >> 32; ; i++ {
+		if place := &d.insts[i&uint64(len(d.insts)-1)]; *place == nil || (*place).encoding == e {
+			return place
+		}
+	}
+}
+
+func (d *Decoder) keep(inst *Inst) {
+	switch d.count++; {
+	case d.count > maxCached:
+		d.count = 1
+		clear(d.insts)
+	case 2*d.count > len(d.insts):
+		old := d.insts
+		d.insts = make([]*Inst, 2*len(old))
+		for _, kept := range old {
+			if kept != nil {
+				*d.placeOf(kept.encoding) = kept
+			}
+		}
+	}
+	*d.placeOf(inst.encoding) = inst
 }
 
 func (d *Decoder) compile(code []byte) *Inst {

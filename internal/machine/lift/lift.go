@@ -15,7 +15,8 @@ type Inst struct {
 	Order Order // of its accesses and its fence
 	Sight Sight
 
-	run semantics
+	run      semantics
+	encoding encoding // once a Decoder keeps it
 }
 
 // Sight is how much of the CPU's state can bear on what an instruction does. Each includes those before it.

@@ -32,6 +32,13 @@ func (m *Machine) openSlots() {
 
 func (s *slots) reset() { s.own = s.start }
 
+// ResetRegisters puts the Registers too as a process starts with them.
+func (m *Machine) ResetRegisters() {
+	*m.Registers() = Registers{}
+	m.SetSlot(lift.Flags, m.slots.start[lift.Flags])
+	m.SetSlot(lift.FPControl, m.slots.start[lift.FPControl])
+}
+
 // Slot returns what a slot of the machine's instruction set holds.
 func (m *Machine) Slot(slot lift.Slot) uint64 {
 	if slot == lift.Direction {

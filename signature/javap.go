@@ -21,7 +21,6 @@ const (
 var (
 	javapStart     = regexp.MustCompile(`^(?:Compiled from "|Classfile (?:[^(]*$|.*\.class$))`)
 	javapFileFact  = regexp.MustCompile(`^(?:Last modified|[\w-]+ checksum) `)
-	javapRemark    = regexp.MustCompile(`^(?:Warning: |Error: (?:Access Flags:|unknown attribute))`) // these lose no method
 	javapHeader    = regexp.MustCompile(`^(?:[a-z-]+ )*?(class|interface|module) ([^<]+?)(<.*?| (?:extends|implements|permits) .*?)?( \{(?:\s*(?://|#).*)?)?$`)
 	javapAttribute = regexp.MustCompile(`^(?:flags|[A-Z][\w.$]*(?: table)?):(?: |$)`)
 )
@@ -62,7 +61,7 @@ func cutDescriptorLabel(text string) (descriptor string, ok bool) {
 
 // readJavap takes the line if it is javap's. The text is the line without its margins.
 func (t *textReader) readJavap(line, text string) bool {
-	if javapRemark.MatchString(text) || t.skipsJavap(line, text) {
+	if isJavapRemark(text) || t.skipsJavap(line, text) {
 		return true
 	}
 	if strings.HasPrefix(text, "#") || strings.HasPrefix(text, "/") {
@@ -214,4 +213,9 @@ func (t *textReader) yieldHeld(sig Signature, err error) {
 		return
 	}
 	t.above, t.pending = methodAbove, Entry{Signature: sig, Pos: pos}
+}
+
+// isJavapRemark reports a complaint of javap's that loses no method.
+func isJavapRemark(text string) bool {
+	return strings.HasPrefix(text, "Warning: ") || strings.HasPrefix(text, "Error: Access Flags:") || strings.HasPrefix(text, "Error: unknown attribute")
 }

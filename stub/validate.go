@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/signature"
@@ -61,19 +60,25 @@ func (s *Stub) validateWrapper(own []*part) error {
 }
 
 func (s *Stub) validateSymbols(limit uint64) error {
-	owners := make(map[uint64]Symbol, len(s.Symbols))
-	for _, name := range slices.Sorted(maps.Keys(s.Symbols)) {
-		address := s.Symbols[name]
-		other, taken := owners[address]
+	type entry struct {
+		name    Symbol
+		address uint64
+	}
+	all := make([]entry, 0, 8)
+	for name, address := range s.Symbols {
+		all = append(all, entry{name, address})
+	}
+	slices.SortFunc(all, func(a, b entry) int { return cmp.Or(cmp.Compare(a.address, b.address), cmp.Compare(a.name, b.name)) })
+	for i, e := range all {
+		name, address := e.name, e.address
 		switch {
 		case address >= limit:
 			return fmt.Errorf("symbol %.200q at %#x is not below %#x, where addresses end on %s", name, address, limit, s.TargetName())
 		case s.Contains(address):
 			return fmt.Errorf("symbol %.200q at %#x lies inside the code", name, address)
-		case taken:
-			return fmt.Errorf("symbols %.200q and %.200q share the address %#x", other, name, address)
+		case i > 0 && all[i-1].address == address:
+			return fmt.Errorf("symbols %.200q and %.200q share the address %#x", all[i-1].name, name, address)
 		}
-		owners[address] = name
 	}
 	return nil
 }

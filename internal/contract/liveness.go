@@ -73,6 +73,9 @@ func (l liveness) extend(start, end int64, f fate) liveness {
 // change gives each byte of a range a new fate.
 func (l *liveness) change(start, end int64, to func(fate) fate) {
 	first, last := l.within(start-1, end+1) // with any neighbours, to join them
+	if last == first+1 && (*l)[first].grow(start, end, to(junkFate)) {
+		return
+	}
 	changed, done := make(liveness, 0, 8), start
 	for _, s := range (*l)[first:last] {
 		from, until := min(max(s.start, start), end), max(min(s.end, end), start)
@@ -80,6 +83,15 @@ func (l *liveness) change(start, end int64, to func(fate) fate) {
 		changed, done = changed.extend(from, until, to(s.fate)).extend(max(s.start, end), s.end, s.fate), until
 	}
 	*l = slices.Replace(*l, first, last, changed.extend(done, end, to(junkFate))...)
+}
+
+// grow takes in a range, if that adjoins the stretch and has its fate, as most writes to a frame do.
+func (s *stretch) grow(start, end int64, f fate) bool {
+	adjoins := s.fate == f && (s.start == end || s.end == start)
+	if adjoins {
+		s.interval = s.hull(interval{start, end})
+	}
+	return adjoins
 }
 
 // mergeLiveness returns ours where a condition holds, and theirs elsewhere.

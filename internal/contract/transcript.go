@@ -37,7 +37,7 @@ type Script struct {
 
 // Leg is the part of a run from the entry or a stop to the next stop.
 type Leg struct {
-	// What the caller or a callee does first.
+	// What the caller or a callee does first. The caller finds the CPU as a process starts with it.
 	Start  uint64
 	Sets   []SlotValue
 	Writes []Contents

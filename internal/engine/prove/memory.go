@@ -117,6 +117,17 @@ func (pv *Prover) Write(at contract.Place, value term.Term) {
 		r.cells = append(r.cells, cell{start, end, value})
 	}
 	first := firstCell(p.memory, start)
+	switch rest := p.memory[first:]; { // most writes cut no cell
+	case len(rest) > 0 && rest[0].start == start && rest[0].end == end:
+		rest[0].value = value
+		return
+	case len(rest) == 0 || end <= rest[0].start:
+		pv.budget.ticks += int64(len(rest)) / 64
+		p.memory = append(p.memory, cell{})
+		copy(p.memory[first+1:], rest)
+		p.memory[first] = cell{start, end, value}
+		return
+	}
 	last := first
 	for last < len(p.memory) && p.memory[last].start < end {
 		last++

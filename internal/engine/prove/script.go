@@ -53,7 +53,9 @@ func (pv *Prover) writeScript() (written bool) {
 			w.Written = append(w.Written, span)
 		}
 	}
-	leg, known := pv.depart(&r.entry, nil)
+	var fresh lift.State
+	fresh.Start(pv.Arena, pv.contract.ISA)
+	leg, known := pv.depart(&r.entry, &fresh)
 	seen := r.entry.writes[:0]
 	for i := range r.sightings {
 		s := &r.sightings[i]
@@ -106,7 +108,7 @@ func (pv *Prover) sampleOf(t term.Term, word int) uint64 {
 	return v.sample(word)
 }
 
-// depart starts a leg. Of the slots, it sets those that differ from an earlier state, or all.
+// depart starts a leg. Of the slots, it sets those that differ from an earlier state.
 func (pv *Prover) depart(d *departure, before *lift.State) (leg contract.Leg, known bool) {
 	w := pv.options.Script
 	if d.next == term.None { // after the trap, the run just goes on
@@ -115,7 +117,7 @@ func (pv *Prover) depart(d *departure, before *lift.State) (leg contract.Leg, kn
 	leg.Start, known = pv.evaluator.Eval(d.next)
 	first := len(w.slots)
 	for _, info := range lift.Slots(pv.contract.ISA) {
-		if slot := info.Slot; before == nil || slot == lift.Flags || d.cpu.Get(pv.Arena, slot) != before.Get(pv.Arena, slot) {
+		if slot := info.Slot; slot == lift.Flags || d.cpu.Get(pv.Arena, slot) != before.Get(pv.Arena, slot) {
 			value, has := d.cpu.Eval(pv.Arena, pv.evaluator, slot)
 			w.slots, known = append(w.slots, contract.SlotValue{Slot: info.Slot, Value: value}), known && has
 		}

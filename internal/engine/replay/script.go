@@ -31,6 +31,7 @@ func (r *Runner) follow(c *contract.Contract, script *contract.Script) (differen
 	if err := r.load(c, script.ReturnAddress, script.Destination, script.Mapped, script.Regions, script.Legs[0].Writes, false); err != nil {
 		return "", err
 	}
+	m.ResetRegisters()
 	for _, span := range script.Written {
 		m.Reserve(span)
 	}

@@ -64,7 +64,7 @@ func (j *judge) close() {
 	}
 }
 
-const inTurnBatch = 64
+const inTurnBatch = 128
 
 // InTurn judges the items on the caller's goroutine, where a test's generator expects to run.
 func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record, error] {

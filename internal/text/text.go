@@ -12,13 +12,16 @@ import (
 
 // Printable escapes, as Go would, every character of s that is not visible text or a space.
 func Printable(s string) string {
-	isHidden := func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
-	if !strings.ContainsFunc(s, isHidden) {
+	plain := 0
+	for plain < len(s) && ' ' <= s[plain] && s[plain] <= '~' {
+		plain++
+	}
+	if plain == len(s) {
 		return s
 	}
 	var b strings.Builder
 	for _, r := range s {
-		if isHidden(r) {
+		if !unicode.IsPrint(r) || r == utf8.RuneError {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)

@@ -10,11 +10,11 @@ import (
 // flows holds what instructions do, as the lifter has it: each has run once, on a variable for every register.
 type flows struct {
 	*term.Arena
-	decoder   *lift.Decoder
 	evaluator *term.Evaluator
 	start     lift.State
 	registers map[term.Term]contract.Spot // what each variable of start stands for
 	known     map[flowKey]*flow
+	seen      term.Map[struct{}] // scratch
 }
 
 type flowKey struct {
@@ -36,7 +36,7 @@ type transfer struct{ address, value term.Term }
 
 func (f *flows) open(isa cpu.ISA) {
 	a := term.New()
-	*f = flows{Arena: a, decoder: lift.NewDecoder(isa), evaluator: a.NewEvaluator(), registers: map[term.Term]contract.Spot{}, known: map[flowKey]*flow{}}
+	*f = flows{Arena: a, evaluator: a.NewEvaluator(), registers: map[term.Term]contract.Spot{}, known: map[flowKey]*flow{}}
 	f.start.Start(a, isa)
 	vary := func(slot lift.Slot, width int, spot contract.Spot) {
 		v := a.Var(width)
@@ -71,7 +71,7 @@ func (h *History) flowOf(step int) *flow {
 	if known := f.known[key]; known != nil {
 		return known
 	}
-	made := &flow{Inst: f.decoder.Decode(h.Contract.Code[key.offset:]), after: f.start}
+	made := &flow{Inst: lift.Decode(h.Contract.ISA, h.Contract.Code[key.offset:]), after: f.start}
 	if f.known[key] = made; !made.Modelled() {
 		return made
 	}
@@ -82,7 +82,7 @@ func (h *History) flowOf(step int) *flow {
 			made.writes, made.operands = made.writes|cpu.SetOf(spot.Reg), made.operands|f.registersIn(value)
 		}
 	})
-	made.operands |= f.registersIn(made.after.Get(f.Arena, lift.Flags))
+	made.operands |= f.registersIn(made.after.StatusFlags(f.Arena))
 	for _, store := range made.stores {
 		made.operands, made.pointers = made.operands|f.registersIn(store.value), made.pointers|f.registersIn(store.address)
 	}
@@ -94,13 +94,13 @@ func (h *History) flowOf(step int) *flow {
 
 // registersIn returns the general and vector registers on which a term depends.
 func (f *flows) registersIn(t term.Term) (set cpu.RegSet) {
-	seen := map[term.Term]bool{term.None: true}
+	f.seen.Reset()
 	var visit func(t term.Term)
 	visit = func(t term.Term) {
-		if seen[t] {
+		if _, seen := f.seen.Get(t); seen || t == term.None {
 			return
 		}
-		seen[t] = true
+		f.seen.Set(t, struct{}{})
 		switch node := f.Node(t); node.Op {
 		case term.OpVar:
 			if spot, isRegister := f.registers[t]; isRegister {

@@ -171,7 +171,7 @@ func formatARM64(code []byte, address uint64, name Namer) string {
 	}
 	raw, err := arm64asm.Decode(code)
 	if err != nil {
-		return formatBytes(code[:min(len(code), 4)])
+		return formatBytes(code)
 	}
 	text := strings.TrimSpace(arm64asm.GNUSyntax(raw))
 	for _, arg := range raw.Args {

@@ -127,4 +127,9 @@ func (s *Set) Format(code []byte, address uint64, name Namer) string {
 	})
 }
 
-func formatBytes(code []byte) string { return fmt.Sprintf("(bytes % x)", code) }
+// BytesShown is how many bytes Format gives in place of an instruction that it cannot spell.
+const BytesShown = 4
+
+func formatBytes(code []byte) string {
+	return fmt.Sprintf("(bytes % x)", code[:min(len(code), BytesShown)])
+}

@@ -136,7 +136,7 @@ func (mode x86) format(code []byte, address uint64, name Namer) string {
 	}
 	raw, ok := mode.raw(code)
 	if !ok {
-		return formatBytes(code[:min(len(code), 4)])
+		return formatBytes(code)
 	}
 	text := strings.ReplaceAll(x86asm.IntelSyntax(raw, 0, nil), " ptr ", " ")
 	next := address + uint64(raw.Len)

@@ -5,6 +5,8 @@
 package lift
 
 import (
+	"sync/atomic"
+
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
@@ -17,6 +19,7 @@ type Inst struct {
 
 	run      semantics
 	encoding encoding // once a Decoder keeps it
+	text     atomic.Pointer[string]
 }
 
 // Sight is how much of the CPU's state can bear on what an instruction does. Each includes those before it.

@@ -60,9 +60,9 @@ func (s *State) Eval(a *term.Arena, e *term.Evaluator, slot Slot) (value uint64,
 		value, known = value&^mask|bits<<shift&mask, known && has
 	}
 	if s.isa == cpu.ARM64 {
-		take(s.statusBits(a, &s.status), 0, arm64StatusMask)
+		take(s.StatusFlags(a), 0, arm64StatusMask)
 	} else {
-		take(s.statusBits(a, &s.status), 0, x86StatusMask)
+		take(s.StatusFlags(a), 0, x86StatusMask)
 		take(s.slots[Direction], x86DirectionBit, 1<<x86DirectionBit)
 	}
 	return value, known
@@ -75,6 +75,9 @@ func (s *State) Set(a *term.Arena, slot Slot, v term.Term) {
 		s.splitFlags(a, v)
 	}
 }
+
+// StatusFlags returns 32 bits laid out as Flags, of which only the status flags count.
+func (s *State) StatusFlags(a *term.Arena) term.Term { return s.statusBits(a, &s.status) }
 
 // SetStatusFlags replaces only the status flags, from 32 bits laid out as Flags.
 func (s *State) SetStatusFlags(_ *term.Arena, bits term.Term) {
@@ -96,7 +99,7 @@ func (s *State) Merge(a *term.Arena, cond term.Term, other *State) {
 
 func (s *State) mergeStatus(a *term.Arena, cond term.Term, other *lazyFlags) {
 	if !s.status.merge(a, cond, other) {
-		s.SetStatusFlags(a, a.Ite(cond, s.statusBits(a, &s.status), s.statusBits(a, other)))
+		s.SetStatusFlags(a, a.Ite(cond, s.StatusFlags(a), s.statusBits(a, other)))
 	}
 }
 
@@ -109,12 +112,11 @@ func (s *State) splitFlags(a *term.Arena, flags term.Term) {
 
 func (s *State) flags(a *term.Arena) term.Term {
 	if s.isa == cpu.ARM64 {
-		return a.Blend(arm64StatusMask, s.statusBits(a, &s.status), s.slots[Flags])
+		return a.Blend(arm64StatusMask, s.StatusFlags(a), s.slots[Flags])
 	}
-	return insert(a, a.Blend(x86StatusMask, s.statusBits(a, &s.status), s.slots[Flags]), x86DirectionBit, s.slots[Direction])
+	return insert(a, a.Blend(x86StatusMask, s.StatusFlags(a), s.slots[Flags]), x86DirectionBit, s.slots[Direction])
 }
 
-// statusBits returns 32 bits laid out as Flags, of which only the status flags count.
 func (s *State) statusBits(a *term.Arena, flags *lazyFlags) term.Term {
 	return flags.derive(a, func(source flagSource) term.Term {
 		switch {

@@ -113,6 +113,9 @@ func (a *Arena) fill(bit Term, width int) Term {
 // Blend takes the bits of mask from x, and the rest from y.
 func (a *Arena) Blend(mask uint64, x, y Term) Term {
 	width := a.Width(x)
+	if nx, ny := a.at(x), a.at(y); nx.op == OpConst && ny.op == OpConst {
+		return a.Const(width, nx.k&mask|ny.k&^mask)
+	}
 	result := None
 	for low := 0; low < width; {
 		from, run := y, bits.TrailingZeros64(mask>>low)

@@ -15,9 +15,11 @@ import (
 )
 
 func (s *section) addf(format string, args ...any) {
-	line := strings.TrimRight(text.Printable(fmt.Sprintf(format, args...)), " ")
-	_ = s.add(line, keyOf(line)) // our own hex is sound
+	line := tidy(fmt.Sprintf(format, args...))
+	_ = s.add(line, keyOf(line)) // only code can be unsound
 }
+
+func tidy(line string) string { return strings.TrimRight(text.Printable(line), " ") }
 
 // header holds the settings of a file's first stub. A later stub repeats only those in which it differs.
 func header(first *report.Record, skipped []verify.CheckID) *section {
@@ -123,13 +125,12 @@ func (s *section) addCode(st *stub.Stub, d detail) {
 	for _, r := range references {
 		s.addf("  at %d %s", r.Offset, r.Name)
 	}
-	if d == bytesOnly {
-		s.Code = code
+	if s.Code = code; d == bytesOnly {
 		return
 	}
 	for _, line := range listing.All(listing.Commented(st)) {
 		line.Bytes = code[line.Offset:][:len(line.Bytes)]
-		s.addf("  %s %-16x %s %4d  %s", codeMark, line.Bytes, commentMark, line.Offset, line.Annotated())
+		s.lines = append(s.lines, tidy(fmt.Sprintf("  "+codeMark+" %-16x "+commentMark+" %4d  %s", line.Bytes, line.Offset, line.Annotated())))
 	}
 }
 

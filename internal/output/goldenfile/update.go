@@ -1,6 +1,7 @@
 package goldenfile
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha256"
@@ -19,9 +20,9 @@ import (
 
 // spool holds the text of all the files of an update, none of which may be written until the input has ended well.
 type spool struct {
-	file *os.File
-	size int64
-	err  error
+	file   *os.File
+	writer *bufio.Writer // which keeps its first error
+	size   int64
 }
 
 // extent is a part of the spool.
@@ -32,15 +33,13 @@ func newSpool() (*spool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("an update needs a temporary file: %w", err)
 	}
-	return &spool{file: file}, nil
+	return &spool{file: file, writer: bufio.NewWriterSize(file, 64<<10)}, nil
 }
 
 func (s *spool) add(text string) extent {
 	e := extent{s.size, int64(len(text))}
 	s.size += e.size
-	if s.err == nil {
-		_, s.err = s.file.WriteString(text)
-	}
+	_, _ = s.writer.WriteString(text)
 	return e
 }
 
@@ -51,27 +50,32 @@ type update struct {
 	allowFailing bool
 	refused      bool
 
-	spool    *spool
-	sections []extent
-	sum      hash.Hash // of their text
+	spool   *spool
+	extents []extent
+	sum     hash.Hash // of their text
 }
 
 func newUpdate(path string, head *section, allowFailing bool, spool *spool) *update {
 	u := &update{path: path, head: head, allowFailing: allowFailing, spool: spool, sum: sha256.New()}
-	u.keep(head.text())
+	u.keep("", head.text())
 	return u
 }
 
 func (u *update) add(r *report.Record) {
 	u.refused = u.refused || r.Status != verify.Pass && !u.allowFailing
 	if !u.refused {
-		u.keep(record(r, u.head, listed).text())
+		u.keep("\n", record(r, u.head, listed).text())
 	}
 }
 
-func (u *update) keep(text string) {
+func (u *update) keep(gap, text string) {
 	u.sum.Write([]byte(text))
-	u.sections = append(u.sections, u.spool.add(text))
+	e := u.spool.add(gap + text)
+	if last := len(u.extents) - 1; last >= 0 && u.extents[last].start+u.extents[last].size == e.start {
+		u.extents[last].size += e.size
+	} else {
+		u.extents = append(u.extents, e)
+	}
 }
 
 func (u *update) settle(ctx context.Context) (State, string, error) {
@@ -92,18 +96,15 @@ func (u *update) settle(ctx context.Context) (State, string, error) {
 }
 
 func (u *update) write(ctx context.Context) error {
-	if u.spool.err != nil {
-		return fmt.Errorf("cannot write %s: %w", u.path, u.spool.err)
+	if err := u.spool.writer.Flush(); err != nil {
+		return fmt.Errorf("cannot write %s: %w", u.path, err)
 	}
 	file, err := atomicfile.Create(ctx, u.path)
 	if err != nil {
 		return err
 	}
 	defer file.Discard()
-	for i, e := range u.sections {
-		if i > 0 {
-			fmt.Fprintln(file)
-		}
+	for _, e := range u.extents {
 		if _, err := io.Copy(file, io.NewSectionReader(u.spool.file, e.start, e.size)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", u.path, err)
 		}

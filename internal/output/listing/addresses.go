@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -20,11 +20,11 @@ type Reference struct {
 }
 
 // spell replaces an address in an instruction's text by its name.
-func spell(s *stub.Stub, line Line) string {
+func spell(s *stub.Stub, line Line, names map[uint64]string) string {
 	if s.ISA() == cpu.ARM64 {
-		return spellARM64(s, line)
+		return spellARM64(s, line, names)
 	}
-	_, address, name := x86Address(s, line.Bytes, s.Base+uint64(line.Offset+len(line.Bytes)), addresses(s))
+	_, address, name := x86Address(s, line.Bytes, s.Base+uint64(line.Offset+len(line.Bytes)), names)
 	if name == "" {
 		return line.Text
 	}
@@ -37,9 +37,9 @@ func spell(s *stub.Stub, line Line) string {
 // Both are the same wherever the code and all that it refers to were placed.
 func WithoutAddresses(s *stub.Stub) (code []byte, references []Reference) {
 	code = bytes.Clone(s.Code)
-	set, names := disasm.For(s.ISA()), addresses(s)
+	names := addresses(s)
 	for offset := 0; offset < len(code); {
-		end := offset + set.Decode(s.Code[offset:]).Len
+		end := offset + lift.Decode(s.ISA(), s.Code[offset:]).Len
 		if offset < s.VerifiedEntry {
 			end = min(end, s.VerifiedEntry)
 		}

@@ -28,14 +28,15 @@ const (
 var arm64Number = regexp.MustCompile(`^([^#]*?, ?)(#|0x)[-0-9a-fx]+`)
 
 // spellARM64 gives an address's name in place of each part of it.
-func spellARM64(s *stub.Stub, line Line) string {
+func spellARM64(s *stub.Stub, line Line, names map[uint64]string) string {
 	const longest = 16
-	names := addresses(s)
 	for start := line.Offset; start >= 0 && start > line.Offset-longest; start -= 4 {
 		mask, address := arm64Address(s, start)
 		name := text.Printable(names[address])
+		if name == "" || start+len(mask) <= line.Offset {
+			continue
+		}
 		switch match := arm64Number.FindStringSubmatch(line.Text); {
-		case name == "" || start+len(mask) <= line.Offset:
 		case s.IsData(start):
 			return "(the address of " + name + ")"
 		case match != nil:

@@ -4,9 +4,10 @@ package listing
 import (
 	"fmt"
 	"sort"
+	"strconv"
 	"strings"
 
-	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -20,30 +21,45 @@ type Line struct {
 	Note   stub.Note
 }
 
-// Name returns the name of an address that the stub knows, or "". An offset in its code reads "@44".
-func Name(s *stub.Stub, address uint64) string {
-	if s.Contains(address) {
-		return fmt.Sprint("@", address-s.Base)
+// lister spells one stub.
+type lister struct {
+	*stub.Stub
+	labels []label
+	names  map[uint64]string // once one is asked for
+}
+
+func newLister(s *stub.Stub) *lister { return &lister{Stub: s, labels: labels(s)} }
+
+func (l *lister) addresses() map[uint64]string {
+	if l.names == nil {
+		l.names = addresses(l.Stub)
 	}
-	return text.Printable(addresses(s)[address])
+	return l.names
+}
+
+// Name returns the name of an address that the stub knows, or "". An offset in its code reads "@44".
+func Name(s *stub.Stub, address uint64) string { return (&lister{Stub: s}).name(address) }
+
+func (l *lister) name(address uint64) string {
+	if l.Contains(address) {
+		return "@" + strconv.FormatUint(address-l.Base, 10)
+	}
+	return text.Printable(l.addresses()[address])
 }
 
 // At returns the instruction at an offset.
-func At(s *stub.Stub, offset int) Line {
-	set, code := disasm.For(s.ISA()), s.Code[offset:]
-	line := Line{
-		Offset: offset,
-		Bytes:  code[:set.Decode(code).Len],
-		Text:   set.Format(code, s.Base+uint64(offset), func(address uint64) string { return Name(s, address) }),
-		Note:   stub.Note{Arg: stub.NoArg},
+func At(s *stub.Stub, offset int) Line { return newLister(s).at(offset) }
+
+func (l *lister) at(offset int) Line {
+	spelt, length := lift.Spell(l.ISA(), l.Code[offset:], l.Base+uint64(offset), l.name)
+	line := Line{Offset: offset, Bytes: l.Code[offset:][:length], Text: spelt, Note: stub.Note{Arg: stub.NoArg}}
+	if l.JNI != nil {
+		line.Text = spell(l.Stub, line, l.addresses())
 	}
-	if s.JNI != nil {
-		line.Text = spell(s, line)
+	if after := sort.Search(len(l.Notes), func(i int) bool { return l.Notes[i].Offset > offset }); after > 0 {
+		line.Note = l.Notes[after-1]
 	}
-	if after := sort.Search(len(s.Notes), func(i int) bool { return s.Notes[i].Offset > offset }); after > 0 {
-		line.Note = s.Notes[after-1]
-	}
-	for _, label := range labels(s) {
+	for _, label := range l.labels {
 		if label.offset == offset {
 			line.Labels = append(line.Labels, label.name)
 		}
@@ -72,10 +88,11 @@ func labels(s *stub.Stub) []label {
 
 // All returns the code in order. It starts afresh at the entry, whatever lies before it.
 func All(s *stub.Stub) []Line {
-	const usualLength = 4
-	lines, entry := make([]Line, 0, len(s.Code)/usualLength), labels(s)[0].offset
+	const usualLength = 3
+	l := newLister(s)
+	lines, entry := make([]Line, 0, len(s.Code)/usualLength), l.labels[0].offset
 	for offset := 0; offset < len(s.Code); {
-		line := At(s, offset)
+		line := l.at(offset)
 		if offset < entry {
 			line.Bytes = line.Bytes[:min(len(line.Bytes), entry-offset)]
 		}

@@ -63,6 +63,8 @@ const interrupted = 130
 // grace is how long a command has to tidy up after Ctrl-C. Only one that is blocked takes it all.
 const grace = time.Second
 
+var ballast []byte
+
 func main() {
 	// A closed pipe must fail the write, not kill the process before it has tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -73,8 +75,8 @@ func main() {
 	})
 
 	// Little stays alive from one stub to the next, so the collector would run every few hundred. This is never touched.
-	ballast := make([]byte, 24<<20)
-	defer runtime.KeepAlive(ballast)
+	// It starts a collection itself, which a short run is spared.
+	time.AfterFunc(30*time.Millisecond, func() { ballast = make([]byte, 24<<20) })
 
 	con := console.New(os.Stdout, os.Stderr)
 	code := exitCode(con, newApp(con).Run(ctx, os.Args))

@@ -84,8 +84,8 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 	case j.proof.Holds():
 		err = j.witness()
 	default:
-		err = j.runBatch(0, s.instance.FixedFrames(), func() bool { return true })
-		if err == nil && j.work < batchWork {
+		err = j.runBatch(0, s.instance.FixedFrames(), j.mayFindMore)
+		if err == nil && j.work < batchWork && j.mayFindMore() {
 			err = j.runWithoutTrap()
 		}
 	}
@@ -100,6 +100,12 @@ func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement,
 	}
 	j.dropExcused()
 	return j, err
+}
+
+// mayFindMore reports whether a frame could still add to the report. None can once each doubt has failed, as the rest is proved.
+func (j *judgement) mayFindMore() bool {
+	return !j.handedOver || j.proof.Guessed || j.proof.Truncated ||
+		slices.ContainsFunc(j.proof.Doubts, func(d prove.Doubt) bool { return d.Reason != "" || !j.has(d.Key) })
 }
 
 func (j *judgement) prove(options prove.Options) error {

@@ -37,6 +37,8 @@ type Options struct {
 // Proof is the outcome of an attempt.
 type Proof struct {
 	Doubts []Doubt
+	// Truncated says that there may be more doubts than are listed.
+	Truncated bool
 	// Guessed says that some path went through a gate whose effect is only guessed.
 	Guessed bool
 	// Merged says that an attempt with Unmerged could come out otherwise.
@@ -186,8 +188,12 @@ func (pv *Prover) settle() {
 	var doubted map[contract.Key]bool
 	for i := range pv.obligations {
 		o := &pv.obligations[i]
-		if doubted[o.Key] || len(pv.proof.Doubts) >= mostDoubts {
+		if doubted[o.Key] {
 			continue
+		}
+		if len(pv.proof.Doubts) >= mostDoubts {
+			pv.proof.Truncated = true
+			return
 		}
 		conds := pv.conds[o.from:o.to]
 		switch pv.satisfy(conds) {

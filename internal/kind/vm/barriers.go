@@ -29,7 +29,6 @@ type barriers struct {
 	pushed     contract.Ghost // the queue's index has moved
 	isMarking  contract.Ghost
 
-	queue         *contract.Region // its first free word
 	buffer, index term.Term
 	inSet         *contract.Region // the byte of the collection set for the global handle's object
 }
@@ -72,7 +71,7 @@ func (w *Code) declareCollectorMemory(p *contract.Path) {
 		}
 		b.index = p.Bounded("queue-index", p.WordBits(), term.Range{Max: mostQueueBytes, AlignBits: bits.TrailingZeros(uint(w.Word))}, sample)
 		b.buffer = p.Address("queue", mostQueueBytes, 8, p.AddressLimit(), min(w.Space.Thread+queueAt, p.AddressLimit()-mostQueueBytes-address.PageSize))
-		b.queue = p.Declare(contract.Region{
+		p.Declare(contract.Region{ // the queue's first free word
 			Name: "queue", Base: p.AddConst(p.Add(b.buffer, b.index), -uint64(w.Word)), End: int64(w.Word), Present: p.Not(p.IsZero(b.index)),
 			Rights: contract.Writable, Permit: w.watchQueue, Role: queueRegion,
 		})

@@ -38,26 +38,12 @@ func saved(t *testing.T, name string) (stubs []*stub.Stub) {
 	return stubs
 }
 
-func verdict(t *testing.T, options verify.Options, s *stub.Stub) verify.Result {
-	t.Helper()
-	v, err := verify.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer v.Close()
-	r, err := v.Verify(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
-
 func TestSavedStubsAreProvedAndSurviveAFile(t *testing.T) {
+	everyFrame := jnitest.Judge(t, verify.Options{Frames: 5, Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
 	for _, name := range savedKinds {
 		var written strings.Builder
 		for _, s := range saved(t, name) {
-			everyFrame := verify.Options{Frames: 5, Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}}
-			if r := verdict(t, everyFrame, s); !r.Proved || len(r.Unchecked) > 0 || string(s.Kind) != name {
+			if r := everyFrame(s); !r.Proved || len(r.Unchecked) > 0 || string(s.Kind) != name {
 				t.Errorf("%s: %+v", name, r)
 			}
 			if err := stub.Write(&written, s); err != nil {
@@ -72,6 +58,7 @@ func TestSavedStubsAreProvedAndSurviveAFile(t *testing.T) {
 }
 
 func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
+	judge := jnitest.Judge(t, verify.Options{})
 	for _, c := range []struct {
 		file        string
 		stub        int
@@ -108,7 +95,7 @@ func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
 		line := lines[slices.IndexFunc(lines, func(l listing.Line) bool { return regexp.MustCompile(c.instruction).MatchString(l.Text) })]
 		s.Code = bytes.Clone(s.Code)
 		jnitest.Blank(s.Code[line.Offset:][:len(line.Bytes)])
-		r := verdict(t, verify.Options{}, s)
+		r := judge(s)
 		if !slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return strings.Contains(string(f.Check)+" "+f.Message(), c.want) }) {
 			t.Errorf("%s without %s: want %q, got %s %v", c.file, line.Text, c.want, r.Status, r.Findings)
 		}
@@ -116,7 +103,7 @@ func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
 }
 
 func TestAnUpcallMustReturnTheAddressOfAResultInMemory(t *testing.T) {
-	r := verdict(t, verify.Options{}, saved(t, "defect")[0])
+	r := jnitest.Judge(t, verify.Options{})(saved(t, "defect")[0])
 	if len(r.Findings) != 1 || r.Findings[0].Check != verify.ResultCheck || !strings.Contains(r.Findings[0].Message(), "rax") {
 		t.Errorf("%s %v", r.Status, r.Findings)
 	}

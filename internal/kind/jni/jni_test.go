@@ -37,21 +37,6 @@ func saved(t *testing.T, pattern string) (stubs []*stub.Stub) {
 	return stubs
 }
 
-func judge(t *testing.T, options verify.Options) func(*stub.Stub) verify.Result {
-	v, err := verify.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(v.Close)
-	return func(s *stub.Stub) verify.Result {
-		r, err := v.Verify(s)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return r
-	}
-}
-
 func edited(s *stub.Stub, edit jnitest.Edit) *stub.Stub {
 	mutant := *s
 	mutant.Code = bytes.Clone(s.Code)
@@ -60,7 +45,7 @@ func edited(s *stub.Stub, edit jnitest.Edit) *stub.Stub {
 }
 
 func TestSavedWrappersAreProvedAndUnicornAgreesOnEveryForcedPath(t *testing.T) {
-	everyFixedFrame := judge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
+	everyFixedFrame := jnitest.Judge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
 	for _, s := range saved(t, "testdata/jdk*.json") {
 		if r := everyFixedFrame(s); !r.Proved || len(r.Unchecked) > 0 || r.Frames < 15 {
 			t.Errorf("%s: %+v", s.JNI.JVM, r)
@@ -70,7 +55,7 @@ func TestSavedWrappersAreProvedAndUnicornAgreesOnEveryForcedPath(t *testing.T) {
 }
 
 func TestVersion1ListsWhatItCannotCheck(t *testing.T) {
-	verdict := judge(t, verify.Options{})
+	verdict := jnitest.Judge(t, verify.Options{})
 	for _, s := range saved(t, "../../../testdata/release1/jdk*.json") {
 		var unchecked []verify.CheckID
 		r := verdict(s)
@@ -84,7 +69,7 @@ func TestVersion1ListsWhatItCannotCheck(t *testing.T) {
 }
 
 func TestPlantedFaultsAreFound(t *testing.T) {
-	stubs, verdict := saved(t, "testdata/jdk*.json"), judge(t, verify.Options{})
+	stubs, verdict := saved(t, "testdata/jdk*.json"), jnitest.Judge(t, verify.Options{})
 	for _, f := range jnitest.Faults {
 		if f.OnlyLive {
 			continue
@@ -103,7 +88,7 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 
 func TestTheDefectOfJDK25FailsWhereTheRegisterIsSpoilt(t *testing.T) {
 	s := saved(t, "testdata/defect.json")[0]
-	r := judge(t, verify.Options{})(s)
+	r := jnitest.Judge(t, verify.Options{})(s)
 	if len(r.Findings) != 1 || listing.At(s, r.Findings[0].Offset).Text != "mov r10d, class base" || !strings.Contains(r.Findings[0].Listing, "add r10, r10") {
 		t.Errorf("%s %v", r.Status, r.Findings)
 	}
@@ -112,7 +97,7 @@ func TestTheDefectOfJDK25FailsWhereTheRegisterIsSpoilt(t *testing.T) {
 // JDK-8390603 polls in the state _thread_in_vm, and JDK-8390604 in _thread_in_Java.
 func TestTheTransitionStateIsTheJVMs(t *testing.T) {
 	const inVM = 6
-	s, verdict := saved(t, "testdata/jdk25.json")[0], judge(t, verify.Options{})
+	s, verdict := saved(t, "testdata/jdk25.json")[0], jnitest.Judge(t, verify.Options{})
 	for _, state := range []uint32{inVM, s.JNI.States.InJava} {
 		newer := edited(s, func(lines []listing.Line, code []byte) {
 			store := lines[slices.IndexFunc(lines, func(l listing.Line) bool { return strings.HasSuffix(l.Text, "in transition") })]

@@ -94,7 +94,9 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 
 // watchStack keeps the wrapper from the words that a collection may be changing.
 func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
-	w.Order.Earlier.OweFor(p, a)
+	if w.Order.Earlier.OweFor(p, a); a.Write {
+		w.watchLockWord(p, a)
+	}
 	sp, _ := p.OffsetIn(p.Stack, p.SP())
 	keepsValue := a.Order&lift.Atomic != 0 && (!a.Write || a.Value == p.Read(a.Place, a.Size))
 	isFence := keepsValue && a.Offset <= sp && !w.Target.ISA.ReordersAccesses() // JDK 8 adds 0 to the word at SP

@@ -16,6 +16,7 @@ var (
 	recordsLock    = vm.StateCheck.Rule("keeps its lock where the JVM looks")
 	sparesMark     = vm.StateCheck.Rule("leaves a mark that is not its own")
 	marksFrame     = vm.StateCheck.Rule("marks its frame as native while it blocks")
+	displacesMark  = vm.StateCheck.Rule("keeps the displaced mark while the mark points at it")
 	updatesAtomic  = vm.OrderCheck.Rule("updates the mark atomically")
 )
 
@@ -107,6 +108,39 @@ func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 			v.Say("the wrapper overwrites a mark that is not its to change, so the lock's owner or its waiters would lose it")
 		})
 	})
+	if w.displaces() && p.Handovers() == 0 {
+		// Revoking a bias stores the free mark itself.
+		p.Given(p.All(ours, p.Not(p.Eq(a.Value, p.Read(a.Place, a.Size))), p.Not(p.Eq(a.Value, l.free))), func() {
+			requireDisplaced(p, p.Eq(p.Load(p.Simplify(a.Value), w.Word), l.free))
+		})
+	}
+}
+
+// displaces reports whether the fast way to lock moves the mark to the frame's lock word.
+func (w *Wrapper) displaces() bool {
+	state := w.lock.state
+	return w.Stub.Signature.Synchronized && w.JVM.Locks.Mode == stub.DisplacedMark && (state == unlocked || state == biasRevoked)
+}
+
+// requireDisplaced is for a lock word that the mark points at, and that any thread may so read.
+func requireDisplaced(p *contract.Path, holdsMark term.Term) {
+	p.Require(holdsMark, displacesMark.Key(), func(v *contract.Violation) {
+		v.Say("the mark points at a word that does not hold the displaced mark, so a thread that inflates the lock would give the object a wrong header")
+	})
+}
+
+// watchLockWord sees each store to the stack.
+func (w *Wrapper) watchLockWord(p *contract.Path, a contract.Access) {
+	record := w.JVM.LockRecord
+	if record == nil || !w.displaces() {
+		return
+	}
+	word := p.AddConst(w.FrameSP(p), uint64(record.Word))
+	if offset, known := p.OffsetIn(p.Stack, word); known && vm.Overlaps(a, int(offset), w.Word) {
+		p.Given(p.And(p.Eq(w.mark(p), word), p.Not(p.Recall(w.lock.exited))), func() {
+			requireDisplaced(p, p.Eq(a.Value, p.Read(a.Place, a.Size)))
+		})
+	}
 }
 
 // requireLockFields holds that the thread's record of its locks has so many more than at the entry.

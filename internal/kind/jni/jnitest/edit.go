@@ -73,6 +73,14 @@ func replace(with string, w ...string) Edit {
 	})
 }
 
+// postpone moves an instruction behind the next. Neither may depend on its address.
+func postpone(w ...string) Edit {
+	return func(lines []listing.Line, code []byte) {
+		first, second := way(w).in(lines, code), way(append(slices.Clip(w), "")).in(lines, code)
+		copy(first[:len(first)+len(second)], slices.Concat(second, first))
+	}
+}
+
 // exchange swaps two instructions of one length.
 func exchange(first, second way) Edit {
 	return func(lines []listing.Line, code []byte) {

@@ -78,6 +78,10 @@ var Faults = []Fault{
 		Edit: flip(0, 0xf0^0x90, "^lock cmpxchg")},
 	{Name: "unlocking is not atomic", Check: "ordering", Says: "without an atomic",
 		Edit: flip(0, 0xf0^0x90, native, "^lock cmpxchg")},
+	{Name: "the displaced mark is stored after the lock is taken", Flags: unbiased, Until: 22, Check: "thread-state", Says: "does not hold the displaced mark",
+		Edit: postpone(`^mov qword \[r13\], rax`)},
+	{Name: "the displaced mark is overwritten before the lock is given up", Until: 22, Check: "thread-state", Says: "does not hold the displaced mark",
+		Edit: flip(1, 0x8b^0x87, native, `^mov r13, qword \[rax\]`)}, // xchg
 	{Name: "a lost race to lock goes unseen", Flags: unbiased, Until: 22, Check: "thread-state", Says: "without the lock",
 		Edit: always("^lock cmpxchg", "^jz")},
 	{Name: "a lost race to unlock goes unseen", Since: 23, Check: "thread-state", Says: "not released", Path: "a race to unlock",

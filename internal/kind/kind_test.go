@@ -126,3 +126,32 @@ func TestBadFactsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARoutineIsKnownOnlyByItsWholeName(t *testing.T) {
+	const (
+		wrongMethod = "Shared Runtime wrong_method_blob"
+		shenandoah  = "ShenandoahRuntime::load_reference_barrier_strong"
+		zgc         = "ZBarrierSetRuntime::load_barrier_on_oop_field_preloaded"
+	)
+	judge := jnitest.Judge(t, verify.Options{})
+	for _, c := range []struct {
+		file     string
+		old, new stub.Symbol
+		want     verify.Status
+	}{
+		{"c2i", wrongMethod, "wrong_method_blob (shared runtime)", verify.Pass},
+		{"c2i", wrongMethod, "Shared Runtime wrong_method_abstract_blob", verify.Unsupported},
+		{"c2i", wrongMethod, wrongMethod + "+0x8", verify.Unsupported},
+		{"../jni/testdata/jdk25", "forward_exception", "forward_exception_stub (stub gen)", verify.Pass},
+		{"../jni/testdata/jdk25", "SafepointBlob", "SafepointBlob of a loop", verify.Unsupported},
+		{"../jni/testdata/jdk25-shenandoah", shenandoah, shenandoah + "_narrow", verify.Unsupported},
+		{"../jni/testdata/jdk25-zgc", zgc, zgc + "_store_good", verify.Unsupported},
+	} {
+		s := saved(t, c.file)[0]
+		s.Symbols[c.new] = s.Symbols[c.old]
+		delete(s.Symbols, c.old)
+		if r := judge(s); r.Status != c.want {
+			t.Errorf("%s: %s %s %v", c.new, r.Status, r.Reason, r.Findings)
+		}
+	}
+}

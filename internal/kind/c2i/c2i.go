@@ -31,9 +31,9 @@ var (
 var Routines = []contract.Routine{interpreterEntry, fixCallSite, wrongMethod, hotspot.ICMiss, vm.KeepAlive, vm.LoadBarrier}
 
 var callees = []vm.Callee[*Adapter]{
-	{Part: "fixup_callers_callsite", Routine: &fixCallSite, Arrive: (*Adapter).callFixCallSite},
-	{Part: "wrong_method", Routine: &wrongMethod, Arrive: (*Adapter).atWrongMethod},
-	{Part: "ic_miss", Routine: &hotspot.ICMiss, Arrive: func(a *Adapter, p *contract.Path, _ *contract.Gate) term.Term { return a.AtICMiss(p) }},
+	{Name: "SharedRuntime::fixup_callers_callsite", Routine: &fixCallSite, Arrive: (*Adapter).callFixCallSite},
+	{Name: "wrong_method_stub", Routine: &wrongMethod, Arrive: (*Adapter).atWrongMethod},
+	{Name: "wrong_method_blob", Routine: &wrongMethod, Arrive: (*Adapter).atWrongMethod},
 }
 
 var (
@@ -80,6 +80,7 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Adapter, error) {
 	}
 	a.Contract().Enter = a.enter
 	vm.Bind(a.Contract(), a, callees)
+	a.BindICMiss()
 	for _, events := range []vm.Event{
 		compiled, uninitialised, uninitialised | initialisedByUs, weakLoader, weakLoader | noHolder,
 		weakLoader | vm.Marking, weakLoader | vm.Marking | vm.FullQueue | vm.StaleResult | compiled,

@@ -58,7 +58,7 @@ func New(st *stub.Stub, skip []contract.CheckID) (*Stub, error) {
 	}
 	c := s.Contract()
 	c.Enter, c.End = s.enter, s.end
-	vm.Bind(c, s, []vm.Callee[*Stub]{{Part: "DowncallLinker::capture_state", Routine: &captureState, Arrive: (*Stub).callCaptureState}})
+	vm.Bind(c, s, []vm.Callee[*Stub]{{Name: "DowncallLinker::capture_state", Routine: &captureState, Arrive: (*Stub).callCaptureState}})
 	s.AddDestination(function, s.callFunction)
 	if s.LeavesJava {
 		for _, events := range []vm.Event{vm.Suspension, vm.SafepointPending, vm.GuardOff, vm.Watermark, vm.SafepointPending | vm.GuardOff} {

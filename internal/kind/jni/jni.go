@@ -67,6 +67,7 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Wrapper, error) {
 		c.Unchecked = append(c.Unchecked, uncheckedInVersion1...)
 	}
 	vm.Bind(c, w, callees)
+	w.BindICMiss()
 	w.addScenarios()
 	return w, nil
 }

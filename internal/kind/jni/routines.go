@@ -41,17 +41,17 @@ var Routines = []contract.Routine{
 type standIn = vm.StandIn[*Wrapper]
 
 var callees = []vm.Callee[*Wrapper]{
-	{Part: string(stub.NativeFunction), Routine: &nativeFunction, Arrive: (*Wrapper).callNative},
-	{Part: "ic_miss", Routine: &hotspot.ICMiss, Arrive: func(w *Wrapper, p *contract.Path, _ *contract.Gate) term.Term { return w.AtICMiss(p) }},
-	{Part: "SafepointBlob", Routine: &returnPoll, Arrive: leave},
-	{Part: "method_entry_barrier", Routine: &entryBarrier, Arrive: (*Wrapper).callEntryBarrier},
-	{Part: "complete_monitor_locking_C", Routine: &monitorEnter, Arrive: (*Wrapper).callMonitorEnter},
-	{Part: "complete_monitor_unlocking_C", Routine: &monitorExit, Arrive: (*Wrapper).callMonitorExit},
-	{Part: "forward_exception", Routine: &forwardException, Arrive: leave},
-	{Part: "forward exception", Routine: &forwardException, Arrive: leave},
-	{Part: "dtrace_method_entry", Routine: &methodProbe, Arrive: probeAfter(0)},
-	{Part: "dtrace_method_exit", Routine: &methodProbe, Arrive: probeAfter(1)},
-	{Part: "rc_trace_method_entry", Routine: &methodProbe, Arrive: probeAfter(-1)},
+	{Name: string(stub.NativeFunction), Routine: &nativeFunction, Arrive: (*Wrapper).callNative},
+	{Name: "SafepointBlob", Routine: &returnPoll, Arrive: leave},
+	{Name: "method_entry_barrier", Routine: &entryBarrier, Arrive: (*Wrapper).callEntryBarrier},
+	{Name: "nmethod_entry_barrier", Routine: &entryBarrier, Arrive: (*Wrapper).callEntryBarrier},
+	{Name: "SharedRuntime::complete_monitor_locking_C", Routine: &monitorEnter, Arrive: (*Wrapper).callMonitorEnter},
+	{Name: "SharedRuntime::complete_monitor_unlocking_C", Routine: &monitorExit, Arrive: (*Wrapper).callMonitorExit},
+	{Name: "forward_exception", Routine: &forwardException, Arrive: leave},
+	{Name: "forward exception", Routine: &forwardException, Arrive: leave},
+	{Name: "SharedRuntime::dtrace_method_entry", Routine: &methodProbe, Arrive: probeAfter(0)},
+	{Name: "SharedRuntime::dtrace_method_exit", Routine: &methodProbe, Arrive: probeAfter(1)},
+	{Name: "SharedRuntime::rc_trace_method_entry", Routine: &methodProbe, Arrive: probeAfter(-1)},
 }
 
 // leave is for the routines that stand for a return. The path's end judges it.

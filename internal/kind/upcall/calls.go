@@ -35,9 +35,9 @@ const (
 )
 
 var callees = []vm.Callee[*Stub]{
-	{Part: "UpcallLinker::on_entry", Routine: &enterJVM, Arrive: (*Stub).callEnter},
-	{Part: "upcall_stub_load_target", Routine: &loadTarget, Arrive: (*Stub).callLoadTarget},
-	{Part: "UpcallLinker::on_exit", Routine: &leaveJVM, Arrive: (*Stub).callLeave},
+	{Name: "UpcallLinker::on_entry", Routine: &enterJVM, Arrive: (*Stub).callEnter},
+	{Name: "upcall_stub_load_target", Routine: &loadTarget, Arrive: (*Stub).callLoadTarget},
+	{Name: "UpcallLinker::on_exit", Routine: &leaveJVM, Arrive: (*Stub).callLeave},
 }
 
 var (

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/hotspot"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -40,40 +41,53 @@ var (
 // StandIn is what happens at a routine, under a kind's contract.
 type StandIn[K any] func(kind K, p *contract.Path, g *contract.Gate) term.Term
 
-// Callee is one of HotSpot's routines, known by a part of its name that has lasted from JDK 8 to 25.
+// Callee is one of HotSpot's routines, under one of the names that it has had. Only a whole name counts, since
+// a longer one is often a sibling that does something else.
 type Callee[K any] struct {
-	Part    string
+	Name    string
 	Routine *contract.Routine
 	Arrive  StandIn[K]
 }
 
 var callees = []Callee[*Code]{
-	{"check_special_condition_for_native_trans", &Safepoint, (*Code).callSafepoint},
-	{"reguard_yellow_pages", &Reguard, (*Code).callReguard},
+	{"JavaThread::check_special_condition_for_native_trans", &Safepoint, (*Code).callSafepoint},
+	{"SharedRuntime::reguard_yellow_pages", &Reguard, (*Code).callReguard},
 	{"verify_mxcsr", &VerifyMXCSR, (*Code).callVerifyMXCSR},
 	{"verify_spcw", &VerifyMXCSR, (*Code).callVerifyMXCSR},
 }
 
 var threadCallees = []Callee[*Code]{{string(stub.CurrentThread), &CurrentThread, (*Code).callCurrentThread}}
 
+var missCallees = []Callee[*Code]{{"ic_miss_stub", &hotspot.ICMiss, (*Code).atICMiss}, {"ic_miss_blob", &hotspot.ICMiss, (*Code).atICMiss}}
+
 var barrierCallees = []Callee[*Code]{
-	{"g1_wb_pre", &KeepAlive, (*Code).callKeepAlive},
-	{"write_ref_field_pre", &KeepAlive, (*Code).callKeepAlive},
-	{"::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
-	{"::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
-	{"load_reference_barrier_phantom", &LoadBarrier, loadBarrierFor(true)},
-	{"load_reference_barrier_strong", &LoadBarrier, loadBarrierFor(false)},
+	{"SharedRuntime::g1_wb_pre", &KeepAlive, (*Code).callKeepAlive},
+	{"G1BarrierSetRuntime::write_ref_field_pre_entry", &KeepAlive, (*Code).callKeepAlive},
+	{"ShenandoahRuntime::write_ref_field_pre_entry", &KeepAlive, (*Code).callKeepAlive},
+	{"ShenandoahRuntime::write_ref_field_pre", &KeepAlive, (*Code).callKeepAlive},
+	{"ZBarrierSetRuntime::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
+	{"ZBarrierSetRuntime::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
+	{"XBarrierSetRuntime::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
+	{"XBarrierSetRuntime::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
+	{"ShenandoahRuntime::load_reference_barrier_phantom", &LoadBarrier, loadBarrierFor(true)},
+	{"ShenandoahRuntime::load_reference_barrier_strong", &LoadBarrier, loadBarrierFor(false)},
 }
 
 // Bind gives their stand-ins to the gates that are among some callees.
 func Bind[K any](c *contract.Contract, kind K, callees []Callee[K]) {
 	for i := range c.Gates {
-		g := &c.Gates[i]
-		if known := slices.IndexFunc(callees, func(c Callee[K]) bool { return strings.Contains(g.Symbol, c.Part) }); known >= 0 {
+		g, name := &c.Gates[i], bareName(c.Gates[i].Symbol)
+		if known := slices.IndexFunc(callees, func(c Callee[K]) bool { return c.Name == name }); known >= 0 {
 			g.Routine = callees[known].Routine.ID
 			g.Arrive = func(p *contract.Path) term.Term { return callees[known].Arrive(kind, p, g) }
 		}
 	}
+}
+
+// bareName drops the words by which newer releases say which generator made a routine.
+func bareName(symbol string) string {
+	symbol = strings.TrimPrefix(symbol, "Shared Runtime ")
+	return strings.TrimSuffix(strings.TrimSuffix(symbol, " (shared runtime)"), "_stub (stub gen)")
 }
 
 func loadBarrierFor(weak bool) StandIn[*Code] {
@@ -90,6 +104,11 @@ func (w *Code) CallRuntime(p *contract.Path, g *contract.Gate, words int, state 
 	}
 	return c
 }
+
+// BindICMiss is for a kind that has an unverified entry.
+func (w *Code) BindICMiss() { Bind(w.Contract(), w, missCallees) }
+
+func (w *Code) atICMiss(p *contract.Path, _ *contract.Gate) term.Term { return w.AtICMiss(p) }
 
 func (w *Code) callCurrentThread(p *contract.Path, g *contract.Gate) term.Term {
 	c := p.CallRoutine(g, 0)

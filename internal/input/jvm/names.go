@@ -53,3 +53,20 @@ func (vm *hotSpot) symbol(names ...string) uint64 {
 	vm.lacks("the symbol " + strings.Join(names, " or "))
 	return 0
 }
+
+// nameLoopPolls leaves their shared name to just that one of the handlers of polls which serves a return.
+// The address is that of its blob, whose header lies before its code.
+func nameLoopPolls(blobs []symbols.Blob, returnHandler uint64) {
+	const shared = "SafepointBlob"
+	nearest := ^uint64(0)
+	for _, b := range blobs {
+		if b.Name == shared && b.Start >= returnHandler {
+			nearest = min(nearest, b.Start)
+		}
+	}
+	for i, b := range blobs {
+		if b.Name == shared && b.Start != nearest {
+			blobs[i].Name += " of a loop"
+		}
+	}
+}

@@ -69,6 +69,7 @@ func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
 		return b
 	}
 	if vm.hasSymbols() {
+		nameLoopPolls(vm.symbols.Blobs, vm.word(vm.symbol("SharedRuntime::_polling_page_return_handler_blob")))
 		b.accessor, b.getLockWord, b.getLocked = vm.newAccessor(), vm.symbol("frame::get_native_monitor"), vm.symbol("frame::get_native_receiver")
 	}
 	b.shared = vm.facts(r.values, b.methods[main].address)

@@ -136,27 +136,38 @@ func (m *Method) AtICMiss(p *contract.Path) term.Term {
 
 // RequireCallIntact holds that a routine could make the call again, as if the stub had never run.
 func (m *Method) RequireCallIntact(p *contract.Path, rule *contract.Rule, when string) {
-	intact := func(arg int, at callconv.Location, want term.Term, name func() string) {
-		key, size := rule.Of(arg), p.Width(want)/8
-		key.Arg = max(arg, contract.NoArg)
-		p.RequireSame(want, p.Get(at, p.Stack.Base, size), p.SpotOf(at, p.Stack.Base), key, func(v *contract.Violation) {
-			v.Say("%s is not intact %s", name(), when)
-		})
-		if at.OnStack() && arg >= 0 {
-			p.RequireLive(p.Stack.At(int64(at.Offset)), contract.Part{Role: contract.RoleIncoming, Arg: arg, Size: size})
-		}
-	}
 	p.RequireReturnAddress(rule, when)
 	if class := m.Target.ExpectedClass; rule == missKeepsCall {
-		intact(contract.NoArg, callconv.Location{Reg: class}, p.EntryReg(class), func() string { return "the expected class" })
+		m.requireIntact(p, rule, contract.NoArg, callconv.Location{Reg: class}, p.EntryReg(class), when)
 	}
+	m.RequireArgumentsIntact(p, rule, when)
+	p.RequireCallerState(rule, p.EntryOffset(), when)
+}
+
+// RequireArgumentsIntact holds that the receiver and the arguments are where the caller put them.
+func (m *Method) RequireArgumentsIntact(p *contract.Path, rule *contract.Rule, when string) {
 	if m.Receiver != nil {
-		intact(Receiver, m.Plan.Receiver, m.Receiver.Base, func() string { return m.ArgName(Receiver) })
+		m.requireIntact(p, rule, Receiver, m.Plan.Receiver, m.Receiver.Base, when)
 	}
 	for i := range m.Args {
-		intact(i, m.Plan.Java.Args[i], m.Args[i].Passed, func() string { return m.ArgName(i) })
+		m.requireIntact(p, rule, i, m.Plan.Java.Args[i], m.Args[i].Passed, when)
 	}
-	p.RequireCallerState(rule, p.EntryOffset(), when)
+}
+
+// requireIntact takes NoArg for the expected class.
+func (m *Method) requireIntact(p *contract.Path, rule *contract.Rule, arg int, at callconv.Location, want term.Term, when string) {
+	key, size := rule.Of(arg), p.Width(want)/8
+	key.Arg = max(arg, contract.NoArg)
+	p.RequireSame(want, p.Get(at, p.Stack.Base, size), p.SpotOf(at, p.Stack.Base), key, func(v *contract.Violation) {
+		name := "the expected class"
+		if arg != contract.NoArg {
+			name = m.ArgName(arg)
+		}
+		v.Say("%s is not intact %s", name, when)
+	})
+	if at.OnStack() && arg >= 0 {
+		p.RequireLive(p.Stack.At(int64(at.Offset)), contract.Part{Role: contract.RoleIncoming, Arg: arg, Size: size})
+	}
 }
 
 // LeftFor reports whether a path has ended at a routine.

@@ -97,6 +97,7 @@ func (w *Wrapper) mayChangeMark() term.Term {
 
 func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 	l := &w.lock
+	w.requireEntryBarrier(p) // a call that is made again would take the lock twice
 	if o := w.JVM.Ordering; o != nil && !o.OneProcessor {
 		p.Require(term.Bool(a.Order&lift.Atomic != 0), updatesAtomic.Key(), func(v *contract.Violation) {
 			v.Say("the mark word is updated without an atomic instruction, so two threads could both take the lock, or one sleep for ever")

@@ -7,10 +7,9 @@ import (
 )
 
 var (
-	pollsOnReturn  = vm.StateCheck.Rule("polls once the frame is gone")
-	forwardsRight  = vm.StateCheck.Rule("forwards just a pending exception")
-	savesPollPC    = vm.StateCheck.Rule("saves the poll's PC")
-	barrierInFrame = vm.StateCheck.Rule("enters the barrier with its frame built")
+	pollsOnReturn = vm.StateCheck.Rule("polls once the frame is gone")
+	forwardsRight = vm.StateCheck.Rule("forwards just a pending exception")
+	savesPollPC   = vm.StateCheck.Rule("saves the poll's PC")
 )
 
 // slowPaths holds, for each, whether the JVM has asked for it and the wrapper has yet to take it.
@@ -36,10 +35,6 @@ func (w *Wrapper) notePoll(p *contract.Path) {
 	if sp, known := p.OffsetIn(p.Stack, p.SP()); known && sp == p.EntryOffset() && p.Handovers() > 0 {
 		p.Record(w.slow.returnPollPC, p.Word(w.Stub.Base+uint64(p.Offset)))
 	}
-}
-
-func (w *Wrapper) requireEntryBarrier(p *contract.Path) {
-	w.RequireTaken(p, w.slow.entryBarrier, entryBarrier.ID, "it would use a stale mirror, or run while the collector unloads it")
 }
 
 func (w *Wrapper) requireProbe(p *contract.Path, which string) {
@@ -68,19 +63,6 @@ func (w *Wrapper) requireSlowPathsTaken(p *contract.Path, forwards, polls bool) 
 			v.Say("an exception is forwarded, but none is pending, so the JVM would crash")
 		}
 	})
-}
-
-func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term {
-	c := w.CallRuntime(p, g, 0, w.JVM.States.InJava)
-	p.Require(term.Bool(w.Stub.FrameWords == nil || c.SP == w.FrameSP(p)), barrierInFrame.Key(), func(v *contract.Violation) {
-		v.Say("the entry barrier is called without just the wrapper's frame on the stack, so it could not unwind that frame")
-	})
-	p.Record(w.slow.entryBarrier, term.False)
-	c.Keeps.Whole |= w.Target.ISA.General()
-	for _, reg := range w.Target.Java.Floats {
-		c.Keeps.Low |= 1 << reg
-	}
-	return c.Return()
 }
 
 func (w *Wrapper) callProbe(p *contract.Path, g *contract.Gate, owedAt int) term.Term {

@@ -29,6 +29,11 @@ func Lines(s *stub.Stub) []listing.Line {
 type way []string
 
 func (w way) in(lines []listing.Line, code []byte) []byte {
+	line := w.line(lines)
+	return code[line.Offset:][:len(line.Bytes)]
+}
+
+func (w way) line(lines []listing.Line) listing.Line {
 	at := -1
 	for _, pattern := range w {
 		matches := regexp.MustCompile(pattern).MatchString
@@ -38,7 +43,7 @@ func (w way) in(lines []listing.Line, code []byte) []byte {
 		}
 		at += 1 + next
 	}
-	return code[lines[at].Offset:][:len(lines[at].Bytes)]
+	return lines[at]
 }
 
 // Blank turns an instruction into nops.

@@ -1,0 +1,32 @@
+package jni
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/machine/term"
+)
+
+// The entry barrier mends the objects that the code embeds. If it cannot, it drops the frame and has the call made again.
+
+var (
+	barrierInFrame   = vm.StateCheck.Rule("enters the barrier with its frame built")
+	barrierKeepsCall = contract.CallCheck.Rule("enters the barrier with the call intact")
+)
+
+func (w *Wrapper) requireEntryBarrier(p *contract.Path) {
+	w.RequireTaken(p, w.slow.entryBarrier, entryBarrier.ID, "it would use a stale mirror, or run while the collector unloads it")
+}
+
+func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term {
+	c := w.CallRuntime(p, g, 0, w.JVM.States.InJava)
+	p.Require(term.Bool(w.Stub.FrameWords == nil || c.SP == w.FrameSP(p)), barrierInFrame.Key(), func(v *contract.Violation) {
+		v.Say("the entry barrier is called without just the wrapper's frame on the stack, so it could not unwind that frame")
+	})
+	w.RequireArgumentsIntact(p, barrierKeepsCall, "at "+entryBarrier.ID+", which may have the call made again")
+	p.Record(w.slow.entryBarrier, term.False)
+	c.Keeps.Whole |= w.Target.ISA.General()
+	for _, reg := range w.Target.Java.Floats {
+		c.Keeps.Low |= 1 << reg
+	}
+	return c.Return()
+}

@@ -1,6 +1,8 @@
 package jni
 
 import (
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
@@ -28,5 +30,33 @@ func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term
 	for _, reg := range w.Target.Java.Floats {
 		c.Keeps.Low |= 1 << reg
 	}
-	return c.Return()
+	next := c.Return()
+	w.spoilEarlyWork(p)
+	return next
+}
+
+// spoilEarlyWork leaves the wrapper only the call and the JVM's own registers, since any other may hold the mirror as it was.
+func (w *Wrapper) spoilEarlyWork(p *contract.Path) {
+	isa, kept, dice := w.Target.ISA, w.Target.Preserved(), p.Dice.Aside()
+	keep := func(at callconv.Location) {
+		if !at.OnStack() {
+			kept |= cpu.SetOf(at.Reg)
+		}
+	}
+	if w.Receiver != nil {
+		keep(w.Plan.Receiver)
+	}
+	for _, at := range w.Plan.Java.Args {
+		keep(at)
+	}
+	for reg := range ((isa.General() | cpu.SetOf(w.Target.Java.Floats...)) &^ kept).All() {
+		p.SetReg(reg, p.Input("stale-"+isa.RegName(reg), p.Width(p.Reg(reg)), dice.Junk()))
+	}
+}
+
+// watchEarlyMirror sees each store to the stack, where the barrier would not find a copy of the mirror.
+func (w *Wrapper) watchEarlyMirror(p *contract.Path, a contract.Access) {
+	if w.Receiver == nil && a.Value == w.objects.holder[atEntry].Base {
+		w.requireEntryBarrier(p)
+	}
 }

@@ -95,6 +95,7 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 // watchStack keeps the wrapper from the words that a collection may be changing.
 func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	if w.Order.Earlier.OweFor(p, a); a.Write {
+		w.watchEarlyMirror(p, a)
 		w.watchLockWord(p, a)
 	}
 	sp, _ := p.OffsetIn(p.Stack, p.SP())

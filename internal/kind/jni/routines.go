@@ -16,7 +16,7 @@ var (
 	returnPoll = contract.Routine{
 		ID: "return_poll", NoReturn: true, Doc: "Stops for a safepoint once the frame is gone, and then returns for the wrapper.",
 	}
-	entryBarrier = contract.Routine{ID: "entry_barrier", Doc: "Readies the wrapper for a concurrent collector. It keeps every argument register."}
+	entryBarrier = contract.Routine{ID: "entry_barrier", Doc: "Readies the wrapper for a concurrent collector. It needs the call intact, and keeps only that and the JVM's own registers."}
 	monitorEnter = contract.Routine{
 		ID: "monitor_enter", Params: []contract.Field{vm.ObjectParam, vm.Pointer("lock"), vm.Pointer("thread")},
 		Doc: "Takes a lock that the wrapper cannot, and may inflate it. Objects move meanwhile.",

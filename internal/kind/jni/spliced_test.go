@@ -1,6 +1,7 @@
 package jni_test
 
 import (
+	"encoding/binary"
 	"testing"
 
 	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
@@ -10,7 +11,7 @@ import (
 
 const barrierTest = "entry barrier value"
 
-var before = jnitest.Before
+var before, replace = jnitest.Before, jnitest.Replace
 
 // jdk25 returns the wrappers of jnitest.Signature, and of a static method with no lock.
 func jdk25(t *testing.T) (usual, static *stub.Stub) {
@@ -30,4 +31,14 @@ func TestTheCallIsIntactAtTheEntryBarrier(t *testing.T) {
 	s, _ := jdk25(t)
 	mustFail(t, jnitest.Fault{Check: "call", Says: "the receiver is not intact at entry_barrier"}, s,
 		before(exchange, barrierTest), before(exchange, "call .*entry_barrier", ""))
+}
+
+func TestAMirrorFromBeforeTheEntryBarrierDoesNotCount(t *testing.T) {
+	_, s := jdk25(t)
+	load := string(binary.LittleEndian.AppendUint64([]byte("\x49\xbe"), uint64(s.JNI.Class.Mirror))) // mov r14, mirror
+	const store = "\x4c\x89\x74\x24\x30"                                                             // mov [rsp+0x30], r14
+	mustFail(t, jnitest.Fault{Check: "oop-map", Says: "holds no object", Path: "an armed entry barrier"}, s,
+		before(load, barrierTest), replace("", "mov r14, mirror"))
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "stale mirror"}, s,
+		before(load+store, barrierTest), replace("", "mov r14, mirror"), replace("", "mov r14, mirror", ""))
 }

@@ -12,6 +12,7 @@ import (
 
 var (
 	barrierInFrame   = vm.StateCheck.Rule("enters the barrier with its frame built")
+	barrierEndsEntry = contract.FrameCheck.Rule("ends the barrier at frame_complete")
 	barrierKeepsCall = contract.CallCheck.Rule("enters the barrier with the call intact")
 )
 
@@ -24,6 +25,7 @@ func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term
 	p.Require(term.Bool(w.Stub.FrameWords == nil || c.SP == w.FrameSP(p)), barrierInFrame.Key(), func(v *contract.Violation) {
 		v.Say("the entry barrier is called without just the wrapper's frame on the stack, so it could not unwind that frame")
 	})
+	w.requireGuardInPlace(&c)
 	w.RequireArgumentsIntact(p, barrierKeepsCall, "at "+entryBarrier.ID+", which may have the call made again")
 	p.Record(w.slow.entryBarrier, term.False)
 	c.Keeps.Whole |= w.Target.ISA.General()
@@ -33,6 +35,20 @@ func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term
 	next := c.Return()
 	w.spoilEarlyWork(p)
 	return next
+}
+
+// requireGuardInPlace holds that the barrier ends at frame_complete, from which the JVM counts back to the guard.
+func (w *Wrapper) requireGuardInPlace(c *contract.Call) {
+	if w.Stub.FrameComplete == nil {
+		return
+	}
+	back := *w.Stub.FrameComplete
+	if w.Target.ISA == cpu.ARM64 {
+		back -= 8 // the guard, and a branch over it
+	}
+	c.Require(c.Eq(c.Back, c.Word(w.Stub.Base+uint64(back))), barrierEndsEntry.Key(), func(v *contract.Violation) {
+		v.Say("the entry barrier does not end at frame_complete, so the JVM would write its guard over other code")
+	})
 }
 
 // spoilEarlyWork leaves the wrapper only the call and the JVM's own registers, since any other may hold the mirror as it was.

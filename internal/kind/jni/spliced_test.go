@@ -42,3 +42,9 @@ func TestAMirrorFromBeforeTheEntryBarrierDoesNotCount(t *testing.T) {
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "stale mirror"}, s,
 		before(load+store, barrierTest), replace("", "mov r14, mirror"), replace("", "mov r14, mirror", ""))
 }
+
+func TestTheEntryBarrierEndsAtFrameComplete(t *testing.T) {
+	s, _ := jdk25(t)
+	*s.FrameComplete += 5 // one instruction
+	mustFail(t, jnitest.Fault{Check: "frame", Says: "does not end at frame_complete"}, s)
+}

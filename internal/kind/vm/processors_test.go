@@ -117,6 +117,7 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 		{"the exclusive store does not release", exclusives, func(s *stub.Stub) { dropBit(at(s, "^stlxr"), ordered) }, "ordering", "displaced mark"},
 		{"an ordered store in place of the exclusive one", exclusives, func(s *stub.Stub) { put(at(s, "^stlxr"), 0xc89ffe6d, 0x14000009) }, "ordering", "without an atomic"},
 		{"the mirror may be read before the guard", exclusives, func(s *stub.Stub) { put(at(s, "^dmb ishld"), nop) }, "ordering", "guard"},
+		{"the frame is complete too late for the guard", exclusives, func(s *stub.Stub) { *s.FrameComplete += 4 }, "frame", "does not end at frame_complete"},
 
 		{"the fence below SP changes its word", i386, func(s *stub.Stub) { at(s, "^lock add")[5] = 1 }, "memory", "below the usable stack"},
 		{"the fence below SP is not locked", i386, func(s *stub.Stub) { at(s, "^lock add")[0] = 0x90 }, "memory", "below the usable stack"},

@@ -9,7 +9,10 @@ import (
 	"github.com/stubcheck/stubcheck/stub"
 )
 
-var staysAtTop = vm.StateCheck.Rule("stays at the lock stack's top")
+var (
+	staysAtTop = vm.StateCheck.Rule("stays at the lock stack's top")
+	listsLock  = vm.StateCheck.Rule("keeps its lock on the lock stack")
+)
 
 // lockStack is the thread's list of the objects that it has locked without a monitor. It may have any depth.
 type lockStack struct {
@@ -87,6 +90,16 @@ func (w *Wrapper) watchLockStack(p *contract.Path, a contract.Access) term.Term 
 
 func (w *Wrapper) pushedTop(p *contract.Path) term.Term {
 	return p.AddConst(w.lock.stack.top, uint64(w.Word))
+}
+
+// requireStillListed holds that the runtime finds on the lock stack a lock that it has not taken off itself.
+func (w *Wrapper) requireStillListed(p *contract.Path, when string) {
+	if w.JVM.Locks.Mode != stub.LockStack || w.lock.stack.window.End == 0 {
+		return
+	}
+	p.Require(p.Or(p.Recall(w.lock.entered), p.Eq(p.Load(w.entry(p, 0), w.Word), w.holder(p))), listsLock.Key(), func(v *contract.Violation) {
+		v.Say("the lock stack has lost the locked object %s, so the runtime would not find that the thread holds it", when)
+	})
 }
 
 // mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.

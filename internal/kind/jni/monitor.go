@@ -116,6 +116,7 @@ func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term 
 	w.requireSameLockWord(&c)
 	w.RequireField(p, vm.LeavesField, w.JVM.Thread.PendingException, p.Word(0), when, "which that routine treats as fatal")
 	w.requireLockFields(p, 1, p.Recall(l.heldTop), when)
+	w.requireStillListed(p, when)
 	p.Record(l.exited, term.True)
 	if facts.HeldCount != 0 {
 		w.SetField(p, facts.HeldCount, l.count)

@@ -26,6 +26,13 @@ func mustFail(t *testing.T, want jnitest.Fault, s *stub.Stub, splices ...jnitest
 	}
 }
 
+func mustPass(t *testing.T, s *stub.Stub, splices ...jnitest.Splice) {
+	t.Helper()
+	if r := jnitest.Judge(t, verify.Options{})(jnitest.Spliced(s, splices...)); !r.Proved {
+		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}
+
 func TestTheCallIsIntactAtTheEntryBarrier(t *testing.T) {
 	const exchange = "\x48\x87\xd6" // xchg rsi, rdx
 	s, _ := jdk25(t)
@@ -47,4 +54,17 @@ func TestTheEntryBarrierEndsAtFrameComplete(t *testing.T) {
 	s, _ := jdk25(t)
 	*s.FrameComplete += 5 // one instruction
 	mustFail(t, jnitest.Fault{Check: "frame", Says: "does not end at frame_complete"}, s)
+}
+
+// loadTop is mov r13d, [r15+top].
+func loadTop(s *stub.Stub) string {
+	return string(binary.LittleEndian.AppendUint32([]byte("\x45\x8b\xaf"), uint32(s.JNI.Locks.StackTop)))
+}
+
+func TestMonitorExitNeedsTheEntryOnTheLockStack(t *testing.T) {
+	const pop, push = "^sub dword .*lock stack top", "^add dword .*lock stack top"
+	s, _ := jdk25(t)
+	clears := before("\x4b\xc7\x44\x2f\xf8\x00\x00\x00\x00", pop) // mov qword [r15+r13-8], 0
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "has lost the locked object"}, s, clears)
+	mustPass(t, s, clears, before(loadTop(s)+"\x4b\x89\x1c\x2f", push)) // mov [r15+r13], rbx
 }

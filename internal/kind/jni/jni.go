@@ -110,6 +110,7 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	p.CheckClaims()
 
 	w.collect(p, holder, afterNativeCall)
+	w.waitDuringCall(p)
 	w.contendDuringCall(p)
 	w.AskForSlowPaths(p)
 	p.Record(w.slow.probe, w.askForProbe(p, exitProbe))

@@ -226,7 +226,7 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 			}
 		})
 	})
-	w.requireLockFields(p, 0, l.stack.top, when)
+	w.requireLockFields(p, 0, p.Recall(l.stack.lastTop), when)
 	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
 		w.RequireField(p, marksFrame, mark, l.outer, when, "so a virtual thread's frames would be frozen the wrong way")
 	}

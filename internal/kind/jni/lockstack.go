@@ -17,7 +17,8 @@ var (
 // lockStack is the thread's list of the objects that it has locked without a monitor. It may have any depth.
 type lockStack struct {
 	top       term.Term        // at the entry, as an offset in the thread
-	window    *contract.Region // the word below that top, and the free one at it
+	lastTop   contract.Ghost   // once the lock is released
+	window    *contract.Region // the word below that top, and the free one at it; under a caller's lock, one more below
 	neighbour term.Term        // how far from the holder the object in the word below lies
 }
 
@@ -30,7 +31,7 @@ func (w *Wrapper) declareLockStack(p *contract.Path) {
 	case lockStackFull:
 		s.top, s.neighbour, window.End = p.Const(32, uint64(facts.StackEnd)), p.Input("lock-neighbour", p.WordBits(), 0), 0
 	case heldByCaller:
-		tops.Min += word
+		tops.Min, window.Start = tops.Min+word, 2*window.Start
 		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Word(0)
 	default:
 		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Bounded("lock-neighbour", p.WordBits(), others, 64)
@@ -46,6 +47,9 @@ func (w *Wrapper) declareLockStack(p *contract.Path) {
 		w.setEntry(p, 0, p.Input("lock-stack", p.WordBits(), 0))
 	}
 	w.setEntry(p, -1, p.Add(w.holder(p), s.neighbour))
+	if window.Start < -int64(word) {
+		w.setEntry(p, -2, p.Input("older-lock", p.WordBits(), 0))
+	}
 }
 
 // entry returns the address of a word of the lock stack, counting from the first free one at the entry.
@@ -100,6 +104,28 @@ func (w *Wrapper) requireStillListed(p *contract.Path, when string) {
 	p.Require(p.Or(p.Recall(w.lock.entered), p.Eq(p.Load(w.entry(p, 0), w.Word), w.holder(p))), listsLock.Key(), func(v *contract.Violation) {
 		v.Say("the lock stack has lost the locked object %s, so the runtime would not find that the thread holds it", when)
 	})
+}
+
+// waitDuringCall is a native function that calls wait. That gives this thread the monitor, and takes the holder off the
+// lock stack, for a caller's lock too. The words above the new top keep what they held.
+func (w *Wrapper) waitDuringCall(p *contract.Path) {
+	l, facts := &w.lock, &w.JVM.Locks
+	if !w.Stub.Signature.Synchronized || facts.Mode != stub.LockStack || l.state != unlocked && l.state != heldByCaller {
+		return
+	}
+	hasMonitor, lowered := p.Or(p.Recall(l.entered), w.Force(p, p.Flag("waits", false), waitInCall)), l.stack.top
+	w.setEntry(p, 0, w.holder(p))
+	w.setEntry(p, -1, p.Add(w.holder(p), l.stack.neighbour))
+	if l.state == heldByCaller {
+		lowered = p.AddConst(lowered, -uint64(w.Word))
+		p.Given(hasMonitor, func() { w.setEntry(p, -2, p.AddConst(w.holder(p), vm.HeaderSize)) })
+	}
+	top := p.Ite(hasMonitor, lowered, w.pushedTop(p)) // one choice, as a nested one would need the solver
+	w.SetField(p, facts.StackTop, top)
+	p.Record(l.heldTop, top)
+	p.Record(l.stack.lastTop, p.Ite(hasMonitor, lowered, l.stack.top))
+	p.Record(l.entered, hasMonitor)
+	p.Given(hasMonitor, func() { w.inflate(p) })
 }
 
 // mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.

@@ -129,6 +129,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	if l.races != [2]term.Term{term.False, term.False} {
 		p.Contend = w.contend
 	}
+	l.stack.lastTop = p.NewGhost(l.stack.top)
 	l.isInflated, l.entered, l.exited = p.NewGhost(l.isMonitor), p.NewGhost(term.False), p.NewGhost(term.False)
 	l.word, l.wordHolds, l.heldMark, l.heldTop = p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0)), p.NewGhost(l.first), p.NewGhost(p.Const(32, 0))
 }

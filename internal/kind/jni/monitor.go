@@ -122,7 +122,7 @@ func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term 
 		w.SetField(p, facts.HeldCount, l.count)
 	}
 	if facts.Mode == stub.LockStack {
-		w.SetField(p, facts.StackTop, l.stack.top)
+		w.SetField(p, facts.StackTop, p.Recall(l.stack.lastTop))
 	}
 	return c.Return()
 }

@@ -68,3 +68,9 @@ func TestMonitorExitNeedsTheEntryOnTheLockStack(t *testing.T) {
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "has lost the locked object"}, s, clears)
 	mustPass(t, s, clears, before(loadTop(s)+"\x4b\x89\x1c\x2f", push)) // mov [r15+r13], rbx
 }
+
+func TestTheLockStackMayShrinkDuringTheCall(t *testing.T) {
+	const top = "^mov r13d, .*lock stack top"
+	s, _ := jdk25(t)
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "not released", Path: "waits on the lock"}, s, before(loadTop(s), "^lea rdi"), replace("", top))
+}

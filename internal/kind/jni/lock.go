@@ -43,6 +43,21 @@ func (w *Wrapper) contend(p *contract.Path) {
 	p.Given(w.Force(p, race, raceToLock<<calls), func() { w.inflate(p) })
 }
 
+// ageDuringCall changes the rest of the mark of a lock that has no monitor, wherever that now lies.
+func (w *Wrapper) ageDuringCall(p *contract.Path) {
+	l, facts := &w.lock, &w.JVM.Locks
+	switch {
+	case w.displaces():
+		p.Given(p.Not(p.Or(p.Recall(l.entered), p.IsZero(p.Recall(l.word)))), func() { w.setLockWord(p, p.Simplify(p.Recall(l.word)), l.freed) })
+	case w.Stub.Signature.Synchronized && facts.Mode == stub.LockStack:
+		held := p.Xor(l.freed, p.Word(uint64(facts.Unlocked)))
+		p.Given(p.Not(p.Recall(l.isInflated)), func() {
+			p.Store(w.holder(p), held)
+			p.Record(l.heldMark, held)
+		})
+	}
+}
+
 // contendDuringCall inflates the lock. To end a bias, the JVM first fills in the frame's lock word.
 func (w *Wrapper) contendDuringCall(p *contract.Path) {
 	l, record := &w.lock, w.JVM.LockRecord
@@ -51,19 +66,19 @@ func (w *Wrapper) contendDuringCall(p *contract.Path) {
 	}
 	p.Given(w.Happens(p, "inflates", inflationInCall), func() {
 		p.Given(p.And(term.Bool(l.takesBias()), p.Not(p.Recall(l.entered))), func() {
-			w.setLockWord(p, p.AddConst(w.FrameSP(p), uint64(record.Word)))
+			w.setLockWord(p, p.AddConst(w.FrameSP(p), uint64(record.Word)), p.Word(notRecursive))
 		})
 		w.inflate(p)
 	})
 }
 
-// setLockWord leaves a lock word as the runtime does for a lock that has a monitor.
-func (w *Wrapper) setLockWord(p *contract.Path, word term.Term) {
+// setLockWord fills a lock word, as the JVM does.
+func (w *Wrapper) setLockWord(p *contract.Path, word, value term.Term) {
 	p.Record(w.lock.word, word)
-	p.Record(w.lock.wordHolds, p.Word(notRecursive))
+	p.Record(w.lock.wordHolds, value)
 	p.Each(word, w.Word, func(at contract.Place, _ term.Term) {
 		if p.Owns(at, w.Word) {
-			p.Write(at, p.Word(notRecursive))
+			p.Write(at, value)
 		}
 	})
 }
@@ -156,7 +171,7 @@ func (w *Wrapper) requireLockFields(p *contract.Path, more uint64, top term.Term
 }
 
 func (w *Wrapper) hasBias(p *contract.Path, mark term.Term) term.Term {
-	return p.Eq(p.And(mark, p.Word(^uint64(biasAge))), w.lock.biased)
+	return p.Eq(p.And(mark, p.Word(^uint64(ageBits))), w.lock.biased)
 }
 
 func (w *Wrapper) requireLocked(c *contract.Call) {
@@ -213,7 +228,7 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 		return
 	}
 	p.Given(p.Not(p.Recall(l.exited)), func() {
-		mark, want := w.mark(p), l.free
+		mark, want := w.mark(p), l.freed
 		released := p.Eq(mark, want)
 		if l.state == heldByCaller || l.takesBias() {
 			want = p.Recall(l.heldMark)
@@ -222,6 +237,9 @@ func (w *Wrapper) requireUnlocked(p *contract.Path) {
 		p.Require(p.And(p.Not(p.Recall(l.entered)), released), releasesLock.Key(), func(v *contract.Violation) {
 			v.Say("the lock is not released, so the next thread that wants it would wait for ever")
 			if got := p.Number(mark); p.Recall(l.isInflated) == term.False {
+				if want == l.freed && (got^p.Number(want))%(1<<patternBits) == 0 {
+					v.Say("the lock is released with a wrong or an old mark, so the object would lose its hash or its age")
+				}
 				v.Values(text.Hex(p.Number(want), w.Word), text.Hex(got, w.Word)).FoundAt(contract.InMemory(p.Number(w.holder(p))), got^p.Number(want)).Aside = true
 			}
 		})

@@ -48,7 +48,7 @@ var lockStateNames = [...]string{
 // They stayed the same for as long as HotSpot had biased locking.
 const (
 	patternBits = 3
-	biasAge     = 0x78
+	ageBits     = 0x78
 
 	sampleHashAndAge = 0x7fff_f878
 )
@@ -60,7 +60,8 @@ type lock struct {
 	isMonitor term.Term // at the entry
 
 	first    term.Term // the mark at the entry
-	free     term.Term // the mark that a fast lock must put back
+	free     term.Term // the mark with no lock, before the native call
+	freed    term.Term // the one that a fast lock must put back after it
 	inflated term.Term // the mark once it has a monitor
 	biased   term.Term // the mark once it is biased to this thread, less its age
 	mayBias  term.Term // whether this thread may take the bias
@@ -113,6 +114,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 		w.declareBias(p, class.At(int64(facts.PrototypeOffset)))
 	}
 	p.Write(holder.At(0), l.first)
+	w.declareLaterMark(p)
 	w.declareLockFields(p)
 	w.declareLockOrder(p)
 	if l.isMonitor == term.True {
@@ -151,6 +153,18 @@ func (w *Wrapper) declareMark(p *contract.Path) {
 	if l.first = l.free; l.state == heldByCaller || l.state == heldByAnother {
 		l.first = p.Ite(l.isMonitor, l.inflated, held)
 	}
+}
+
+// declareLaterMark lets a collection age the object during the native call. With a lock stack it may also gain a hash,
+// where a displaced mark would first be given a monitor.
+func (w *Wrapper) declareLaterMark(p *contract.Path) {
+	l, dice, changes := &w.lock, p.Dice.Aside(), uint64(ageBits)
+	if w.JVM.Locks.Mode == stub.LockStack {
+		if changes = ^uint64(1<<patternBits - 1); w.JVM.Class.FieldOffset == 0 {
+			changes &= 1<<w.JVM.Class.FieldShift - 1
+		}
+	}
+	l.freed = p.Blend(changes, p.Input("later-mark", p.WordBits(), dice.Roll()&sampleHashAndAge), l.free)
 }
 
 // markInAStack returns a mark that points at a lock word in some frame. Within a page of SP, that is a caller's.

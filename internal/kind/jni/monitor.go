@@ -77,7 +77,7 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 	p.Given(p.Not(light), func() {
 		w.inflate(p)
 		p.Record(l.entered, term.True)
-		w.setLockWord(p, c.Arg(1))
+		w.setLockWord(p, c.Arg(1), p.Word(notRecursive))
 	})
 	if count := w.JVM.Locks.HeldCount; count != 0 {
 		w.SetField(p, count, p.AddConst(l.count, 1))

@@ -74,3 +74,11 @@ func TestTheLockStackMayShrinkDuringTheCall(t *testing.T) {
 	s, _ := jdk25(t)
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "not released", Path: "waits on the lock"}, s, before(loadTop(s), "^lea rdi"), replace("", top))
 }
+
+func TestTheMarkMayChangeDuringTheCall(t *testing.T) {
+	for _, file := range []string{"testdata/jdk25.json", "testdata/jdk8-unbiased.json"} {
+		mustFail(t, jnitest.Fault{Check: "thread-state", Says: "lose its hash or its age"}, saved(t, file)[0],
+			before("\x48\x89\x44\x24\x28", "^lock cmpxchg"),                         // mov [rsp+0x28], rax
+			before("\x4c\x8b\x6c\x24\x28", "call native_function", "^lock cmpxchg")) // mov r13, [rsp+0x28]
+	}
+}

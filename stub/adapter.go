@@ -30,6 +30,9 @@ type AdapterData struct {
 	// Each of these is present if a c2i adapter owes that barrier.
 	ClassInit *AdapterClassInit `json:"class_init,omitempty"`
 	Loader    *AdapterLoader    `json:"loader,omitempty"`
+
+	// PastClassInit is the offset in a c2i adapter's code of the entry that skips the first of those, or 0.
+	PastClassInit int `json:"past_class_init,omitempty"`
 }
 
 // AdapterClassInit says when a static method may run: once its class is initialised, or in the thread that initialises it.
@@ -61,6 +64,7 @@ func (v *jniValidator) adapter() {
 	for _, offset := range offsets {
 		v.inRange("an offset in the adapter object", offset, 0, MaxMetadata-v.word)
 	}
+	v.inRange("adapter.past_class_init", a.PastClassInit, 0, len(v.stub.Code)-1)
 	v.field("adapter.callee_target", a.CalleeTarget, v.word)
 	v.require(a.SenderSP == nil || *a.SenderSP < 64 && v.stub.ISA().General().Has(*a.SenderSP), "adapter.sender_sp must be a general register")
 }

@@ -155,3 +155,25 @@ func TestARoutineIsKnownOnlyByItsWholeName(t *testing.T) {
 		}
 	}
 }
+
+func TestC2IIsJudgedWhereItSkipsTheBarrierForTheClass(t *testing.T) {
+	const pastBarrier = "^cmp rbx, 0x0"
+	s, judge := saved(t, "c2i")[1], jnitest.Judge(t, verify.Options{})
+	lose := func(w ...string) jnitest.Splice { return jnitest.Replace("", append([]string{pastBarrier}, w...)...) }
+	// The barrier leaves the class in r10, but only for a static method.
+	if r := judge(jnitest.Spliced(s, lose("^mov r10"), lose("^mov r10", ""), lose("^mov r10", "", ""))); r.Status != verify.Fail {
+		t.Errorf("with the class from the barrier: %s %s", r.Status, r.Reason)
+	}
+
+	lines := jnitest.Lines(s)
+	s.Adapter.PastClassInit = lines[slices.IndexFunc(lines, func(l listing.Line) bool { return strings.HasPrefix(l.Text, pastBarrier[1:]) })].Offset
+	if r := judge(s); !r.Proved {
+		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+	early := jnitest.Spliced(s,
+		jnitest.Before("\x4c\x8b\x5b\x08", "^movzx"),             // mov r11, [rbx+8]
+		jnitest.Replace("\x4d\x8b\xd3", pastBarrier, "^mov r10")) // mov r10, r11
+	if r := judge(early); len(r.Findings) == 0 || !strings.Contains(r.Findings[0].Path, "past the barrier") {
+		t.Errorf("with a load before the barrier: %s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}

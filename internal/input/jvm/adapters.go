@@ -46,9 +46,9 @@ func (vm *hotSpot) calleeTarget() int {
 }
 
 // adapterEntries returns the addresses of a compiled method's adapters. Its record of them is in no table, but lists
-// them in this order, and the method repeats the first.
-func (vm *hotSpot) adapterEntries(method uint64) (i2c, c2i, unverified uint64) {
-	const recordWords = 8
+// them in this order, and the method repeats the first. Only a JVM with the barrier for a class has the last.
+func (vm *hotSpot) adapterEntries(method uint64) (i2c, c2i, unverified, pastClassInit uint64) {
+	const recordWords = 9
 	word := uint64(vm.wordSize())
 	i2c = vm.word(method + vm.field("Method::_from_interpreted_entry"))
 	for field := uint64(0); field < vm.field("Method::_from_interpreted_entry"); field += word {
@@ -56,19 +56,19 @@ func (vm *hotSpot) adapterEntries(method uint64) (i2c, c2i, unverified uint64) {
 		if _, readable := vm.tryBytes(record, recordWords*int(word)); !readable || record%word != 0 {
 			continue
 		}
-		for at := record; at < record+(recordWords-2)*word; at += word {
+		for at := record; at < record+(recordWords-3)*word; at += word {
 			if vm.word(at) == i2c {
-				return i2c, vm.word(at + word), vm.word(at + 2*word)
+				return i2c, vm.word(at + word), vm.word(at + 2*word), vm.word(at + 3*word)
 			}
 		}
 	}
 	vm.lacks("a method's record of its adapters")
-	return 0, 0, 0
+	return 0, 0, 0, 0
 }
 
 // buildAdapter takes one of the two adapters from the blob that they share.
 func (b *stubBuilder) buildAdapter(kind stub.Kind, sig signature.Signature, m method) *stub.Stub {
-	i2c, c2i, unverified := b.vm.adapterEntries(m.address)
+	i2c, c2i, unverified, pastClassInit := b.vm.adapterEntries(m.address)
 	blobs := b.vm.symbols.Blobs
 	i := slices.IndexFunc(blobs, func(blob symbols.Blob) bool { return blob.Start <= i2c && c2i < blob.Start+blob.Size })
 	if i < 0 || i2c >= unverified || unverified > c2i {
@@ -84,5 +84,13 @@ func (b *stubBuilder) buildAdapter(kind stub.Kind, sig signature.Signature, m me
 	}
 	s := b.newStub(kind, sig, start, b.vm.bytes(start, int(end-start)))
 	s.VerifiedEntry, s.Adapter = int(entry-start), b.adapter
+	if kind == stub.C2I && b.adapter.ClassInit != nil {
+		if pastClassInit < c2i || pastClassInit >= end {
+			b.vm.lacks("the entry of a c2i adapter that skips the barrier for a class")
+			return nil
+		}
+		s.Adapter = new(*b.adapter)
+		s.Adapter.PastClassInit = int(pastClassInit - start)
+	}
 	return s
 }

@@ -45,10 +45,8 @@ func (a *Adapter) link(p *contract.Path, from *contract.Region, offset int, to a
 
 func (a *Adapter) declareClassInit(p *contract.Path, class *contract.Region) {
 	const accStatic = 0x8
-	facts, isStatic := a.Facts.ClassInit, term.True
-	if !a.Stub.Signature.Static { // the same adapter serves the static methods that take an object first
-		isStatic = p.And(p.Flag("static", false), p.Not(a.Unverified))
-	}
+	// One adapter serves static and instance methods alike.
+	facts, isStatic := a.Facts.ClassInit, p.And(p.Flag("static", a.Stub.Signature.Static), p.Not(a.Unverified))
 	flags := p.And(p.Input("access-flags", 8, 1), p.Const(8, 0xff&^accStatic))
 	flags = p.Ite(isStatic, p.Or(flags, p.Const(8, accStatic)), flags)
 	p.Write(a.Callee.At(int64(a.Facts.AccessFlags)), flags)
@@ -64,7 +62,7 @@ func (a *Adapter) declareClassInit(p *contract.Path, class *contract.Region) {
 	p.Write(class.At(int64(facts.State)), state)
 	p.Write(class.At(int64(facts.Thread)), thread)
 	unready := a.Force(p, p.Not(p.Eq(state, p.Const(8, uint64(facts.Initialised)))), uninitialised)
-	a.mustWait = p.All(isStatic, unready, p.Not(a.Force(p, p.Eq(thread, a.Thread.Base), initialisedByUs)))
+	a.mustWait = p.All(isStatic, p.Not(a.skipsClass), unready, p.Not(a.Force(p, p.Eq(thread, a.Thread.Base), initialisedByUs)))
 }
 
 func (a *Adapter) declareLoader(p *contract.Path, data *contract.Region) {

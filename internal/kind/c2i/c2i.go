@@ -47,12 +47,13 @@ const (
 	initialisedByUs
 	weakLoader
 	noHolder
+	pastClassInit
 )
 
 var eventNames = map[vm.Event]string{
 	compiled: "a method that has been compiled", uninitialised: "a class that is not yet initialised", initialisedByUs: "this thread initialising the class",
 	vm.WeakResult: "a class loader that can be unloaded", noHolder: "a class loader with no holder",
-	vm.StaleResult: "a class loader that the collector must look at",
+	vm.StaleResult: "a class loader that the collector must look at", pastClassInit: "the entry past the barrier for the class",
 }
 
 // Adapter is one c2i adapter under its contract.
@@ -60,12 +61,13 @@ type Adapter struct {
 	adapter.Adapter
 
 	// These are of the call in hand.
-	cache    *contract.Region
-	hasCode  term.Term
-	unfixed  contract.Ghost // the caller still calls the adapter, though the method has code
-	patched  *vm.Debt
-	mustWait term.Term // for another thread to initialise the class
-	isKept   term.Term // whether the class loader lives whatever its holder has
+	cache      *contract.Region
+	hasCode    term.Term
+	unfixed    contract.Ghost // the caller still calls the adapter, though the method has code
+	patched    *vm.Debt
+	skipsClass term.Term // whether it is entered past the barrier for the class
+	mustWait   term.Term // for another thread to initialise the class
+	isKept     term.Term // whether the class loader lives whatever its holder has
 }
 
 // New builds the contract of a c2i adapter.
@@ -78,8 +80,11 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Adapter, error) {
 	if err := a.Init(s, skip, interpreterEntry, "the interpreter's entry", a.atInterpreter); err != nil {
 		return nil, err
 	}
-	a.Contract().Enter = a.enter
-	vm.Bind(a.Contract(), a, callees)
+	c := a.Contract()
+	if c.Enter = a.enter; a.Facts.PastClassInit != 0 {
+		c.Entries = append(c.Entries, a.Facts.PastClassInit)
+	}
+	vm.Bind(c, a, callees)
 	a.BindICMiss()
 	for _, events := range []vm.Event{
 		compiled, uninitialised, uninitialised | initialisedByUs, weakLoader, weakLoader | noHolder,
@@ -101,6 +106,10 @@ func (a *Adapter) enter(p *contract.Path) term.Term {
 	p.SetReg(a.Interpreter.Method, p.Ite(a.Unverified, p.Reg(a.Interpreter.Method), a.Callee.Base))
 	if a.cache != nil {
 		p.Write(a.cache.At(int64(a.Facts.CachedMethod)), a.Callee.Base)
+	}
+	if a.skipsClass = term.False; a.Facts.PastClassInit != 0 {
+		a.skipsClass = a.Force(p, p.And(p.Flag("past-class-init", false), p.Not(a.Unverified)), pastClassInit)
+		start = p.Ite(a.skipsClass, p.Word(a.Stub.Base+uint64(a.Facts.PastClassInit)), start)
 	}
 	a.declareBarriers(p)
 	return start

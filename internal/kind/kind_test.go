@@ -177,3 +177,12 @@ func TestC2IIsJudgedWhereItSkipsTheBarrierForTheClass(t *testing.T) {
 		t.Errorf("with a load before the barrier: %s %s %v", r.Status, r.Reason, r.Findings)
 	}
 }
+
+func TestADowncallMayFindAnExceptionPending(t *testing.T) {
+	s := saved(t, "downcall")[0]
+	leavesEarly := "\x49\x83\x7f" + string([]byte{byte(s.JNI.Thread.PendingException)}) + "\x00\x74\x02\xc9\xc3" // cmp; jz; leave; ret
+	r := jnitest.Judge(t, verify.Options{})(jnitest.Spliced(s, jnitest.Before(leavesEarly, "stack guard state")))
+	if missed := (&jnitest.Fault{Check: "thread-state", Says: "anchor SP", Path: "a pending exception"}).Missed(r); missed != "" {
+		t.Error(missed)
+	}
+}

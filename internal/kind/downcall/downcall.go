@@ -53,6 +53,7 @@ type Stub struct {
 func New(st *stub.Stub, skip []contract.CheckID) (*Stub, error) {
 	s := new(Stub)
 	s.Traits = vm.Traits{LeavesJava: !st.Foreign.Critical, RequireObject: requireNull, RegionNames: map[int]string{bufferRegion: "the buffer for the result"}}
+	s.Stops = func(p *contract.Path) { s.Throw(p) }
 	if err := s.Init(st, "the foreign call", skip); err != nil {
 		return nil, err
 	}
@@ -132,6 +133,7 @@ func (s *Stub) callFunction(p *contract.Path, g *contract.Gate) term.Term {
 		s.RequireState(p, s.JVM.States.InNative, when, "so every safepoint would wait until the function returns")
 		s.RequireWalkable(p, when)
 		s.AskForSlowPaths(p)
+		s.Throw(p) // by way of JNI
 	}
 	p.Record(s.uncaptured, term.Bool(s.Facts.CaptureCallState))
 	next := c.Return()

@@ -9,7 +9,6 @@ const (
 	entryProbe
 	exitProbe
 	returnPollArmed
-	exception
 	inflationInCall
 	raceToLock
 	raceToUnlock
@@ -19,7 +18,7 @@ const (
 
 var eventNames = map[vm.Event]string{
 	entryBarrierArmed: "an armed entry barrier", entryProbe: "the method entry probe", exitProbe: "the method exit probe",
-	returnPollArmed: "a poll armed after the safepoint", exception: "a pending exception", inflationInCall: "a lock that inflates during the call",
+	returnPollArmed: "a poll armed after the safepoint", inflationInCall: "a lock that inflates during the call",
 	raceToLock: "a race to lock", raceToUnlock: "a race to unlock", outerNativeFrame: "an older native frame",
 	waitInCall: "a native function that waits on the lock",
 }
@@ -44,7 +43,7 @@ func (w *Wrapper) addScenarios() {
 			add(path.event, heldByCaller)
 		}
 	}
-	add(exception, unlocked)
+	add(vm.Exception, unlocked)
 	returnsObject := sig.Return.Kind().IsReference()
 	if returnsObject {
 		add(vm.NullResult, unlocked)
@@ -59,7 +58,7 @@ func (w *Wrapper) addScenarios() {
 		}
 	}
 	add(all, inflated)
-	add(all|exception, inflated)
+	add(all|vm.Exception, inflated)
 	if sig.Synchronized {
 		add(raceToLock|outerNativeFrame, unlocked)
 		add(raceToUnlock, unlocked)

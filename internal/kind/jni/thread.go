@@ -49,17 +49,7 @@ func (w *Wrapper) useJNI(p *contract.Path) {
 	w.throw(p)
 }
 
-// throw may leave an exception pending.
-func (w *Wrapper) throw(p *contract.Path) {
-	var sample uint64
-	if w.Scenario.Has(exception) {
-		sample = w.Space.Round + 64
-	}
-	pending := p.Input("exception", p.WordBits(), sample)
-	w.Force(p, p.Not(p.IsZero(pending)), exception)
-	w.SetField(p, w.JVM.Thread.PendingException, pending)
-	p.Record(w.left.exception, pending)
-}
+func (w *Wrapper) throw(p *contract.Path) { p.Record(w.left.exception, w.Throw(p)) }
 
 func (w *Wrapper) requireCleanedUp(p *contract.Path) {
 	const when = "on return"

@@ -24,6 +24,7 @@ const (
 	Marking
 	FullQueue
 	StaleResult
+	Exception
 	KindEvents
 )
 
@@ -31,7 +32,7 @@ var eventNames = map[Event]string{
 	Suspension: "a suspension", SafepointPending: "a safepoint", GuardOff: "a stack guard that is off",
 	NullResult: "a null result", GlobalResult: "a global handle as the result", WeakResult: "a weak handle as the result",
 	Watermark: "a stack watermark at this frame", Marking: "concurrent marking", FullQueue: "a full marking queue",
-	StaleResult: "a result that the collector must look at",
+	StaleResult: "a result that the collector must look at", Exception: "a pending exception",
 }
 
 // Scenario is the sample of what the JVM does to one call. A proof covers every scenario.

@@ -197,6 +197,18 @@ func (w *Code) RequireInCharge(p *contract.Path, what string) {
 	}
 }
 
+// Throw may leave an exception pending, and returns that or 0.
+func (w *Code) Throw(p *contract.Path) term.Term {
+	var sample uint64
+	if w.Scenario.Has(Exception) {
+		sample = w.Space.Round + 64
+	}
+	pending := p.Input("exception", p.WordBits(), sample)
+	w.Force(p, p.Not(p.IsZero(pending)), Exception)
+	w.SetField(p, w.JVM.Thread.PendingException, pending)
+	return pending
+}
+
 // RequireBackInJava holds that the thread's state is Java's again, and its anchor gone.
 func (w *Code) RequireBackInJava(p *contract.Path) {
 	const when = "on return"

@@ -30,6 +30,10 @@ func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
 			same(reg, 0, p.AddressOf(p.Stack.At(sp)), p.SP())
 			continue
 		}
+		if reg == isa.FP() && p.MovedFP != term.None && p.Handovers() > 0 {
+			same(reg, 0, p.MovedFP, p.FP())
+			continue
+		}
 		same(reg, 0, p.EntryReg(reg), p.Reg(reg))
 		for lane := 1; reg.IsVector() && (lane == 1 && keeps.Whole.Has(reg) || lane < 4 && keeps.Wide.Has(reg)); lane++ {
 			same(reg, lane, p.entry.Get(p.Arena, lift.Lane(reg, lane)), p.CPU.Get(p.Arena, lift.Lane(reg, lane)))

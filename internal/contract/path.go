@@ -29,6 +29,9 @@ type World struct {
 	// CalleeFPControl, if Enter sets it, is the floating-point control that callees need in place of the caller's.
 	CalleeFPControl term.Term
 
+	// MovedFP, if Enter sets it, is what the caller must get back in FP after the handover, in place of what it passed.
+	MovedFP term.Term
+
 	// Contend, if Enter sets it, is what other threads do to memory just before each atomic instruction. It declares no input.
 	Contend func(p *Path)
 

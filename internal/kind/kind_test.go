@@ -186,3 +186,18 @@ func TestADowncallMayFindAnExceptionPending(t *testing.T) {
 		t.Error(missed)
 	}
 }
+
+func TestTheCallersFPComesBackFromWhereACollectionMendsIt(t *testing.T) {
+	const copies, restores = "\x48\x8b\x5d\x00", "\x48\x89\x5d\x00" // mov rbx, [rbp]; mov [rbp], rbx
+	judge := jnitest.Judge(t, verify.Options{})
+	for _, s := range []*stub.Stub{saved(t, "downcall")[0], saved(t, "../jni/testdata/jdk25")[2]} {
+		for at, want := range map[string]jnitest.Fault{
+			"becomes in native":     {Check: "preserved", Says: "rbp is not intact", Path: "an object in the caller's FP"},
+			"becomes in transition": {Check: "ordering", Says: "the caller's saved FP"},
+		} {
+			if missed := want.Missed(judge(jnitest.Spliced(s, jnitest.Before(copies, at), jnitest.Before(restores, "stack guard state")))); missed != "" {
+				t.Error(s.Kind, missed)
+			}
+		}
+	}
+}

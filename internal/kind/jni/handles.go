@@ -114,7 +114,7 @@ func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	}
 	touch(p.Recall(w.objects.holderWord))
 	w.EachSlot(p, func(_ int, at term.Term) { touch(at) })
-	return term.True
+	return w.WatchSavedFP(p, a)
 }
 
 // requireHandles returns the holder's handle.

@@ -105,5 +105,8 @@ func (w *Code) Begin(p *contract.Path) term.Term {
 	w.declareOwnThread(p)
 	w.declareOrder(p)
 	w.declareGlobals(p)
+	if w.LeavesJava {
+		w.declareMovedFP(p)
+	}
 	return start
 }

@@ -140,6 +140,15 @@ type JNILocks struct {
 	StackBase int `json:"stack_base,omitempty"`
 	StackEnd  int `json:"stack_end,omitempty"`
 	HeldCount int `json:"held_count,omitempty"` // present if the wrapper must count the locks that it takes
+
+	// ValueBased is present if the runtime must see each lock on an object whose class has that flag.
+	ValueBased *JNIClassFlag `json:"value_based,omitempty"`
+}
+
+// JNIClassFlag is a mask for the byte at an offset in a class.
+type JNIClassFlag struct {
+	Offset int   `json:"offset"`
+	Mask   uint8 `json:"mask"`
 }
 
 // JNIGlobal is a copy of memory that the code reads at a fixed address.

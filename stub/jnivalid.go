@@ -17,6 +17,7 @@ const (
 	maxJNIText   = 4096
 	maxJNIThread = 64 << 10
 	maxJNIRegion = callconv.PageSize // a global, a handle block, a class or an inline cache's data
+	maxJNIClass  = 512               // its fixed fields
 	maxJNIHeader = 16
 	maxJNIList   = 63
 	maxJNISlots  = 1024
@@ -139,6 +140,9 @@ func (v *jniValidator) locks() {
 	v.require(l.Unlocked|l.Monitor|l.Biased <= maxJNIMark && l.Unlocked != l.Monitor, "the marks must differ, and each fit a byte")
 	v.inRange("locks.prototype_offset", l.PrototypeOffset, 0, maxJNIRegion-v.word)
 	v.field("locks.held_count", l.HeldCount, v.word)
+	if l.ValueBased != nil {
+		v.inRange("locks.value_based.offset", l.ValueBased.Offset, 0, maxJNIClass-1)
+	}
 	if l.Mode == LockStack {
 		v.field("locks.stack_top", l.StackTop, 4)
 		v.inRange("locks.stack_base", l.StackBase, v.word, v.Thread.Size)

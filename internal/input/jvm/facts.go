@@ -176,11 +176,20 @@ func (f *factFinder) locks() stub.JNILocks {
 	if l.Mode == stub.LockStack {
 		at := f.threadField("_lock_stack")
 		l.StackTop, l.StackBase, l.StackEnd = at+f.offset("LockStack::_top"), at+f.offset("LockStack::_base[0]"), at+f.size("LockStack")
+		l.ValueBased = f.valueBased()
 	}
 	if count := "JavaThread::_held_monitor_count"; f.hasField(count) && f.interpreter.has(atField(scan.Store, f.offset(count))) {
 		l.HeldCount = f.offset(count)
 	}
 	return l
+}
+
+// valueBased is for a JVM with a lock stack. Wrappers gained this test in JDK 25, when it moved into code that they share.
+func (f *factFinder) valueBased() *stub.JNIClassFlag {
+	if f.release < 25 || f.isa != cpu.AMD64 || !f.hasSymbols() || f.smallFlag("DiagnoseSyncOnValueBasedClasses") == 0 {
+		return nil
+	}
+	return &stub.JNIClassFlag{Offset: f.offset("Klass::_misc_flags._flags"), Mask: uint8(f.constant("KlassFlags::_misc_is_value_based_class"))}
 }
 
 func (f *factFinder) ordering() *stub.JNIOrdering {

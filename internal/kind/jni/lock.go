@@ -180,6 +180,7 @@ func (w *Wrapper) requireLocked(c *contract.Call) {
 		return
 	}
 	w.orderAtCall(p)
+	w.RequireTaken(p, l.unreported, monitorEnter.ID, "a lock on an object of a value-based class would go unreported")
 	entered, mark := p.Recall(l.entered), w.mark(p)
 	p.Given(p.Not(entered), func() {
 		p.Require(w.holdsFastLock(c, p.Simplify(mark)), holdsLock.Key(), func(v *contract.Violation) {

@@ -74,6 +74,7 @@ type lock struct {
 	lockOrder
 	isInflated, exited contract.Ghost
 	entered            contract.Ghost // whether the runtime has given this thread the monitor
+	unreported         contract.Ghost // the class is value-based, and the runtime has yet to hear of the lock
 	word, wordHolds    contract.Ghost // the address of the frame's lock word, or 0 if it is not known, and its value
 	heldMark, heldTop  contract.Ghost // during the native call
 }
@@ -109,6 +110,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 		Name: "class", Base: w.ClassAddress(p, w.Class), End: max(vm.ClassSize, int64(facts.PrototypeOffset+w.Word)), Present: p.Not(w.Miss),
 		Rights: contract.Readable, Role: classRegion,
 	})
+	w.declareValueBased(p, class)
 	w.declareMark(p)
 	if facts.Biased != 0 {
 		w.declareBias(p, class.At(int64(facts.PrototypeOffset)))
@@ -134,6 +136,16 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	l.stack.lastTop = p.NewGhost(l.stack.top)
 	l.isInflated, l.entered, l.exited = p.NewGhost(l.isMonitor), p.NewGhost(term.False), p.NewGhost(term.False)
 	l.word, l.wordHolds, l.heldMark, l.heldTop = p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0)), p.NewGhost(l.first), p.NewGhost(p.Const(32, 0))
+}
+
+func (w *Wrapper) declareValueBased(p *contract.Path, class *contract.Region) {
+	owed := term.False
+	if flag := w.JVM.Locks.ValueBased; flag != nil {
+		flags := p.Input("class-flags", 8, 0)
+		p.Write(class.At(int64(flag.Offset)), flags)
+		owed = w.Force(p, p.Not(p.IsZero(p.And(flags, p.Const(8, uint64(flag.Mask))))), valueBased)
+	}
+	w.lock.unreported = p.NewGhost(owed)
 }
 
 func (w *Wrapper) declareMark(p *contract.Path) {

@@ -67,6 +67,7 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 			v.Say("the thread's native frame mark is not set %s, so a virtual thread that blocks there would be frozen as if it had only Java frames", when)
 		})
 	}
+	p.Record(l.unreported, term.False)
 	w.collect(p, term.None, afterMonitorEnter)
 	// Where a race sent the wrapper here, the other thread may have gone again, and the monitor with it.
 	light := term.False

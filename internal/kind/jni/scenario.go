@@ -14,13 +14,14 @@ const (
 	raceToUnlock
 	outerNativeFrame
 	waitInCall
+	valueBased
 )
 
 var eventNames = map[vm.Event]string{
 	entryBarrierArmed: "an armed entry barrier", entryProbe: "the method entry probe", exitProbe: "the method exit probe",
 	returnPollArmed: "a poll armed after the safepoint", inflationInCall: "a lock that inflates during the call",
 	raceToLock: "a race to lock", raceToUnlock: "a race to unlock", outerNativeFrame: "an older native frame",
-	waitInCall: "a native function that waits on the lock",
+	waitInCall: "a native function that waits on the lock", valueBased: "a value-based class",
 }
 
 // addScenarios lists the fixed frames. Users have stored their numbers, so new ones go at the end.

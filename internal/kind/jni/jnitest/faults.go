@@ -45,6 +45,7 @@ const (
 	zgc        = "-XX:+UseZGC"
 	shenandoah = "-XX:+UseShenandoahGC"
 	checked    = "-Xcheck:jni -XX:+RestoreMXCSROnJNICalls"
+	diagnosed  = "-XX:+UnlockDiagnosticVMOptions -XX:DiagnoseSyncOnValueBasedClasses=2 -XX:-UseCompressedClassPointers"
 	unbiased   = "-XX:-UseBiasedLocking"
 )
 
@@ -143,6 +144,8 @@ var Faults = []Fault{
 		Edit: all(blank("entry barrier value"), blank("entry barrier value", "^jz"), blank("call .*entry_barrier"))},
 	{Name: "the entry barrier has the wrong constant", Since: 20, Check: "thread-state", Says: "the entry_barrier path",
 		Edit: flip(-4, 2, "entry barrier value")},
+	{Name: "a value-based class goes unseen", Flags: diagnosed, Since: 25, Check: "thread-state", Says: "the monitor_enter path", Path: "a value-based class",
+		Edit: blank(`^test byte \[r10`, "^jnz")},
 	{Name: "the return poll is lost", Since: 25, Check: "thread-state", Says: "no poll after its frame is gone",
 		Edit: all(blank("^leave", "poll word"), always("^leave", "^jz"))},
 	{Name: "the return poll is ignored", Since: 25, Check: "thread-state", Says: "the return_poll path",

@@ -16,6 +16,7 @@ save jdk25-g1 "$2" -XX:+UseG1GC
 save jdk25-zgc "$2" -XX:+UseZGC
 save jdk25-shenandoah "$2" -XX:+UseShenandoahGC
 save jdk25-checked "$2" '-Xcheck:jni -XX:+RestoreMXCSROnJNICalls'
+save jdk25-diagnosed "$2" '-XX:+UnlockDiagnosticVMOptions -XX:DiagnoseSyncOnValueBasedClasses=2 -XX:-UseCompressedClassPointers'
 stubcheck golden jdk25.json --update
 # This one has a real defect, so stubcheck exits with 1.
 save defect "$2" '-XX:+UnlockDiagnosticVMOptions -XX:DiagnoseSyncOnValueBasedClasses=2' || test $? = 1

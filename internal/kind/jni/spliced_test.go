@@ -2,6 +2,7 @@ package jni_test
 
 import (
 	"encoding/binary"
+	"slices"
 	"testing"
 
 	"github.com/stubcheck/stubcheck/internal/kind/jni/jnitest"
@@ -81,4 +82,19 @@ func TestTheMarkMayChangeDuringTheCall(t *testing.T) {
 			before("\x48\x89\x44\x24\x28", "^lock cmpxchg"),                         // mov [rsp+0x28], rax
 			before("\x4c\x8b\x6c\x24\x28", "call native_function", "^lock cmpxchg")) // mov r13, [rsp+0x28]
 	}
+}
+
+// narrowed turns an instruction on 4 bytes of a thread field, with a small constant, into one on the lowest.
+func narrowed(opcode byte, w ...string) jnitest.Splice {
+	return jnitest.Splice{Way: w, Code: func(old []byte) []byte {
+		constant := map[byte]int{1: 4, 2: 7}[old[2]>>6] // by the size of the displacement
+		return slices.Concat([]byte{old[0], opcode}, old[2:constant+1])
+	}}
+}
+
+func TestOneByteOfTheSuspendFlagsServesIfItHasThemAll(t *testing.T) {
+	test := narrowed(0x80, "suspend flags")
+	s, _ := jdk25(t)
+	mustPass(t, s, test)
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "the safepoint path", Path: "a suspension"}, saved(t, "testdata/jdk8.json")[0], test)
 }

@@ -42,6 +42,10 @@ func (w *Code) AskForSlowPaths(p *contract.Path) {
 	s, paths := &w.slow, &w.JVM.SlowPaths
 	armed := w.Force(p, w.ArmPoll(p, SafepointPending), SafepointPending)
 	flags := stub.JNITrigger{Offset: w.JVM.Thread.SuspendFlags, Size: 4, AnyOf: 1<<32 - 1}
+	if release := w.JVM.Release; 17 <= release && release <= 25 { // no table lists the flags, but these have all in the lowest byte
+		w.SetField(p, flags.Offset, p.Const(32, 0))
+		flags.Size, flags.AnyOf = 1, 0xff
+	}
 	suspended := w.Force(p, w.Vary(p, "suspend", &flags, Suspension), Suspension)
 	p.Record(w.Thread.safepoint, p.Or(w.Force(p, s.watermark, Watermark), p.Or(armed, suspended)))
 	p.Record(s.guard, w.Force(p, w.Vary(p, "guard", paths.Guard, GuardOff), GuardOff))

@@ -98,3 +98,11 @@ func TestOneByteOfTheSuspendFlagsServesIfItHasThemAll(t *testing.T) {
 	mustPass(t, s, test)
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "the safepoint path", Path: "a suspension"}, saved(t, "testdata/jdk8.json")[0], test)
 }
+
+func TestOneByteOfTheStateServes(t *testing.T) {
+	s, _ := jdk25(t)
+	mustPass(t, s, narrowed(0xc6, "becomes in native"), narrowed(0xc6, "becomes in transition"), narrowed(0xc6, "becomes in Java"))
+	store := string(binary.LittleEndian.AppendUint32([]byte("\x41\xc6\x87"), uint32(s.JNI.Thread.State))) // mov byte [r15+state], ...
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "becomes in Java out of turn"}, s, replace(store+"\x08", "becomes in transition"))
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "writes 1 byte at"}, s, before("\x41\xc6\x47\x10\x00", "becomes in Java")) // mov byte [r15+0x10], 0
+}

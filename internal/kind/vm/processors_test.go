@@ -94,6 +94,7 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 		says       string
 	}{
 		{"a plain store of the native state", arm64, func(s *stub.Stub) { put(at(s, "in native"), storeState) }, "ordering", "in native with no release"},
+		{"a plain store of one byte of the native state", arm64, func(s *stub.Stub) { put(at(s, "in native"), 0x390ce388) }, "ordering", "in native with no release"},
 		{"a plain store of the Java state", arm64, func(s *stub.Stub) { put(at(s, "in Java"), storeState) }, "ordering", "in Java with no release"},
 		{"a fence in place of a release", arm64, func(s *stub.Stub) { put(at(s, "^add x9, x28"), fullFence, storeState) }, "", ""},
 		{"a fence for loads in place of a release", arm64, func(s *stub.Stub) { put(at(s, "^add x9, x28"), loadFence, storeState) }, "ordering", "no release"},

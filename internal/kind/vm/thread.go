@@ -4,6 +4,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // From its store of the native state, a thread is at the collector's mercy. It is back in charge only once it has
@@ -112,8 +113,8 @@ func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	case w.MayWrite != nil && w.MayWrite(p, a), w.mayWriteForBarrier(p, a):
 	case !w.LeavesJava:
 		w.forbidWrite(p, a)
-	case IsField(a, layout.State, 4):
-		w.storeState(p, a.Value)
+	case w.storesState(a):
+		w.storeState(p, w.newState(p, a))
 	case IsField(a, layout.AnchorSP, w.Word):
 		w.storeAnchorSP(p, a.Value)
 	case IsField(a, layout.AnchorPC, w.Word), IsField(a, layout.AnchorFP, w.Word):
@@ -127,9 +128,19 @@ func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 func (w *Code) forbidWrite(p *contract.Path, a contract.Access) {
 	p.Forbid(writesOwnField.Key(), func(v *contract.Violation) {
 		v.About(contract.InMemory(p.Number(p.AddressOf(a.Place))))
-		v.Say("the wrapper writes %d bytes at %s, which would corrupt a part of the thread that is not its business",
-			a.Size, p.Describe(p.Number(p.AddressOf(a.Place))))
+		v.Say("the wrapper writes %s at %s, which would corrupt a part of the thread that is not its business",
+			text.Count(a.Size, "byte"), p.Describe(p.Number(p.AddressOf(a.Place))))
 	})
+}
+
+// storesState allows a narrow store too, since every state fits in the field's lowest byte.
+func (w *Code) storesState(a contract.Access) bool {
+	return a.Write && a.Size <= 4 && IsField(a, w.JVM.Thread.State, a.Size)
+}
+
+// newState returns the whole field as such a store leaves it.
+func (w *Code) newState(p *contract.Path, a contract.Access) term.Term {
+	return p.Blend(1<<(8*a.Size)-1, p.ZeroExtend(a.Value, 32), w.Field(p, w.JVM.Thread.State, 4))
 }
 
 func (w *Code) storeState(p *contract.Path, state term.Term) {

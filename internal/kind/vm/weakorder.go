@@ -100,13 +100,13 @@ func (w *Code) orderInThread(p *contract.Path, a contract.Access) {
 	switch {
 	case o.Earlier == nil:
 		return
-	case a.Write && IsField(a, w.JVM.Thread.State, 4):
+	case w.storesState(a):
 		if p.Record(o.released, term.Bool(a.Order&lift.Release != 0)); a.Order&lift.Release != 0 {
 			break
 		}
 		// The transition state promises other threads nothing.
 		for _, state := range []uint32{states.InNative, states.InJava} {
-			p.Given(p.Eq(a.Value, p.Const(32, uint64(state))), func() {
+			p.Given(p.Eq(w.newState(p, a), p.Const(32, uint64(state))), func() {
 				o.Earlier.RequirePaid(p, BeforeStores, releasesState, "the state becomes "+states.Name(state)+
 					" with no release, so a collection could act on it before it sees what the thread did earlier")
 			})

@@ -65,7 +65,7 @@ var harmless = []struct{ why, pattern string }{
 	{"SP is already aligned", `»(sub rsp, 0x0 |and rsp, -0x10|mov rsp, r12|test (esp|spl), 0xf)|, 0xf »jz`},
 	{"leave sets SP", `»add rsp, 0xd0`},
 	{"it spills a register that holds nothing", `»(v?movsd |mov qword \[rsp\+0x\w+\], r|mov r\w+, qword \[rsp\+).* / (v?movsd |mov |add rsp, 0xd0)`},
-	{"the slow path is then always taken", `»[^/]*(DTraceMethodProbes|guard state|barrier value)|(Probes\], 0x0|suspend flags|barrier value|poll word) »jz`},
+	{"the slow path is then always taken", `»[^/]*(DTraceMethodProbes|guard state)|(Probes\], 0x0|suspend flags|barrier value|poll word) »jz`},
 	{"the result is then queued twice", `mov qword \[rcx\], rax »jmp`},
 	{"any word of the serialization page serves", `»(mov ecx, r15d|shr ecx, 0x4)`},
 	{"the lock stack then seems full, wherever the code lies in the low half of 4 GiB", `\[rbx\] »mov r10d, dword \[r15`},

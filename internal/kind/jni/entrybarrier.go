@@ -1,6 +1,8 @@
 package jni
 
 import (
+	"encoding/binary"
+
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
@@ -49,6 +51,28 @@ func (w *Wrapper) requireGuardInPlace(c *contract.Call) {
 	c.Require(c.Eq(c.Back, c.Word(w.Stub.Base+uint64(back))), barrierEndsEntry.Key(), func(v *contract.Violation) {
 		v.Say("the entry barrier does not end at frame_complete, so the JVM would write its guard over other code")
 	})
+	if t, distance := w.JVM.SlowPaths.EntryBarrier, w.guardDistance(); t != nil && t.Unless != nil && distance != 0 {
+		at := *w.Stub.FrameComplete - distance
+		isGuard := at >= 0 && binary.LittleEndian.Uint32(w.Stub.Code[at:]) == uint32(*t.Unless)
+		c.Require(term.Bool(isGuard), barrierEndsEntry.On("guard"), func(v *contract.Violation) {
+			v.Say("the entry barrier's guard does not lie %d bytes before frame_complete, where the JVM writes it", distance)
+		})
+	}
+}
+
+// guardDistance returns 0 for the releases in which it is not known.
+func (w *Wrapper) guardDistance() int {
+	switch release := w.JVM.Release; {
+	case w.Target.ISA == cpu.ARM64:
+		return 4
+	case w.Target.ISA == cpu.I386 && release == 17:
+		return 16
+	case w.Target.ISA == cpu.AMD64 && release == 17:
+		return 15
+	case w.Target.ISA == cpu.AMD64 && release == 25: // the jump over the call is short there
+		return 11
+	}
+	return 0
 }
 
 // spoilEarlyWork leaves the wrapper only the call and the JVM's own registers, since any other may hold the mirror as it was.

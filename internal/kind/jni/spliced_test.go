@@ -10,7 +10,7 @@ import (
 	"github.com/stubcheck/stubcheck/verify"
 )
 
-const barrierTest = "entry barrier value"
+const bang = `^mov dword \[rsp-`
 
 var before, replace = jnitest.Before, jnitest.Replace
 
@@ -38,7 +38,7 @@ func TestTheCallIsIntactAtTheEntryBarrier(t *testing.T) {
 	const exchange = "\x48\x87\xd6" // xchg rsi, rdx
 	s, _ := jdk25(t)
 	mustFail(t, jnitest.Fault{Check: "call", Says: "the receiver is not intact at entry_barrier"}, s,
-		before(exchange, barrierTest), before(exchange, "call .*entry_barrier", ""))
+		before(exchange, bang), before(exchange, "call .*entry_barrier", ""))
 }
 
 func TestAMirrorFromBeforeTheEntryBarrierDoesNotCount(t *testing.T) {
@@ -46,9 +46,9 @@ func TestAMirrorFromBeforeTheEntryBarrierDoesNotCount(t *testing.T) {
 	load := string(binary.LittleEndian.AppendUint64([]byte("\x49\xbe"), uint64(s.JNI.Class.Mirror))) // mov r14, mirror
 	const store = "\x4c\x89\x74\x24\x30"                                                             // mov [rsp+0x30], r14
 	mustFail(t, jnitest.Fault{Check: "oop-map", Says: "holds no object", Path: "an armed entry barrier"}, s,
-		before(load, barrierTest), replace("", "mov r14, mirror"))
+		before(load, bang), replace("", "mov r14, mirror"))
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "stale mirror"}, s,
-		before(load+store, barrierTest), replace("", "mov r14, mirror"), replace("", "mov r14, mirror", ""))
+		before(load+store, "entry barrier value"), replace("", "mov r14, mirror"), replace("", "mov r14, mirror", ""))
 }
 
 func TestTheEntryBarrierEndsAtFrameComplete(t *testing.T) {

@@ -24,6 +24,14 @@ func (s Status) String() string { return [...]string{"loaded", "stripped", "miss
 type Library struct {
 	path     string
 	contents func() contents
+
+	mu     sync.Mutex
+	places map[string]place // a search takes milliseconds, and each JVM and each upcall repeats some
+}
+
+type place struct {
+	value uint64
+	found bool
 }
 
 type contents struct {
@@ -34,7 +42,18 @@ type contents struct {
 
 // NewLibrary returns the library at path, which it reads on first use.
 func NewLibrary(path string) *Library {
-	return &Library{path, sync.OnceValue(func() contents { return load(path) })}
+	return &Library{path: path, contents: sync.OnceValue(func() contents { return load(path) }), places: map[string]place{}}
+}
+
+func (l *Library) place(name string) place {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p, known := l.places[name]
+	if !known {
+		p.value, p.found = l.contents().find(name)
+		l.places[name] = p
+	}
+	return p
 }
 
 // Path returns the library's path.

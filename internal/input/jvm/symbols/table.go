@@ -77,8 +77,9 @@ func (t *Table) MappingOf(address uint64) (Mapping, bool) {
 
 // Find returns the address of a function or variable, by a name such as "errno" or "Threads::add". Of overloads it takes any.
 func (m Mapping) Find(name string) (address uint64, found bool) {
-	if value, found := m.contents().find(name); found {
-		return m.Base + value, true
+	p := m.place(name)
+	if !p.found {
+		return 0, false
 	}
-	return 0, false
+	return m.Base + p.value, true
 }

@@ -81,6 +81,9 @@ func decodeWhole[T any](m member) (*T, error) {
 // requireFieldsOf checks that m has every field of model, at any depth, and has it once.
 // encoding/json would take a missing field as zero, and a repeated one at its last value.
 func (m member) requireFieldsOf(model member) error {
+	if bytes.Equal(m.value, model.value) { // as all is in a file that stubcheck wrote
+		return nil
+	}
 	var elements, models []json.RawMessage
 	if json.Unmarshal(m.value, &elements) == nil && json.Unmarshal(model.value, &models) == nil {
 		for i := range min(len(elements), len(models)) {

@@ -159,14 +159,22 @@ func (b *bench) jvmWork() (all []workload) {
 	if len(homes) == 0 {
 		return nil
 	}
-	for _, kind := range []string{"jni", "i2c", "c2i"} {
-		name := "jvm --kind " + kind
-		line := name + " --java-home " + homes[0]
+	const linkerParams = 120 // Java's linker keeps some of a method's slots for itself, and may need two for a parameter
+	first, newest := homes[0], homes[len(homes)-1]
+	for _, k := range []struct {
+		kind, home string
+		params     int
+	}{
+		{"jni", first, signature.MaxSlots}, {"i2c", first, signature.MaxSlots}, {"c2i", first, signature.MaxSlots},
+		{"downcall", newest, linkerParams}, {"upcall", newest, linkerParams},
+	} {
+		name := "jvm --kind " + k.kind
+		line := name + " --java-home " + k.home
 		all = append(all,
 			command(line, "", many, "signatures", 0, b.random).named("`"+name+"`"),
-			command("check", " on saved "+kind+" stubs of 5 long signatures", signature.MaxSlots, "parameters", 0, b.saved(b.long(5), line+" --save")))
+			command("check", " on saved "+k.kind+" stubs", many, "stubs", 0, b.saved(b.random, line+" --save")),
+			command("check", " on saved "+k.kind+" stubs of 5 long signatures", k.params, "parameters", 0, b.saved(b.long(5), line+" --save")))
 	}
-	all = append(all, command("check", " on saved jni stubs", many, "stubs", 0, b.saved(b.random, "jvm --java-home "+homes[0]+" --save")))
 	for _, root := range filepath.SplitList(*sysroots) {
 		if home, _ := filepath.Glob(filepath.Join(root, "usr/lib/jvm/java-17-*")); len(home) > 0 && !*quick {
 			line := "jvm --sysroot " + root + " --java-home " + home[0]

@@ -49,10 +49,15 @@ func (vm *hotSpot) calleeTarget() int {
 // them in this order, and the method repeats the first. Only a JVM with the barrier for a class has the last.
 func (vm *hotSpot) adapterEntries(method uint64) (i2c, c2i, unverified, pastClassInit uint64) {
 	const recordWords = 9
-	word := uint64(vm.wordSize())
-	i2c = vm.word(method + vm.field("Method::_from_interpreted_entry"))
-	for field := uint64(0); field < vm.field("Method::_from_interpreted_entry"); field += word {
-		record := vm.word(method + field)
+	word, entry := uint64(vm.wordSize()), vm.field("Method::_from_interpreted_entry")
+	i2c = vm.word(method + entry)
+	first, end := method, method+entry
+	if 9 <= vm.release && vm.release <= 16 { // the method's constant part points at the record there
+		first = vm.word(method + vm.field("Method::_constMethod"))
+		end = first + uint64(vm.size("ConstMethod"))
+	}
+	for field := first; field < end; field += word {
+		record := vm.word(field)
 		if _, readable := vm.tryBytes(record, recordWords*int(word)); !readable || record%word != 0 {
 			continue
 		}
@@ -67,7 +72,7 @@ func (vm *hotSpot) adapterEntries(method uint64) (i2c, c2i, unverified, pastClas
 }
 
 // buildAdapter takes one of the two adapters from the blob that they share.
-func (b *stubBuilder) buildAdapter(kind stub.Kind, sig signature.Signature, m method) *stub.Stub {
+func (b *stubBuilder) buildAdapter(sig signature.Signature, m method) *stub.Stub {
 	i2c, c2i, unverified, pastClassInit := b.vm.adapterEntries(m.address)
 	blobs := b.vm.symbols.Blobs
 	i := slices.IndexFunc(blobs, func(blob symbols.Blob) bool { return blob.Start <= i2c && c2i < blob.Start+blob.Size })
@@ -79,12 +84,12 @@ func (b *stubBuilder) buildAdapter(kind stub.Kind, sig signature.Signature, m me
 		b.adapter = b.vm.adapterFacts(&b.shared)
 	}
 	start, entry, end := i2c, i2c, unverified
-	if kind == stub.C2I {
+	if b.kind == stub.C2I {
 		start, entry, end = unverified, c2i, blobs[i].Start+blobs[i].Size
 	}
-	s := b.newStub(kind, sig, start, b.vm.bytes(start, int(end-start)))
+	s := b.newStub(sig, start, b.vm.bytes(start, int(end-start)))
 	s.VerifiedEntry, s.Adapter = int(entry-start), b.adapter
-	if kind == stub.C2I && b.adapter.ClassInit != nil {
+	if b.kind == stub.C2I && b.adapter.ClassInit != nil {
 		if pastClassInit < c2i || pastClassInit >= end {
 			b.vm.lacks("the entry of a c2i adapter that skips the barrier for a class")
 			return nil

@@ -28,7 +28,7 @@ type factFinder struct {
 }
 
 // facts takes the addresses that the agent sent, and a synchronized native method that is not compiled.
-func (vm *hotSpot) facts(values map[string]uint64, interpreted uint64) stub.JNIData {
+func (vm *hotSpot) facts(kind stub.Kind, values map[string]uint64, interpreted uint64) stub.JNIData {
 	f := &factFinder{vm, values["thread"], vm.nativeEntry(vm.target(), interpreted)}
 	data := stub.JNIData{
 		Version:  stub.JNIVersion,
@@ -46,7 +46,7 @@ func (vm *hotSpot) facts(values map[string]uint64, interpreted uint64) stub.JNID
 	if vm.isa == cpu.ARM64 { // where the JVM clears the count as a word, up to the block's next pointer
 		data.Handles.AfterTop = min(max(vm.offset("JNIHandleBlock::_next")-data.Handles.BlockTop, 4), vm.wordSize()) - 4
 	}
-	data.States = f.states(data.Thread.State)
+	data.States, data.Thread.NativeFrameMark = f.states(data.Thread.State), f.frameMark(kind)
 	// Without its symbols a JVM's routines have no names, so no wrapper can be judged, and the summary says why.
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
@@ -95,17 +95,28 @@ func (f *factFinder) threadLayout(env uint64) stub.JNIThread {
 	}
 	e := f.interpreter
 	for i, r := range e.all {
-		switch offset := int(r.Address); {
-		case atField(scan.Load, t.ActiveHandles)(r) && f.enabled("CheckJNICalls"):
+		if atField(scan.Load, t.ActiveHandles)(r) && f.enabled("CheckJNICalls") {
 			// The check is cleared between the anchor and the local handles, in the releases that clear it.
 			if store := e.last(i, inThread(scan.Store, f.wordSize())); store >= 0 && e.all[store].Address-uint64(anchor) >= uint64(f.size("JavaFrameAnchor")) {
 				t.PendingJNICheck = int(e.all[store].Address)
 			}
-		case inThread(scan.Store, f.wordSize())(r) && e.scanner.StoresSP(r) && offset != t.AnchorSP && e.clears(offset):
-			t.NativeFrameMark = offset
 		}
 	}
 	return t
+}
+
+// frameMark returns the field that is cleared on the way back from Java to the JVM's C++, if continuations are on.
+// A wrapper must set it only where the interpreter does, which is once a virtual thread can block on a lock.
+func (f *factFinder) frameMark(kind stub.Kind) int {
+	const callStubRest = 256
+	start, scanner := f.word(f.field("StubRoutines::_call_stub_return_address")), scan.New(f.target())
+	scanner.ThreadGetter = f.interpreter.scanner.ThreadGetter
+	all := scanner.Scan(f.bytes(start, callStubRest), start, 0)
+	i := slices.IndexFunc(all, inThread(scan.Store, f.wordSize()))
+	if i < 0 || kind == stub.JNI && !f.interpreter.has(atField(scan.Store, int(all[i].Address))) {
+		return 0
+	}
+	return int(all[i].Address)
 }
 
 func (f *factFinder) states(field int) stub.JNIStates {

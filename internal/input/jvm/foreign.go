@@ -69,10 +69,10 @@ func (j *JVM) interviewLinker(agent *agentLink, report *report, batch []Function
 	}
 	vm := readHotSpot(newMemory(j.platform.target().ISA, agent), &report.symbols, report.release())
 	description := describe(j.java, vm, report, ownArgs)
-	builder := newStubBuilder(vm, report, description)
+	builder := newStubBuilder(vm, j.kind, report, description)
 	for i := range all {
 		if o := &all[i]; o.err == nil && vm.err == nil {
-			o.stub = builder.finish(builder.buildForeign(j.kind, o, options, agent))
+			o.stub = builder.finish(builder.buildForeign(o, options, agent))
 		}
 	}
 	switch after, err := agent.collections(); {
@@ -108,14 +108,14 @@ func (vm *hotSpot) blobAt(code uint64) (blob uint64, size int) {
 	return 0, 0
 }
 
-func (b *stubBuilder) buildForeign(kind stub.Kind, o *outcome, options stub.LinkerOptions, agent *agentLink) *stub.Stub {
+func (b *stubBuilder) buildForeign(o *outcome, options stub.LinkerOptions, agent *agentLink) *stub.Stub {
 	blob, size := b.vm.blobAt(o.address)
-	s := b.newStub(kind, o.call.Signature, o.address, b.vm.bytes(o.address, size))
+	s := b.newStub(o.call.Signature, o.address, b.vm.bytes(o.address, size))
 	s.Foreign = &stub.ForeignData{Prototype: o.Prototype, LinkerOptions: options}
 	if options.CaptureCallState {
 		s.Foreign.StateMask = errnoMask
 	}
-	if kind == stub.Upcall {
+	if b.kind == stub.Upcall {
 		s.Foreign.Upcall, s.JNI.RestoredFPControl = b.vm.upcallFacts(blob, agent), 0
 		return s
 	}

@@ -130,10 +130,3 @@ func (e *nativeEntry) stored(r scan.Reference, field int) (uint64, bool) {
 	}
 	return e.scanner.Stored(r)
 }
-
-func (e *nativeEntry) clears(field int) bool {
-	return e.has(func(r scan.Reference) bool {
-		value, constant := e.stored(r, field)
-		return constant && value == 0
-	})
-}

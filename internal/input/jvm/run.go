@@ -124,11 +124,11 @@ func (j *JVM) interview(agent *agentLink, batch []signature.Signature, ownArgs [
 	if err := refuseCriticalNatives(description.Flags); err != nil { // the environment can add flags
 		return nil, err
 	}
-	builder := newStubBuilder(vm, report, description)
+	builder := newStubBuilder(vm, j.kind, report, description)
 	var stubs []*stub.Stub
 	for i, s := range batch {
 		if vm.err == nil {
-			stubs = append(stubs, builder.build(j.kind, s, report.wrappers[i]))
+			stubs = append(stubs, builder.build(s, report.wrappers[i]))
 		}
 	}
 	// A collection comes first, since it can be why memory made no sense.

@@ -42,6 +42,7 @@ func (vm *hotSpot) frame(blob uint64) (words, complete int) {
 // stubBuilder turns the wrappers of one run into stubs. Its errors are those of the JVM's memory.
 type stubBuilder struct {
 	vm      *hotSpot
+	kind    stub.Kind
 	target  callconv.Target
 	shared  stub.JNIData
 	adapter *stub.AdapterData // once needed
@@ -52,8 +53,8 @@ type stubBuilder struct {
 	getLockWord, getLocked uint64
 }
 
-func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
-	b := &stubBuilder{vm: vm, target: vm.target(), methods: vm.methods(vm.classOf(vm.word(r.values["local handle"])))}
+func newStubBuilder(vm *hotSpot, kind stub.Kind, r *report, d Description) *stubBuilder {
+	b := &stubBuilder{vm: vm, kind: kind, target: vm.target(), methods: vm.methods(vm.classOf(vm.word(r.values["local handle"])))}
 	b.scanner = scan.New(b.target)
 	vm.setName(r.values["native function"], string(stub.NativeFunction))
 	slices.SortFunc(b.methods, func(x, y method) int { return cmp.Compare(x.verifiedEntry, y.verifiedEntry) })
@@ -72,7 +73,7 @@ func newStubBuilder(vm *hotSpot, r *report, d Description) *stubBuilder {
 		nameLoopPolls(vm.symbols.Blobs, vm.word(vm.symbol("SharedRuntime::_polling_page_return_handler_blob")))
 		b.accessor, b.getLockWord, b.getLocked = vm.newAccessor(), vm.symbol("frame::get_native_monitor"), vm.symbol("frame::get_native_receiver")
 	}
-	b.shared = vm.facts(r.values, b.methods[main].address)
+	b.shared = vm.facts(kind, r.values, b.methods[main].address)
 	b.shared.JVM, b.shared.Release = fmt.Sprintf("%.1000s", d), d.Release
 	return b
 }
@@ -89,18 +90,18 @@ func (b *stubBuilder) lockRecord(blob uint64) *stub.JNILockRecord {
 	return &stub.JNILockRecord{Word: int(word - blob), Object: int(b.accessor.lastRead - blob)}
 }
 
-// build returns one kind of stub for the method that has a wrapper.
-func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) *stub.Stub {
+// build returns the stub for the method that has a wrapper.
+func (b *stubBuilder) build(sig signature.Signature, w wrapper) *stub.Stub {
 	i, found := b.methodOf(w)
 	if !found {
 		b.vm.failf("it does not enter %.200q through the wrapper that it reported", sig)
 		return nil
 	}
 	m := b.methods[i]
-	if kind != stub.JNI {
-		return b.finish(b.buildAdapter(kind, sig, m))
+	if b.kind != stub.JNI {
+		return b.finish(b.buildAdapter(sig, m))
 	}
-	s := b.newStub(kind, sig, w.base, w.code)
+	s := b.newStub(sig, w.base, w.code)
 	words, complete := b.vm.frame(m.blob)
 	s.VerifiedEntry, s.FrameWords, s.FrameComplete = int(m.verifiedEntry-w.base), &words, &complete
 	s.JNI.Method, s.JNI.OopMaps = stub.HexWord(m.address), b.vm.oopMaps(m.blob)
@@ -113,10 +114,10 @@ func (b *stubBuilder) build(kind stub.Kind, sig signature.Signature, w wrapper) 
 	return b.finish(s)
 }
 
-func (b *stubBuilder) newStub(kind stub.Kind, sig signature.Signature, base uint64, code []byte) *stub.Stub {
+func (b *stubBuilder) newStub(sig signature.Signature, base uint64, code []byte) *stub.Stub {
 	data := b.shared
 	data.Synchronized, data.OopMaps = sig.Synchronized, []stub.JNIOopMap{}
-	return &stub.Stub{Kind: kind, Target: b.target, Signature: sig, Base: base, Code: code, JNI: &data}
+	return &stub.Stub{Kind: b.kind, Target: b.target, Signature: sig, Base: base, Code: code, JNI: &data}
 }
 
 func (b *stubBuilder) finish(s *stub.Stub) *stub.Stub {

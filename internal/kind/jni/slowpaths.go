@@ -1,6 +1,7 @@
 package jni
 
 import (
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
@@ -33,7 +34,11 @@ func (w *Wrapper) askForProbe(p *contract.Path, e vm.Event) term.Term {
 
 func (w *Wrapper) notePoll(p *contract.Path) {
 	if sp, known := p.OffsetIn(p.Stack, p.SP()); known && sp == p.EntryOffset() && p.Handovers() > 0 {
-		p.Record(w.slow.returnPollPC, p.Word(w.Stub.Base+uint64(p.Offset)))
+		pc := w.Stub.Base + uint64(p.Offset)
+		if w.Target.ISA == cpu.ARM64 { // where the JVM knows the poll by the test that follows this load
+			pc += 4
+		}
+		p.Record(w.slow.returnPollPC, p.Word(pc))
 	}
 }
 

@@ -172,12 +172,6 @@ func (s *Scanner) contains(address uint64) bool { return address-s.base < uint64
 // Stored returns what a store writes, if that is a constant.
 func (s *Scanner) Stored(store Reference) (uint64, bool) { return s.arena.Value(store.value) }
 
-// StoresSP reports whether a store writes an address that is taken from SP.
-func (s *Scanner) StoresSP(store Reference) bool {
-	root, _ := s.arena.Split(store.value)
-	return root == s.unknown.Get(s.arena, lift.General(s.target.ISA.SP()))
-}
-
 // Destination returns where a branch goes if an earlier load of its run gives a value, and all else is 0.
 func (s *Scanner) Destination(branch, load Reference, value uint64) uint64 {
 	e := s.arena.NewEvaluator()

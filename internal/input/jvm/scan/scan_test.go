@@ -50,7 +50,4 @@ func TestReferencesOfAWrapper(t *testing.T) {
 	if equal, other := s.Destination(found[3], found[2], 2), s.Destination(found[3], found[2], 3); equal != 0x10018 || other != 0x10013 {
 		t.Errorf("the branch goes to %#x for 2 and to %#x for 3", equal, other)
 	}
-	if !s.StoresSP(found[6]) {
-		t.Error("the store of SP is not seen as one")
-	}
 }

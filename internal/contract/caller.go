@@ -15,6 +15,23 @@ const x87Status = 0x477f
 // Preserves is broken by a stub that gives control back without what its caller counts on.
 var Preserves = PreservedCheck.Rule("keeps the caller's state")
 
+// CallerGhosts are the two words that a frame record holds.
+type CallerGhosts struct{ FP, PC Ghost }
+
+func (p *Path) callersFP() term.Term {
+	if p.Caller != nil {
+		return p.Recall(p.Caller.FP)
+	}
+	return p.EntryReg(p.Contract.ISA.FP())
+}
+
+func (p *Path) callersPC() term.Term {
+	if p.Caller != nil {
+		return p.Recall(p.Caller.PC)
+	}
+	return p.ReturnAddress
+}
+
 // RequireCallerState holds that SP lies at an offset from the caller's, and that all else that the caller
 // counts on is as it came. Messages end in when.
 func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
@@ -30,8 +47,8 @@ func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
 			same(reg, 0, p.AddressOf(p.Stack.At(sp)), p.SP())
 			continue
 		}
-		if reg == isa.FP() && p.MovedFP != term.None && p.Handovers() > 0 {
-			same(reg, 0, p.MovedFP, p.FP())
+		if reg == isa.FP() {
+			same(reg, 0, p.callersFP(), p.FP())
 			continue
 		}
 		same(reg, 0, p.EntryReg(reg), p.Reg(reg))
@@ -70,7 +87,7 @@ func (p *Path) notePinned() {
 // RequireReturnAddress holds that the return address is where the call left it.
 func (p *Path) RequireReturnAddress(rule *Rule, when string) {
 	at := p.ReturnLocation()
-	p.RequireSame(p.ReturnAddress, p.Get(at, p.Stack.Base, at.Size), p.SpotOf(at, p.Stack.Base), rule.On("return address"), func(v *Violation) {
+	p.RequireSame(p.callersPC(), p.Get(at, p.Stack.Base, at.Size), p.SpotOf(at, p.Stack.Base), rule.On("return address"), func(v *Violation) {
 		v.Say("the return address is not intact %s", when)
 	})
 	if at.OnStack() {

@@ -86,12 +86,11 @@ func (p *Path) eachFP(visit func(offset int64, when term.Term)) {
 // holdsRecord returns whether the caller's FP lies at an offset of the stack, with the return address above it.
 func (p *Path) holdsRecord(offset int64) term.Term {
 	word := p.Contract.ISA.WordSize()
-	return p.And(p.holdsCallersFP(offset), p.Eq(p.Read(p.Stack.At(offset+int64(word)), word), p.ReturnAddress))
+	return p.And(p.holdsCallersFP(offset), p.Eq(p.Read(p.Stack.At(offset+int64(word)), word), p.callersPC()))
 }
 
 func (p *Path) holdsCallersFP(offset int64) term.Term {
-	isa := p.Contract.ISA
-	return p.Eq(p.Read(p.Stack.At(offset), isa.WordSize()), p.EntryReg(isa.FP()))
+	return p.Eq(p.Read(p.Stack.At(offset), p.Contract.ISA.WordSize()), p.callersFP())
 }
 
 // Handovers returns how often this path has handed the arguments over.

@@ -29,8 +29,9 @@ type World struct {
 	// CalleeFPControl, if Enter sets it, is the floating-point control that callees need in place of the caller's.
 	CalleeFPControl term.Term
 
-	// MovedFP, if Enter sets it, is what the caller must get back in FP after the handover, in place of what it passed.
-	MovedFP term.Term
+	// Caller, if Enter sets it, holds the caller's FP and its return address, for a runtime that may change them during the call.
+	// Only a return to ReturnAddress completes.
+	Caller *CallerGhosts
 
 	// Contend, if Enter sets it, is what other threads do to memory just before each atomic instruction. It declares no input.
 	Contend func(p *Path)

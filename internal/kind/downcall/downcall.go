@@ -132,7 +132,7 @@ func (s *Stub) callFunction(p *contract.Path, g *contract.Gate) term.Term {
 	if s.LeavesJava {
 		s.RequireState(p, s.JVM.States.InNative, when, "so every safepoint would wait until the function returns")
 		s.RequireWalkable(p, when)
-		s.MoveCallersFP(p)
+		s.RewriteFrameRecord(p)
 		s.AskForSlowPaths(p)
 		s.Throw(p) // by way of JNI
 	}

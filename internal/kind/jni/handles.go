@@ -114,7 +114,7 @@ func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	}
 	touch(p.Recall(w.objects.holderWord))
 	w.EachSlot(p, func(_ int, at term.Term) { touch(at) })
-	return w.WatchSavedFP(p, a)
+	return w.WatchFrameRecord(p, a)
 }
 
 // requireHandles returns the holder's handle.
@@ -218,6 +218,7 @@ func (w *Wrapper) collect(p *contract.Path, holderHandle term.Term, to generatio
 	if w.JVM.Snapshot != nil && holderHandle == term.None {
 		return
 	}
+	w.RewriteFrameRecord(p)
 	o := &w.objects
 	from, target := w.holder(p), o.holder[to]
 	moved := func(o *object) term.Term {

@@ -110,7 +110,6 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	p.CheckClaims()
 
 	w.collect(p, holder, afterNativeCall)
-	w.MoveCallersFP(p)
 	w.ageDuringCall(p)
 	w.waitDuringCall(p)
 	w.contendDuringCall(p)

@@ -26,6 +26,7 @@ const (
 	StaleResult
 	Exception
 	objectInFP
+	deoptimised
 	KindEvents
 )
 
@@ -34,7 +35,7 @@ var eventNames = map[Event]string{
 	NullResult: "a null result", GlobalResult: "a global handle as the result", WeakResult: "a weak handle as the result",
 	Watermark: "a stack watermark at this frame", Marking: "concurrent marking", FullQueue: "a full marking queue",
 	StaleResult: "a result that the collector must look at", Exception: "a pending exception",
-	objectInFP: "a collection that moves an object in the caller's FP",
+	objectInFP: "a collection that moves an object in the caller's FP", deoptimised: "a caller that is deoptimised",
 }
 
 // Scenario is the sample of what the JVM does to one call. A proof covers every scenario.

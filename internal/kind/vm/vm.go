@@ -66,6 +66,7 @@ type Code struct {
 	forced   []string  // in a run on constants, what the JVM has asked for
 	slow     slowPaths
 	result   handle
+	record   frameRecord
 }
 
 // Init starts the contract of a stub. The kind then sets Enter and End, and binds its own routines.
@@ -106,7 +107,7 @@ func (w *Code) Begin(p *contract.Path) term.Term {
 	w.declareOrder(p)
 	w.declareGlobals(p)
 	if w.LeavesJava {
-		w.declareMovedFP(p)
+		w.declareFrameRecord(p)
 	}
 	return start
 }

@@ -25,6 +25,8 @@ func (a *Arena) Eq(x, y Term) Term {
 		return a.by(ruleEqBits, a.Not(a.Xor(x, y)))
 	case nx.op == OpXorConst && (ny.op == OpConst || ny.op == OpXorConst && ny.k == nx.k):
 		return a.by(ruleEqXorConst, a.Eq(nx.a, a.xorConst(y, nx.k)))
+	case nx.op == OpXorConst && nx.a == y || ny.op == OpXorConst && ny.a == x:
+		return a.by(ruleEqFlipped, False)
 	case nx.op == OpXor && ny.max == 0:
 		return a.by(ruleEqXor, a.Eq(nx.a, nx.b))
 	case nx.op == OpExtract && ny.max == 0 && a.at(nx.a).op == OpXor:

@@ -118,6 +118,7 @@ const (
 	ruleEqApart          // x==y, their ranges or known bits at odds => false
 	ruleEqBits           // c==d => !(c^d)
 	ruleEqXorConst       // x^k == j => x == j^k
+	ruleEqFlipped        // x^k == x => false
 	ruleEqXor            // x^y == 0 => x==y, and likewise for (x^y)[i:n]
 	ruleEqOr             // x|y == 0 => x==0 & y==0
 	ruleEqFill           // fill(b) == k => b, !b or false

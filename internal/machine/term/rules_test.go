@@ -154,6 +154,7 @@ func (b *bench) examples() []example {
 
 		{"EqApart", func() T { return b.IsZero(b.plus(b.pointer, 12)) }, no},
 		{"EqBits", func() T { return b.Eq(c, term.False) }, b.Not(c)},
+		{"EqFlipped", func() T { return b.Eq(x, b.Xor(x, b.k(0x70))) }, term.False},
 		{"EqXorConst", func() T { return b.IsZero(b.Not(x)) }, b.Eq(x, b.k(-1))},
 		{"EqXor", func() T { return b.IsZero(b.Xor(x, y)) }, b.Eq(x, y)},
 		{"EqOr", func() T { return b.IsZero(b.Or(x, y)) }, b.And(b.IsZero(x), b.IsZero(y))},

@@ -28,11 +28,11 @@ func (s *session) addReproducers(findings []Finding, failures []failure) error {
 		if findings[i].Reproducer != "" {
 			continue
 		}
-		pin, err := s.simplify(&failures[i])
+		pin, path, err := s.simplify(&failures[i])
 		if err != nil {
 			return err
 		}
-		findings[i].Reproducer = s.stub.Line(pin)
+		findings[i].Reproducer, findings[i].Path = s.stub.Line(pin), path
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ type Finding struct {
 	Problem   string
 	Want, Got string
 	Origin    string // where Got came from
-	Path      string // what the runtime had done to the call, such as asking for a safepoint; empty if nothing
+	Path      string // what the runtime must do to the call, such as asking for a safepoint; empty if nothing
 
 	Listing    string // a few lines of code, the responsible instruction marked
 	Reproducer string // a signature-file line that fails in the same way

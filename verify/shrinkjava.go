@@ -94,6 +94,6 @@ func (method) simplify(best *method, try func(method) bool) {
 }
 
 func (m method) reproducer(j *judgement, f *failure) (string, error) {
-	pin, err := j.simplify(f)
+	pin, _, err := j.simplify(f)
 	return m.Line(pin), err
 }

@@ -15,19 +15,20 @@ type simplifier struct {
 	*session
 	key  contract.Key
 	best signature.Pin
+	path string // the circumstances of the failure in that frame
 	// allowance counts runs by their logs, so that a long or endless stub gets only a few.
 	allowance int
 	err       error
 }
 
 // simplify returns the simplest values that still show a failure in this stub.
-// It names the frame as well, and sets single addresses or junk, if those matter.
-func (s *session) simplify(f *failure) (signature.Pin, error) {
-	z := simplifier{session: s, key: f.Key, best: f.pin, allowance: emu.Budget / 10}
+// It names the frame as well, and sets single addresses or junk, if those matter. The path is the failure's in that frame.
+func (s *session) simplify(f *failure) (pin signature.Pin, path string, err error) {
+	z := simplifier{session: s, key: f.Key, best: f.pin, path: f.Path, allowance: emu.Budget / 10}
 	z.dropSettings()
 	values, err := z.values()
 	if err != nil {
-		return z.best, err
+		return z.best, z.path, err
 	}
 	if len(values) > 0 && z.best.Where == nil {
 		z.best.Values = values
@@ -44,7 +45,7 @@ func (s *session) simplify(f *failure) (signature.Pin, error) {
 	if *z.best.Frame == (signature.FrameID{}) {
 		z.best.Frame = nil
 	}
-	return z.best, z.err
+	return z.best, z.path, z.err
 }
 
 // values returns the Java arguments of the best frame, if the stub has any.
@@ -72,11 +73,13 @@ func (z *simplifier) try(pin signature.Pin) bool {
 		return false
 	}
 	z.allowance -= len(run.Steps) + len(run.Accesses)
-	if !slices.ContainsFunc(z.violations(run), func(v contract.Violation) bool { return v.Key == z.key }) {
-		return false
+	for _, v := range z.violations(run) {
+		if v.Key == z.key {
+			z.best, z.path = pin, v.Path
+			return true
+		}
 	}
-	z.best = pin
-	return true
+	return false
 }
 
 func (z *simplifier) dropSettings() {

@@ -8,8 +8,9 @@ ARCHIVE = stubcheck-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 TOOLS = $(CURDIR)/.tools
 JDKS = /usr/lib/jvm/java-17-openjdk-amd64:$(TOOLS)/jdk8:$(TOOLS)/jdk-newest
+OTHER_JDKS = $(TOOLS)/jdk11:$(TOOLS)/jdk21
 SYSROOTS = $(TOOLS)/root-arm64:$(TOOLS)/root-i386
-CONFORMANCE = STUBCHECK_JDKS=$(JDKS) STUBCHECK_SYSROOTS=$(SYSROOTS) go test -tags conformance -timeout 60m
+CONFORMANCE = STUBCHECK_JDKS=$(JDKS) STUBCHECK_OTHER_JDKS=$(OTHER_JDKS) STUBCHECK_SYSROOTS=$(SYSROOTS) go test -tags conformance -timeout 60m
 
 # UNICORN=DIR builds against the libunicorn installed under DIR.
 # The compiler flags repeat what pkg-config says, because Go's build cache does not see that change.
@@ -19,7 +20,7 @@ export CGO_CFLAGS := -O2 -g -I$(UNICORN)/include
 export CGO_LDFLAGS := -L$(UNICORN)/lib -Wl,-rpath,$(UNICORN)/lib
 endif
 
-.PHONY: build run test lint fuzz sweep conformance jvm-matrix mutation bench install dist clean deps oracles cross-jdks
+.PHONY: build run test lint fuzz sweep conformance jvm-matrix jvm-releases mutation bench install dist clean deps oracles cross-jdks
 
 build: deps
 	go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
@@ -60,6 +61,17 @@ engine-conformance:
 
 jvm-matrix: oracles
 	$(CONFORMANCE) ./conformance -v -run TestJVMMatrix -matrix-signatures 2000
+
+# Each kind under each set of flags, on the releases of which CI takes less or nothing.
+RELEASES = 11 20 21 22 23 24
+ARM64_RELEASES = 21 25
+jvm-releases: build oracles $(RELEASES:%=$(TOOLS)/jdk%) $(ARM64_RELEASES:%=$(TOOLS)/arm64-jdk%)
+	set -e; for release in $(RELEASES); do \
+		bin/stubcheck jvm testdata/natives.txt --kind all --matrix --java-home $(TOOLS)/jdk$$release; \
+	done
+	set -e; for release in $(ARM64_RELEASES); do root=$(TOOLS)/arm64-jdk$$release; \
+		bin/stubcheck jvm testdata/natives.txt --kind all --matrix --sysroot $$root --java-home $$root/usr/lib/jvm/java-$$release-openjdk-arm64; \
+	done
 
 mutation: deps
 	@scripts/need clang gcc-aarch64-linux-gnu lld qemu-user
@@ -111,7 +123,7 @@ deps:
 	@printf '#include <ccadical.h>\nint main(void) { return !ccadical_signature(); }\n' | \
 		cc $(CGO_CFLAGS) -x c - $(CGO_LDFLAGS) -lcadical -lstdc++ -lm -o /dev/null 2>/dev/null || scripts/need g++ libcadical-dev
 
-oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest cross-jdks
+oracles: deps $(TOOLS)/jdk8 $(TOOLS)/jdk-newest $(subst :, ,$(OTHER_JDKS)) cross-jdks
 	@scripts/need binutils binutils-aarch64-linux-gnu chromium clang g++ gcc-aarch64-linux-gnu gdb git libasmjit-dev lld llvm openjdk-17-jdk-headless qemu-user xxd
 
 cross-jdks: $(subst :, ,$(SYSROOTS))
@@ -119,9 +131,20 @@ cross-jdks: $(subst :, ,$(SYSROOTS))
 $(TOOLS)/root-%:
 	scripts/fetch-jdk $* $@
 
-$(TOOLS)/jdk8: PACKAGE = openjdk=8
-$(TOOLS)/jdk-newest: PACKAGE = openjdk
-$(TOOLS)/unicorn-2.1.2: PACKAGE = unicorn=2.1.2
-$(TOOLS)/jdk8 $(TOOLS)/jdk-newest $(TOOLS)/unicorn-2.1.2:
-	@command -v micromamba >/dev/null || { echo "Please install micromamba, which fetches $(PACKAGE) from conda-forge."; exit 1; }
-	micromamba create -q -y -p $@ -c conda-forge $(PACKAGE) || { rm -rf $@; exit 1; }
+$(TOOLS)/arm64-jdk%:
+	scripts/fetch-jdk arm64 $@ $* trixie
+
+# $(call conda,PACKAGE) makes the target a directory that has the package.
+define conda
+	@command -v micromamba >/dev/null || { echo "Please install micromamba, which fetches $(1) from conda-forge."; exit 1; }
+	micromamba create -q -y -p $@ -c conda-forge $(1) || { rm -rf $@; exit 1; }
+endef
+
+$(TOOLS)/jdk-newest:
+	$(call conda,openjdk)
+
+$(TOOLS)/jdk%:
+	$(call conda,openjdk=$*)
+
+$(TOOLS)/unicorn-%:
+	$(call conda,unicorn=$*)

@@ -222,3 +222,23 @@ func TestGoldenFilesOfOtherKindsAreTheSameFromRunToRun(t *testing.T) {
 		}
 	})
 }
+
+// These have facts in other places than the JDKs on either side of them.
+func TestStubsOfOtherReleasesAreProved(t *testing.T) {
+	homes := filepath.SplitList(os.Getenv("STUBCHECK_OTHER_JDKS"))
+	if len(homes) == 0 {
+		t.Fatal("set STUBCHECK_OTHER_JDKS to the homes of JDK 11 and JDK 21, separated by a colon")
+	}
+	functions := methods(randomNativeSignatures(200)...)
+	for _, home := range homes {
+		for _, kind := range crossKinds {
+			t.Run(filepath.Base(home)+"/"+string(kind), func(t *testing.T) {
+				t.Parallel()
+				stubs := captureKind(t, jvm.Options{Home: home}, kind, functions)
+				if requireWrappersPass(t, stubs); len(stubs) != len(functions) {
+					t.Errorf("%d stubs for %d signatures", len(stubs), len(functions))
+				}
+			})
+		}
+	}
+}

@@ -27,6 +27,8 @@ type JNIData struct {
 	HeapBase HexWord `json:"heap_base"`
 	// RestoredFPControl is what the wrapper must put back after a native function that changed it.
 	RestoredFPControl HexWord `json:"restored_fp_control,omitempty"`
+	// RestoresFPCR says the same for arm64, where Java's own value is 0.
+	RestoresFPCR bool `json:"restores_fpcr,omitempty"`
 
 	Thread    JNIThread     `json:"thread"`
 	States    JNIStates     `json:"states"`

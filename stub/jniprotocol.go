@@ -61,4 +61,6 @@ type JNIColours struct {
 	WeakMask   int `json:"weak_mask"`
 	// Shift is the address of a word that says how many bits of colour lie below an object's address, if any do.
 	Shift HexWord `json:"shift,omitempty"`
+	// FixedShift is that number, on a processor where it never changes.
+	FixedShift int `json:"fixed_shift,omitempty"`
 }

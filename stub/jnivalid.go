@@ -175,6 +175,7 @@ func (v *jniValidator) protocol() {
 	if c := v.Collector.Colours; c != nil {
 		v.field("collector.colours.global_mask", c.GlobalMask, v.word)
 		v.field("collector.colours.weak_mask", c.WeakMask, v.word)
+		v.inRange("collector.colours.fixed_shift", c.FixedShift, 0, 31)
 	}
 }
 

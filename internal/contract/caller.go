@@ -36,12 +36,7 @@ func (p *Path) callersPC() term.Term {
 // counts on is as it came. Messages end in when.
 func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
 	isa, keeps := p.Contract.ISA, p.Contract.Keeps
-	same := func(reg cpu.Reg, lane int, want, got term.Term) {
-		if want != got {
-			name := isa.RegName(reg)
-			p.RequireSame(want, got, Spot{reg, uint64(8 * lane)}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
-		}
-	}
+	same := func(reg cpu.Reg, lane int, want, got term.Term) { p.RequireIntact(rule, reg, lane, want, got, when) }
 	for reg := range (keeps.Whole | keeps.Low | cpu.SetOf(isa.SP())).All() {
 		if reg == isa.SP() {
 			same(reg, 0, p.AddressOf(p.Stack.At(sp)), p.SP())
@@ -57,6 +52,14 @@ func (p *Path) RequireCallerState(rule *Rule, sp int64, when string) {
 		}
 	}
 	p.RequireModes(rule, when)
+}
+
+// RequireIntact holds that 8 bytes of a register are as they must be.
+func (p *Path) RequireIntact(rule *Rule, reg cpu.Reg, lane int, want, got term.Term, when string) {
+	if want != got {
+		name := p.Contract.ISA.RegName(reg)
+		p.RequireSame(want, got, Spot{reg, uint64(8 * lane)}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
+	}
 }
 
 var leavesPinned = PreservedCheck.Rule("leaves the system's registers alone")

@@ -146,6 +146,9 @@ func TestARoutineIsKnownOnlyByItsWholeName(t *testing.T) {
 		{"../jni/testdata/jdk25", "SafepointBlob", "SafepointBlob of a loop", verify.Unsupported},
 		{"../jni/testdata/jdk25-shenandoah", shenandoah, shenandoah + "_narrow", verify.Unsupported},
 		{"../jni/testdata/jdk25-zgc", zgc, zgc + "_store_good", verify.Unsupported},
+		{"../jni/testdata/jdk25-zgc", zgc, stub.Symbol("X" + zgc[1:]), verify.Unsupported},
+		{"../jni/testdata/jdk25-zgc", zgc, shenandoah, verify.Unsupported},
+		{"../jni/testdata/jdk25-g1", "G1BarrierSetRuntime::write_ref_field_pre_entry", "ShenandoahRuntime::write_ref_field_pre_entry", verify.Unsupported},
 	} {
 		s := saved(t, c.file)[0]
 		s.Symbols[c.new] = s.Symbols[c.old]
@@ -198,6 +201,29 @@ func TestTheCallersFPComesBackFromWhereACollectionMendsIt(t *testing.T) {
 			if missed := want.Missed(judge(jnitest.Spliced(s, jnitest.Before(copies, at), jnitest.Before(restores, "stack guard state")))); missed != "" {
 				t.Error(s.Kind, missed)
 			}
+		}
+	}
+}
+
+func TestTheReturnAddressComesFromWhereDeoptimisingPatchesIt(t *testing.T) {
+	const copies, restores = "\x48\x8b\x5d\x08", "\x48\x89\x5d\x08" // mov rbx, [rbp+8]; mov [rbp+8], rbx
+	judge := jnitest.Judge(t, verify.Options{})
+	for _, s := range []*stub.Stub{saved(t, "downcall")[0], saved(t, "../jni/testdata/jdk25")[2]} {
+		r := judge(jnitest.Spliced(s, jnitest.Before(copies, "becomes in native"), jnitest.Before(restores, "stack guard state")))
+		if len(r.Findings) == 0 || !strings.Contains(r.Findings[0].Path, "a caller that is deoptimised") {
+			t.Errorf("%s: %s %s %v", s.Kind, r.Status, r.Reason, r.Findings)
+		}
+	}
+}
+
+func TestTheFrameRecordMayChangeWhileTheWrapperWaitsForALock(t *testing.T) {
+	judge := jnitest.Judge(t, verify.Options{})
+	for offset, path := range map[string]string{"\x00": "an object in the caller's FP", "\x08": "a caller that is deoptimised"} {
+		copies := "\x4c\x8b\x55" + offset + "\x4c\x89\x54\x24\x28" // mov r10, [rbp+offset]; mov [rsp+0x28], r10
+		restores := "\x4c\x8b\x54\x24\x28\x4c\x89\x55" + offset    // and back
+		r := judge(jnitest.Spliced(saved(t, "../jni/testdata/jdk25")[0], jnitest.Before(copies, "^lea r13"), jnitest.Before(restores, "^lea rdi")))
+		if missed := (&jnitest.Fault{Check: "frame", Says: "FP does not point", Path: path}).Missed(r); missed != "" {
+			t.Error(missed)
 		}
 	}
 }

@@ -85,7 +85,7 @@ func compileAgent(ctx context.Context, compiler []string, include string) ([]byt
 		"-I", include, "-I", filepath.Join(include, "linux"), "-o", built, "-x", "c", "-", "-ldl")...)
 	cmd.Stdin = strings.NewReader(agentSource)
 	cmd.Env = append(os.Environ(), "TMPDIR="+scratch)
-	if _, err := supervise(ctx, cmd, DefaultTimeLimit, awaitExit); err != nil {
+	if _, err := supervise(ctx, cmd.Path, cmd, DefaultTimeLimit, awaitExit); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(built)

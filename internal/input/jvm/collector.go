@@ -1,6 +1,7 @@
 package jvm
 
 import (
+	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/input/jvm/scan"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -94,10 +95,13 @@ func (f *factFinder) shenandoah() *stub.JNICollector {
 
 func (f *factFinder) zgc(prefix string) *stub.JNICollector {
 	c := &stub.JNICollector{Watermarks: f.release >= 16}
-	if prefix == "Z" && f.hasField("ZGlobalsForVMStructs::_ZPointerLoadShift") {
-		c.Colours = &stub.JNIColours{
-			GlobalMask: f.threadCopyOf("ZPointerLoadBadMask"), WeakMask: f.threadCopyOf("ZPointerMarkBadMask"),
-			Shift: stub.HexWord(f.symbol("ZPointerLoadShift")),
+	if shift := "ZGlobalsForVMStructs::_ZPointerLoadShift"; prefix == "Z" && f.hasField(shift) {
+		c.Colours = &stub.JNIColours{GlobalMask: f.threadCopyOf("ZPointerLoadBadMask"), WeakMask: f.threadCopyOf("ZPointerMarkBadMask")}
+		at := f.word(f.word(f.field("ZGlobalsForVMStructs::_instance_p")) + f.field(shift))
+		if f.isa == cpu.ARM64 {
+			c.Colours.FixedShift = f.int32(at)
+		} else {
+			c.Colours.Shift = stub.HexWord(at)
 		}
 	} else {
 		mask := f.threadCopyOf(prefix + "AddressBadMask")

@@ -1,7 +1,6 @@
 package jvm
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
@@ -50,25 +49,22 @@ func (vm *hotSpot) facts(kind stub.Kind, values map[string]uint64, interpreted u
 	// Without its symbols a JVM's routines have no names, so no wrapper can be judged, and the summary says why.
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
-		data.RestoredFPControl = vm.restoredFPControl()
+		data.RestoredFPControl, data.RestoresFPCR = vm.restoredFPControl()
 	}
 	return data
 }
 
-// restoredFPControl returns the mxcsr that a stub must put back after a native function, or 0 if it need not.
-func (vm *hotSpot) restoredFPControl() stub.HexWord {
+// restoredFPControl says what a stub must put back after a native function.
+func (vm *hotSpot) restoredFPControl() (mxcsr stub.HexWord, fpcr bool) {
 	switch {
 	case !vm.enabled("RestoreMXCSROnJNICalls"):
-		return 0
+		return 0, false
 	case vm.isa == cpu.ARM64:
-		if vm.release >= 22 && vm.err == nil { // before that, arm64 ignores the flag
-			vm.err = errors.New("-XX:+RestoreMXCSROnJNICalls is refused on arm64: there is no rule for how fpcr is restored, so a pass would say nothing about it")
-		}
-		return 0
+		return 0, vm.release >= 22 // before that, arm64 ignores the flag
 	case vm.target().SSE == callconv.SSE0:
-		return 0
+		return 0, false
 	}
-	return vm.standardMXCSR()
+	return vm.standardMXCSR(), false
 }
 
 func (vm *hotSpot) standardMXCSR() stub.HexWord {
@@ -112,7 +108,13 @@ func (f *factFinder) frameMark(kind stub.Kind) int {
 	start, scanner := f.word(f.field("StubRoutines::_call_stub_return_address")), scan.New(f.target())
 	scanner.ThreadGetter = f.interpreter.scanner.ThreadGetter
 	all := scanner.Scan(f.bytes(start, callStubRest), start, 0)
-	i := slices.IndexFunc(all, inThread(scan.Store, f.wordSize()))
+	i := slices.IndexFunc(all, func(r scan.Reference) bool {
+		if !inThread(scan.Store, f.wordSize())(r) {
+			return false
+		}
+		value, constant := scanner.Stored(r)
+		return constant && value == 0
+	})
 	if i < 0 || kind == stub.JNI && !f.interpreter.has(atField(scan.Store, int(all[i].Address))) {
 		return 0
 	}

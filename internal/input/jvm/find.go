@@ -59,7 +59,7 @@ func includeOf(home string) string {
 }
 
 func askForHome(ctx context.Context, java string, limit time.Duration) (string, error) {
-	output, err := supervise(ctx, exec.Command(java, "-XshowSettings:properties", "-version"), limit, awaitExit)
+	output, err := supervise(ctx, java, exec.Command(java, "-XshowSettings:properties", "-version"), limit, awaitExit)
 	if err != nil {
 		return "", err
 	}

@@ -116,7 +116,7 @@ func (b *stubBuilder) buildForeign(o *outcome, options stub.LinkerOptions, agent
 		s.Foreign.StateMask = errnoMask
 	}
 	if b.kind == stub.Upcall {
-		s.Foreign.Upcall, s.JNI.RestoredFPControl = b.vm.upcallFacts(blob, agent), 0
+		s.Foreign.Upcall, s.JNI.RestoredFPControl, s.JNI.RestoresFPCR = b.vm.upcallFacts(blob, agent), 0, false
 		return s
 	}
 	words, complete := b.vm.frame(blob)

@@ -9,8 +9,8 @@ import (
 	"github.com/stubcheck/stubcheck/internal/system/subprocess"
 )
 
-// supervise is subprocess.Supervise, within a time limit. An error names the program.
-func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse func(context.Context) error) ([]byte, error) {
+// supervise is subprocess.Supervise, within a time limit. An error names the program, which an emulator may be running.
+func supervise(ctx context.Context, program string, cmd *exec.Cmd, limit time.Duration, converse func(context.Context) error) ([]byte, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -18,7 +18,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, limit time.Duration, converse
 	defer cancel()
 	output, err := subprocess.Supervise(ctx, cmd, converse)
 	if err != nil && cmd.Process != nil {
-		err = fmt.Errorf("%s: %w", cmd.Path, err)
+		err = fmt.Errorf("%s: %w", program, err)
 	}
 	return output, err
 }

@@ -72,7 +72,7 @@ func (j *JVM) run(ctx context.Context, args []string, class []byte, talk func(ag
 	cmd.Stdin = bytes.NewReader(class)
 	cmd.ExtraFiles = []*os.File{requestsOut, recordsIn, agent} // descriptors 3, 4 and 5
 	link := newAgentLink(records, requests)
-	_, err = supervise(ctx, cmd, j.timeLimit, func(ctx context.Context) error {
+	_, err = supervise(ctx, j.java, cmd, j.timeLimit, func(ctx context.Context) error {
 		defer requests.Close() // which tells the agent to exit
 		// A process that escaped the group could hold the pipe open for ever.
 		defer context.AfterFunc(ctx, func() { records.Close() })()

@@ -60,5 +60,16 @@ func (f *factFinder) entryBarrier() *stub.JNITrigger {
 		return &stub.JNITrigger{Global: stub.HexWord(global), Size: 4, Unless: new(stub.HexWord(f.unsigned(global, 4)))}
 	}
 	offset := int(int32(get("thread_disarmed_guard_value_offset", "thread_disarmed_offset")))
-	return &stub.JNITrigger{Offset: offset, Size: 4, Unless: new(stub.HexWord(f.unsigned(f.thread+uint64(offset), 4)))}
+	t := &stub.JNITrigger{Offset: offset, Size: 4, Unless: new(stub.HexWord(f.unsigned(f.thread+uint64(offset), 4)))}
+	if f.patchesLiveCode() { // the thread must then have seen the latest epoch too, which it keeps in the next 4 bytes
+		t.Size = 8
+		*t.Unless |= stub.HexWord(f.unsigned(f.call("BarrierSetAssembler::patching_epoch_addr"), 4)) << 32
+	}
+	return t
+}
+
+// patchesLiveCode reports whether the collector rewrites instructions while threads run, on a processor that may not see that.
+func (f *factFinder) patchesLiveCode() bool {
+	const getter, concurrentInstructions = "BarrierSetAssembler::nmethod_patching_type", 1
+	return f.isa == cpu.ARM64 && f.release >= 20 && uint32(f.call(f.collectorPrefix()+getter, getter)) == concurrentInstructions
 }

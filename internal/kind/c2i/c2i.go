@@ -73,7 +73,7 @@ type Adapter struct {
 // New builds the contract of a c2i adapter.
 func New(s *stub.Stub, skip []contract.CheckID) (*Adapter, error) {
 	a := new(Adapter)
-	a.Classes, a.EventNames = a.declareInlineCache, eventNames
+	a.Classes, a.OtherMisses, a.EventNames = a.declareInlineCache, ", or the call of a method that has been compiled,", eventNames
 	if s.Adapter.Loader != nil {
 		a.Resolves = "the class loader"
 	}

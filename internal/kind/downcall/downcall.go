@@ -62,7 +62,7 @@ func New(st *stub.Stub, skip []contract.CheckID) (*Stub, error) {
 	vm.Bind(c, s, []vm.Callee[*Stub]{{Name: "DowncallLinker::capture_state", Routine: &captureState, Arrive: (*Stub).callCaptureState}})
 	s.AddDestination(function, s.callFunction)
 	if s.LeavesJava {
-		for _, events := range []vm.Event{vm.Suspension, vm.SafepointPending, vm.GuardOff, vm.Watermark, vm.SafepointPending | vm.GuardOff} {
+		for _, events := range []vm.Event{vm.Suspension, vm.SafepointPending, vm.GuardOff, vm.SafepointPending | vm.GuardOff} {
 			s.AddScenario(vm.Scenario{Events: events})
 		}
 	}

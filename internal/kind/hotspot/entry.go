@@ -184,7 +184,7 @@ func (m *Method) End(p *contract.Path, outcome contract.Outcome) {
 		return
 	}
 	p.Require(p.Not(m.Miss), missReachesIC.Key(), func(v *contract.Violation) {
-		v.Say("a receiver of another class does not reach ic_miss").Blame = contract.FirstBranch
+		v.Say("a receiver of another class%s does not reach ic_miss", m.OtherMisses).Blame = contract.FirstBranch
 		if flip := m.Recipe.classFlip; flip != 0 {
 			v.Text += fmt.Sprintf("; the classes differ in the bits %#x", flip)
 		}

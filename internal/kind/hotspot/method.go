@@ -39,6 +39,8 @@ type Method struct {
 	// Classes, if set, replaces the way in which the receiver and the inline cache name their classes.
 	// It returns what the expected-class register holds, and whether the two classes are the same.
 	Classes func(p *contract.Path, expected, actual uint64) (register, match term.Term)
+	// OtherMisses is a clause for messages, if Classes takes more than another class as a miss.
+	OtherMisses string
 	// Bare says that the stub is no method's own code: it owes no bang, and nothing is written over its entry.
 	Bare bool
 	// OneEntry says that it has no unverified entry, even for a receiver.

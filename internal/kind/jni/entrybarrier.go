@@ -13,13 +13,56 @@ import (
 // The entry barrier mends the objects that the code embeds. If it cannot, it drops the frame and has the call made again.
 
 var (
-	barrierInFrame   = vm.StateCheck.Rule("enters the barrier with its frame built")
-	barrierEndsEntry = contract.FrameCheck.Rule("ends the barrier at frame_complete")
-	barrierKeepsCall = contract.CallCheck.Rule("enters the barrier with the call intact")
+	barrierInFrame    = vm.StateCheck.Rule("enters the barrier with its frame built")
+	barrierEndsEntry  = contract.FrameCheck.Rule("ends the barrier at frame_complete")
+	barrierKeepsCall  = contract.CallCheck.Rule("enters the barrier with the call intact")
+	barrierComesFirst = vm.StateCheck.Rule("changes nothing before the barrier")
+	barrierUsesGuard  = vm.StateCheck.Rule("decides on the barrier by its guard")
 )
+
+// declareEntryBarrier returns whether it is armed. On arm64 its guard is a word beside the code, which may have any value.
+func (w *Wrapper) declareEntryBarrier(p *contract.Path) term.Term {
+	t := w.JVM.SlowPaths.EntryBarrier
+	at, known := w.guardOffset()
+	if !known || w.Target.ISA != cpu.ARM64 || t.Size < guardSize || !w.isGuard(at) {
+		return w.Vary(p, "entry-barrier", t, entryBarrierArmed)
+	}
+	guard := p.Input("entry-guard", 8*guardSize, uint64(uint32(*t.Unless)))
+	p.Write(p.Code.At(int64(at)), guard)
+	disarmed := p.Blend(1<<(8*guardSize)-1, p.ZeroExtend(guard, 8*t.Size), p.Const(8*t.Size, uint64(*t.Unless)))
+	return p.Not(p.Eq(w.VaryValue(p, "entry-barrier", t, entryBarrierArmed), disarmed))
+}
 
 func (w *Wrapper) requireEntryBarrier(p *contract.Path) {
 	w.RequireTaken(p, w.slow.entryBarrier, entryBarrier.ID, "it would use a stale mirror, or run while the collector unloads it")
+}
+
+// requireNoEarlyStore is for a store to the thread or the lock.
+func (w *Wrapper) requireNoEarlyStore(p *contract.Path) {
+	if owed := p.Recall(w.slow.entryBarrier); owed != term.False {
+		p.Require(p.Not(owed), barrierComesFirst.Key(), func(v *contract.Violation) {
+			v.Say("the wrapper changes the thread or the lock before %s, which may have the call made again, and so the change twice", entryBarrier.ID)
+		})
+	}
+}
+
+// watchEntryBarrier sees each access to the thread.
+func (w *Wrapper) watchEntryBarrier(p *contract.Path, a contract.Access) {
+	if t := w.JVM.SlowPaths.EntryBarrier; a.Write {
+		w.requireNoEarlyStore(p)
+	} else if t != nil && t.Global == 0 && vm.Overlaps(a, t.Offset, t.Size) {
+		w.requireGuardCompared(p)
+	}
+}
+
+// requireGuardCompared is for a read of the value that disarms the barrier. On x86 the guard is a constant in an instruction,
+// which a proof cannot vary. So no other instruction may learn the value before the barrier is passed.
+func (w *Wrapper) requireGuardCompared(p *contract.Path) {
+	if at, known := w.guardOffset(); known && w.Target.ISA != cpu.ARM64 && p.Recall(w.slow.entryBarrier) != term.False {
+		p.Require(term.Bool(p.Offset+p.Length == at+guardSize), barrierUsesGuard.Key(), func(v *contract.Violation) {
+			v.Say("the value that disarms the entry barrier is read by another instruction than the one whose constant the JVM rewrites, so the barrier could be skipped while it is armed").Unless(contract.FrameCheck.ID)
+		})
+	}
 }
 
 func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term {
@@ -28,7 +71,11 @@ func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term
 		v.Say("the entry barrier is called without just the wrapper's frame on the stack, so it could not unwind that frame")
 	})
 	w.requireGuardInPlace(&c)
-	w.RequireArgumentsIntact(p, barrierKeepsCall, "at "+entryBarrier.ID+", which may have the call made again")
+	when := "at " + entryBarrier.ID + ", which may have the call made again"
+	w.RequireArgumentsIntact(p, barrierKeepsCall, when)
+	for reg := range (w.Target.Preserved() &^ cpu.SetOf(w.Target.ISA.FP(), w.Target.ISA.SP())).All() {
+		p.RequireIntact(barrierKeepsCall, reg, 0, p.EntryReg(reg), p.Reg(reg), when)
+	}
 	p.Record(w.slow.entryBarrier, term.False)
 	c.Keeps.Whole |= w.Target.ISA.General()
 	for _, reg := range w.Target.Java.Floats {
@@ -51,13 +98,25 @@ func (w *Wrapper) requireGuardInPlace(c *contract.Call) {
 	c.Require(c.Eq(c.Back, c.Word(w.Stub.Base+uint64(back))), barrierEndsEntry.Key(), func(v *contract.Violation) {
 		v.Say("the entry barrier does not end at frame_complete, so the JVM would write its guard over other code")
 	})
-	if t, distance := w.JVM.SlowPaths.EntryBarrier, w.guardDistance(); t != nil && t.Unless != nil && distance != 0 {
-		at := *w.Stub.FrameComplete - distance
-		isGuard := at >= 0 && binary.LittleEndian.Uint32(w.Stub.Code[at:]) == uint32(*t.Unless)
-		c.Require(term.Bool(isGuard), barrierEndsEntry.On("guard"), func(v *contract.Violation) {
-			v.Say("the entry barrier's guard does not lie %d bytes before frame_complete, where the JVM writes it", distance)
+	if at, known := w.guardOffset(); known {
+		c.Require(term.Bool(w.isGuard(at)), barrierEndsEntry.On("guard"), func(v *contract.Violation) {
+			v.Say("the entry barrier's guard does not lie %d bytes before frame_complete, where the JVM writes it", w.guardDistance())
 		})
 	}
+}
+
+const guardSize = 4
+
+func (w *Wrapper) guardOffset() (at int, known bool) {
+	t, distance := w.JVM.SlowPaths.EntryBarrier, w.guardDistance()
+	if t == nil || t.Unless == nil || distance == 0 || w.Stub.FrameComplete == nil {
+		return 0, false
+	}
+	return *w.Stub.FrameComplete - distance, true
+}
+
+func (w *Wrapper) isGuard(at int) bool {
+	return at >= 0 && binary.LittleEndian.Uint32(w.Stub.Code[at:]) == uint32(*w.JVM.SlowPaths.EntryBarrier.Unless)
 }
 
 // guardDistance returns 0 for the releases in which it is not known.
@@ -69,7 +128,7 @@ func (w *Wrapper) guardDistance() int {
 		return 16
 	case w.Target.ISA == cpu.AMD64 && release == 17:
 		return 15
-	case w.Target.ISA == cpu.AMD64 && release == 25: // the jump over the call is short there
+	case w.Target.ISA == cpu.AMD64 && 20 <= release && release <= 25: // the jump over the call is short there
 		return 11
 	}
 	return 0

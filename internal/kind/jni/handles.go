@@ -10,6 +10,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 var (
@@ -77,7 +78,11 @@ func (w *Wrapper) holder(p *contract.Path) term.Term { return p.Recall(w.objects
 // watchHolder lets the wrapper read the holder's header, where it now is, and lock it.
 func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 	w.RequireInCharge(p, "an object")
-	if w.Stub.Signature.Synchronized && a.Offset == 0 {
+	isMark := w.Stub.Signature.Synchronized && a.Offset == 0 && a.Size <= w.Word
+	if isMark && a.Write && a.Size < w.Word { // the bits of the lock are the lowest, so part of the word may do
+		a.Value, a.Size = p.Blend(1<<(8*a.Size)-1, p.ZeroExtend(a.Value, p.WordBits()), p.Read(a.Place, w.Word)), w.Word
+	}
+	if isMark {
 		w.orderAtMark(p, a)
 	}
 	w.Order.Earlier.OweFor(p, a)
@@ -85,7 +90,7 @@ func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 	if !a.Write {
 		return current
 	}
-	if !w.Stub.Signature.Synchronized || a.Offset != 0 || a.Size != w.Word {
+	if !isMark {
 		return term.False
 	}
 	w.storeMark(p, a)
@@ -104,16 +109,19 @@ func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	if isFence || p.Handovers() == 0 && w.Exposed(p) == term.False {
 		return term.True
 	}
-	touch := func(word term.Term) {
+	touch := func(word term.Term, name string) {
 		offset, known := p.OffsetIn(p.Stack, word)
 		overlaps := term.Bool(known && vm.Overlaps(a, int(offset), w.Word))
 		if at := p.AddressOf(a.Place); !known && word != p.Word(0) {
 			overlaps = p.Or(p.Ult(p.Sub(at, word), p.Word(uint64(w.Word))), p.Ult(p.Sub(word, at), p.Word(uint64(a.Size))))
 		}
-		p.Given(overlaps, func() { w.RequireInCharge(p, "a handle's word") })
+		p.Given(overlaps, func() { w.RequireInCharge(p, name) })
 	}
-	touch(p.Recall(w.objects.holderWord))
-	w.EachSlot(p, func(_ int, at term.Term) { touch(at) })
+	touch(p.Recall(w.objects.holderWord), "a handle's word")
+	w.EachSlot(p, func(_ int, at term.Term) { touch(at, "a handle's word") })
+	if record := w.JVM.LockRecord; record != nil && w.JVM.Locks.Mode == stub.DisplacedMark {
+		touch(p.AddConst(w.FrameSP(p), uint64(record.Word)), "the lock word")
+	}
 	return w.WatchFrameRecord(p, a)
 }
 

@@ -49,7 +49,7 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Wrapper, error) {
 	w := new(Wrapper)
 	w.Reaches = vm.StateCheck.ID
 	w.Traits = vm.Traits{
-		LeavesJava: true, EventNames: eventNames, RegionNames: regionNames, Watches: w.watchLockFields, MayWrite: w.mayWrite,
+		LeavesJava: true, EventNames: eventNames, RegionNames: regionNames, Watches: w.watchThread, MayWrite: w.mayWrite,
 		Anchors: w.requireEntryBarrier, Polls: w.notePoll, Stops: w.atSafepoint, RequireObject: w.requireObject,
 	}
 	if s.Signature.Return.Kind().IsReference() {
@@ -110,9 +110,7 @@ func (w *Wrapper) callNative(p *contract.Path, g *contract.Gate) term.Term {
 	p.CheckClaims()
 
 	w.collect(p, holder, afterNativeCall)
-	w.ageDuringCall(p)
-	w.waitDuringCall(p)
-	w.contendDuringCall(p)
+	w.disturbLock(p)
 	w.AskForSlowPaths(p)
 	p.Record(w.slow.probe, w.askForProbe(p, exitProbe))
 	w.useJNI(p)

@@ -26,51 +26,17 @@ const notRecursive = 3
 func (w *Wrapper) mark(p *contract.Path) term.Term { return p.Load(w.holder(p), w.Word) }
 
 func (w *Wrapper) inflate(p *contract.Path) {
-	p.Store(w.holder(p), w.lock.inflated)
+	mark := w.lock.inflated
+	if w.lock.underWay && p.Handovers() > 0 { // before that, 0 is among the marks of a lock that another thread holds
+		mark = p.Word(0)
+	}
+	p.Store(w.holder(p), mark)
 	p.Record(w.lock.isInflated, term.True)
+	p.Record(w.lock.outdated, term.False)
 }
 
 // takesBias reports whether the fast way to lock is by a bias.
 func (l *lock) takesBias() bool { return l.state >= biasable && l.state != biasRevoked }
-
-// contend is another thread that inflates the lock, after this one has read the mark and before it updates it.
-func (w *Wrapper) contend(p *contract.Path) {
-	calls := p.Handovers()
-	if calls > 1 || calls == 1 && w.lock.takesBias() {
-		return
-	}
-	race := p.And(w.lock.races[calls], p.Not(w.SeemsNative(p)))
-	p.Given(w.Force(p, race, raceToLock<<calls), func() { w.inflate(p) })
-}
-
-// ageDuringCall changes the rest of the mark of a lock that has no monitor, wherever that now lies.
-func (w *Wrapper) ageDuringCall(p *contract.Path) {
-	l, facts := &w.lock, &w.JVM.Locks
-	switch {
-	case w.displaces():
-		p.Given(p.Not(p.Or(p.Recall(l.entered), p.IsZero(p.Recall(l.word)))), func() { w.setLockWord(p, p.Simplify(p.Recall(l.word)), l.freed) })
-	case w.Stub.Signature.Synchronized && facts.Mode == stub.LockStack:
-		held := p.Xor(l.freed, p.Word(uint64(facts.Unlocked)))
-		p.Given(p.Not(p.Recall(l.isInflated)), func() {
-			p.Store(w.holder(p), held)
-			p.Record(l.heldMark, held)
-		})
-	}
-}
-
-// contendDuringCall inflates the lock. To end a bias, the JVM first fills in the frame's lock word.
-func (w *Wrapper) contendDuringCall(p *contract.Path) {
-	l, record := &w.lock, w.JVM.LockRecord
-	if !w.Stub.Signature.Synchronized || l.takesBias() && record == nil {
-		return
-	}
-	p.Given(w.Happens(p, "inflates", inflationInCall), func() {
-		p.Given(p.And(term.Bool(l.takesBias()), p.Not(p.Recall(l.entered))), func() {
-			w.setLockWord(p, p.AddConst(w.FrameSP(p), uint64(record.Word)), p.Word(notRecursive))
-		})
-		w.inflate(p)
-	})
-}
 
 // setLockWord fills a lock word, as the JVM does.
 func (w *Wrapper) setLockWord(p *contract.Path, word, value term.Term) {
@@ -110,10 +76,12 @@ func (w *Wrapper) mayChangeMark() term.Term {
 	return term.Bool(w.JVM.Locks.Mode != stub.OnlyMonitors && (l.state == unlocked || l.state == biasRevoked))
 }
 
+func (w *Wrapper) needsAtomics() bool { return w.JVM.Ordering != nil && !w.JVM.Ordering.OneProcessor }
+
 func (w *Wrapper) storeMark(p *contract.Path, a contract.Access) {
 	l := &w.lock
-	w.requireEntryBarrier(p) // a call that is made again would take the lock twice
-	if o := w.JVM.Ordering; o != nil && !o.OneProcessor {
+	w.requireNoEarlyStore(p)
+	if w.needsAtomics() {
 		p.Require(term.Bool(a.Order&lift.Atomic != 0), updatesAtomic.Key(), func(v *contract.Violation) {
 			v.Say("the mark word is updated without an atomic instruction, so two threads could both take the lock, or one sleep for ever")
 		})
@@ -159,11 +127,11 @@ func (w *Wrapper) watchLockWord(p *contract.Path, a contract.Access) {
 	}
 }
 
-// requireLockFields holds that the thread's record of its locks has so many more than at the entry.
+// requireLockFields holds that the thread's record of its locks has so many more than those of other frames.
 func (w *Wrapper) requireLockFields(p *contract.Path, more uint64, top term.Term, when string) {
 	facts := &w.JVM.Locks
 	if facts.HeldCount != 0 {
-		w.RequireField(p, keepsLockField, facts.HeldCount, p.AddConst(w.lock.count, more), when, "so a virtual thread would stay pinned, or unmount with the lock")
+		w.RequireField(p, keepsLockField, facts.HeldCount, p.AddConst(p.Recall(w.lock.count), more), when, "so a virtual thread would stay pinned, or unmount with the lock")
 	}
 	if facts.Mode == stub.LockStack {
 		w.RequireField(p, keepsLockField, facts.StackTop, top, when, "so the JVM would mistake which locks the thread holds")
@@ -210,7 +178,7 @@ func (w *Wrapper) holdsFastLock(c *contract.Call, mark term.Term) term.Term {
 		held = p.Eq(mark, l.first)
 	case l.state != unlocked && l.state != biasRevoked:
 	case mode == stub.LockStack:
-		held = p.Eq(mark, p.Xor(l.free, p.Word(uint64(w.JVM.Locks.Unlocked))))
+		held = p.Eq(mark, w.lightlyLocked(p, l.free))
 	default:
 		held = p.And(w.isLockWord(c, mark), p.Eq(p.Load(mark, w.Word), l.free))
 		p.Record(l.word, mark)

@@ -18,28 +18,32 @@ var (
 type lockStack struct {
 	top       term.Term        // at the entry, as an offset in the thread
 	lastTop   contract.Ghost   // once the lock is released
-	window    *contract.Region // the word below that top, and the free one at it; under a caller's lock, one more below
-	neighbour term.Term        // how far from the holder the object in the word below lies
+	window    *contract.Region // the words from lowest to the free one at that top, and those to which they sink
+	lowest    int              // the index of the lowest that the wrapper may need
+	sinks     int              // how many older locks leave during the native call: 0 or 1
+	neighbour term.Term        // how far from the holder the object in the word below the top lies
 }
 
 func (w *Wrapper) declareLockStack(p *contract.Path) {
 	s, facts, word := &w.lock.stack, &w.JVM.Locks, uint64(w.Word)
-	tops := term.Range{Min: uint64(facts.StackBase), Max: uint64(facts.StackEnd) - word, AlignBits: bits.TrailingZeros64(word)}
+	s.lowest, s.sinks = -1, p.Case("older-lock-leaves", 2, 0)
+	tops := term.Range{Min: uint64(facts.StackBase + s.sinks*w.Word), Max: uint64(facts.StackEnd) - word, AlignBits: bits.TrailingZeros64(word)}
 	others := term.Range{Min: 1, Max: w.Target.ISA.Wrap(^uint64(0))}
-	window := contract.Region{Name: "lock-stack", Start: -int64(word), End: int64(word), Window: true, Rights: contract.Readable | contract.Writable}
+	window := contract.Region{Name: "lock-stack", End: int64(word), Window: true, Rights: contract.Readable | contract.Writable}
 	switch w.lock.state {
 	case lockStackFull:
 		s.top, s.neighbour, window.End = p.Const(32, uint64(facts.StackEnd)), p.Input("lock-neighbour", p.WordBits(), 0), 0
 	case heldByCaller:
-		tops.Min, window.Start = tops.Min+word, 2*window.Start
+		tops.Min, s.lowest = tops.Min+word, -2
 		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Word(0)
 	default:
 		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Bounded("lock-neighbour", p.WordBits(), others, 64)
 	}
 	// Releases that lock recursively keep a word that is no object below an empty stack. The others never look below the top.
 	if facts.StackTop+4 > facts.StackBase-w.Word {
-		window.Start = 0
+		s.lowest = 0
 	}
+	window.Start = int64((s.lowest - s.sinks) * w.Word)
 	window.Base, window.Permit = p.Add(w.Thread.Base, p.ZeroExtend(s.top, p.WordBits())), w.watchLockStack
 	s.window = p.Declare(window)
 	w.SetField(p, facts.StackTop, s.top)
@@ -47,7 +51,7 @@ func (w *Wrapper) declareLockStack(p *contract.Path) {
 		w.setEntry(p, 0, p.Input("lock-stack", p.WordBits(), 0))
 	}
 	w.setEntry(p, -1, p.Add(w.holder(p), s.neighbour))
-	if window.Start < -int64(word) {
+	if s.lowest < -1 {
 		w.setEntry(p, -2, p.Input("older-lock", p.WordBits(), 0))
 	}
 }
@@ -58,17 +62,19 @@ func (w *Wrapper) entry(p *contract.Path, index int) term.Term {
 }
 
 func (w *Wrapper) setEntry(p *contract.Path, index int, value term.Term) {
-	if w.lock.stack.window.Holds(int64(index*w.Word), w.Word) {
+	if s := &w.lock.stack; index >= s.lowest && s.window.Holds(int64(index*w.Word), w.Word) {
 		p.Store(w.entry(p, index), value)
 	}
 }
 
 func (w *Wrapper) isInLockStack(a contract.Access) bool {
 	facts := &w.JVM.Locks
-	return facts.Mode == stub.LockStack && (vm.Overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase) || vm.Overlaps(a, facts.StackBase-w.Word, w.Word) && !vm.Overlaps(a, facts.StackTop, 4))
+	first := min(facts.StackTop, facts.StackBase-w.Word)
+	return facts.Mode == stub.LockStack && vm.Overlaps(a, first, facts.StackEnd-first) && !vm.IsField(a, facts.StackTop, 4)
 }
 
-func (w *Wrapper) watchLockFields(p *contract.Path, a contract.Access) (judged bool) {
+func (w *Wrapper) watchThread(p *contract.Path, a contract.Access) (judged bool) {
+	w.watchEntryBarrier(p, a)
 	if judged = w.isInLockStack(a); judged {
 		w.watchLockStack(p, a)
 	} else if vm.IsField(a, w.JVM.Locks.StackTop, 4) {
@@ -81,10 +87,12 @@ func (w *Wrapper) watchLockFields(p *contract.Path, a contract.Access) (judged b
 func (w *Wrapper) watchLockStack(p *contract.Path, a contract.Access) term.Term {
 	w.RequireInCharge(p, "the lock stack")
 	ok := false
-	if w.Stub.Signature.Synchronized {
-		window := w.lock.stack.window
-		offset, known := p.Value(p.Sub(p.AddressOf(a.Place), window.Base))
-		ok = known && window.Holds(p.Signed(offset), a.Size) && (!a.Write || p.Signed(offset) >= 0)
+	if s := &w.lock.stack; w.Stub.Signature.Synchronized {
+		offset, known := p.Value(p.Sub(p.AddressOf(a.Place), s.window.Base))
+		ok = known && s.window.Holds(p.Signed(offset), a.Size) && (!a.Write || p.Signed(offset) >= -int64(s.sinks*w.Word))
+	}
+	if a.Write {
+		w.requireNoEarlyStore(p)
 	}
 	p.Require(term.Bool(ok), staysAtTop.Key(), func(v *contract.Violation) {
 		v.Say("the wrapper touches the lock stack away from its top, so it would overflow, or mistake which locks the thread holds")
@@ -101,7 +109,8 @@ func (w *Wrapper) requireStillListed(p *contract.Path, when string) {
 	if w.JVM.Locks.Mode != stub.LockStack || w.lock.stack.window.End == 0 {
 		return
 	}
-	p.Require(p.Or(p.Recall(w.lock.entered), p.Eq(p.Load(w.entry(p, 0), w.Word), w.holder(p))), listsLock.Key(), func(v *contract.Violation) {
+	own := p.Load(w.entry(p, -w.lock.stack.sinks), w.Word)
+	p.Require(p.Or(p.Recall(w.lock.entered), p.Eq(own, w.holder(p))), listsLock.Key(), func(v *contract.Violation) {
 		v.Say("the lock stack has lost the locked object %s, so the runtime would not find that the thread holds it", when)
 	})
 }
@@ -110,7 +119,7 @@ func (w *Wrapper) requireStillListed(p *contract.Path, when string) {
 // lock stack, for a caller's lock too. The words above the new top keep what they held.
 func (w *Wrapper) waitDuringCall(p *contract.Path) {
 	l, facts := &w.lock, &w.JVM.Locks
-	if !w.Stub.Signature.Synchronized || facts.Mode != stub.LockStack || l.state != unlocked && l.state != heldByCaller {
+	if l.state != unlocked && l.state != heldByCaller {
 		return
 	}
 	hasMonitor, lowered := p.Or(p.Recall(l.entered), w.Force(p, p.Flag("waits", false), waitInCall)), l.stack.top
@@ -126,6 +135,21 @@ func (w *Wrapper) waitDuringCall(p *contract.Path) {
 	p.Record(l.stack.lastTop, p.Ite(hasMonitor, lowered, l.stack.top))
 	p.Record(l.entered, hasMonitor)
 	p.Given(hasMonitor, func() { w.inflate(p) })
+}
+
+// dropOlderLock is a native function that waits on a caller's lock of another object. All above that entry sink by a word.
+func (w *Wrapper) dropOlderLock(p *contract.Path) {
+	l, s, top := &w.lock, &w.lock.stack, w.JVM.Locks.StackTop
+	if w.Force(p, term.Bool(s.sinks > 0), olderLockLeaves) == term.False {
+		return
+	}
+	for i := s.lowest; int64(i*w.Word) < s.window.End; i++ {
+		p.Store(w.entry(p, i-1), p.Load(w.entry(p, i), w.Word))
+	}
+	lower := func(top term.Term) term.Term { return p.AddConst(top, -uint64(w.Word)) }
+	w.SetField(p, top, lower(w.Field(p, top, 4)))
+	p.Record(l.heldTop, lower(p.Recall(l.heldTop)))
+	p.Record(s.lastTop, lower(p.Recall(s.lastTop)))
 }
 
 // mendLockStack follows the holder to a new address. The runtime takes it off the stack when it gives this thread its monitor.

@@ -49,9 +49,12 @@ var lockStateNames = [...]string{
 const (
 	patternBits = 3
 	ageBits     = 0x78
-
-	sampleHashAndAge = 0x7fff_f878
 )
+
+// hashBits are those that the hash has in every layout of a mark with no bias.
+const hashBits = 0x7fff_f800
+
+const sampleHashAndAge, sampleHeldLocks = hashBits | ageBits, 1
 
 // lock is the holder's lock, in a synchronized method.
 type lock struct {
@@ -66,11 +69,11 @@ type lock struct {
 	biased   term.Term // the mark once it is biased to this thread, less its age
 	mayBias  term.Term // whether this thread may take the bias
 
-	stack        lockStack
-	count, outer term.Term // the thread's count of held locks and its native frame mark, at the entry
+	stack lockStack
+	count contract.Ghost // of the thread's held locks, less the wrapper's
+	outer term.Term      // the thread's native frame mark, at the entry
 
-	races [2]term.Term // whether another thread gets in before an atomic update, by the number of native calls
-
+	rivals
 	lockOrder
 	isInflated, exited contract.Ghost
 	entered            contract.Ghost // whether the runtime has given this thread the monitor
@@ -115,7 +118,7 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 	if facts.Biased != 0 {
 		w.declareBias(p, class.At(int64(facts.PrototypeOffset)))
 	}
-	p.Write(holder.At(0), l.first)
+	w.declareRivals(p)
 	w.declareLaterMark(p)
 	w.declareLockFields(p)
 	w.declareLockOrder(p)
@@ -126,13 +129,6 @@ func (w *Wrapper) declareLock(p *contract.Path) {
 		w.Note(lockStateNames[l.shown])
 	}
 
-	// A race matters only where the wrapper may have to change the mark.
-	if l.races = [...]term.Term{term.False, term.False}; w.mayChangeMark() != term.False && l.state != biasedToUs {
-		l.races = [...]term.Term{p.Flag("race-to-lock", w.Scenario.Has(raceToLock)), p.Flag("race-to-unlock", w.Scenario.Has(raceToUnlock))}
-	}
-	if l.races != [2]term.Term{term.False, term.False} {
-		p.Contend = w.contend
-	}
 	l.stack.lastTop = p.NewGhost(l.stack.top)
 	l.isInflated, l.entered, l.exited = p.NewGhost(l.isMonitor), p.NewGhost(term.False), p.NewGhost(term.False)
 	l.word, l.wordHolds, l.heldMark, l.heldTop = p.NewGhost(p.Word(0)), p.NewGhost(p.Word(0)), p.NewGhost(l.first), p.NewGhost(p.Const(32, 0))
@@ -240,8 +236,8 @@ func (w *Wrapper) declareBias(p *contract.Path, prototypeAt contract.Place) {
 func (w *Wrapper) declareLockFields(p *contract.Path) {
 	l, facts := &w.lock, &w.JVM.Locks
 	if facts.HeldCount != 0 {
-		l.count = p.Input("held-locks", p.WordBits(), 1)
-		w.SetField(p, facts.HeldCount, l.count)
+		l.count = p.NewGhost(p.Input("held-locks", p.WordBits(), sampleHeldLocks))
+		w.SetField(p, facts.HeldCount, p.Recall(l.count))
 	}
 	if mark := w.JVM.Thread.NativeFrameMark; mark != 0 {
 		distance := p.Bounded("native-frame", p.WordBits(), term.Range{Max: contract.StackAbove, AlignBits: 2}, 64)

@@ -49,6 +49,7 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 	c, l := w.CallRuntime(p, g, 3, w.JVM.States.InJava), &w.lock
 	inTurn := term.False
 	if w.Stub.Signature.Synchronized && p.Handovers() == 0 {
+		w.updateMark(p)
 		mark := w.mark(p)
 		inTurn = p.And(p.Not(p.Recall(l.entered)), p.Or(p.Recall(l.isInflated), p.Or(p.Eq(mark, l.first), p.Eq(mark, l.free))))
 		if l.takesBias() { // a bias is no hold on the lock
@@ -81,7 +82,7 @@ func (w *Wrapper) callMonitorEnter(p *contract.Path, g *contract.Gate) term.Term
 		w.setLockWord(p, c.Arg(1), p.Word(notRecursive))
 	})
 	if count := w.JVM.Locks.HeldCount; count != 0 {
-		w.SetField(p, count, p.AddConst(l.count, 1))
+		w.SetField(p, count, p.AddConst(p.Recall(l.count), 1))
 	}
 	return c.Return()
 }
@@ -95,7 +96,7 @@ func (w *Wrapper) lockLightly(p *contract.Path, word term.Term) {
 		p.Store(w.holder(p), word)
 		return
 	}
-	p.Store(w.holder(p), p.Xor(l.free, p.Word(uint64(facts.Unlocked))))
+	p.Store(w.holder(p), w.lightlyLocked(p, l.free))
 	w.setEntry(p, 0, w.holder(p))
 	w.SetField(p, facts.StackTop, w.pushedTop(p))
 }
@@ -120,7 +121,7 @@ func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term 
 	w.requireStillListed(p, when)
 	p.Record(l.exited, term.True)
 	if facts.HeldCount != 0 {
-		w.SetField(p, facts.HeldCount, l.count)
+		w.SetField(p, facts.HeldCount, p.Recall(l.count))
 	}
 	if facts.Mode == stub.LockStack {
 		w.SetField(p, facts.StackTop, p.Recall(l.stack.lastTop))
@@ -130,17 +131,18 @@ func (w *Wrapper) callMonitorExit(p *contract.Path, g *contract.Gate) term.Term 
 
 func (w *Wrapper) requireSameLockWord(c *contract.Call) {
 	l := &w.lock
-	unknown := c.IsZero(c.Recall(l.word))
-	c.Given(c.Not(unknown), func() {
+	c.Given(c.Not(c.IsZero(c.Recall(l.word))), func() {
 		vm.RequireArgument(c, 1, c.Recall(l.word), "lock", "the one with which the lock was taken")
 	})
-	c.Given(c.Or(c.Not(unknown), term.Bool(w.JVM.Locks.Mode == stub.DisplacedMark)), func() {
-		// At first it must hold 0, which says that a caller holds the lock.
-		c.RequireValid(c.Eq(c.Load(c.Arg(1), w.Word), c.Recall(l.wordHolds)), 1, "lock word", func() string {
-			return "its lock word is not as locking left it, so the wrong lock would be released, or none"
-		})
-	})
-	c.Given(unknown, func() {
-		w.requireEmptyCache(c)
+	// At first it must hold 0, which says that a caller holds the lock. To a cache, 0 is always a miss.
+	word := c.Load(c.Arg(1), w.Word)
+	intact := c.Eq(word, c.Recall(l.wordHolds))
+	if w.JVM.Locks.MonitorTable {
+		intact = c.Or(intact, c.IsZero(word))
+	} else if w.JVM.Locks.Mode != stub.DisplacedMark {
+		return
+	}
+	c.RequireValid(intact, 1, "lock word", func() string {
+		return "its lock word is not as locking left it, so the wrong lock would be released, or none"
 	})
 }

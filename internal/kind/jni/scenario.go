@@ -15,6 +15,8 @@ const (
 	outerNativeFrame
 	waitInCall
 	valueBased
+	markChanges
+	olderLockLeaves
 )
 
 var eventNames = map[vm.Event]string{
@@ -22,6 +24,7 @@ var eventNames = map[vm.Event]string{
 	returnPollArmed: "a poll armed after the safepoint", inflationInCall: "a lock that inflates during the call",
 	raceToLock: "a race to lock", raceToUnlock: "a race to unlock", outerNativeFrame: "an older native frame",
 	waitInCall: "a native function that waits on the lock", valueBased: "a value-based class",
+	markChanges: "a mark that another thread changes after the wrapper has read it", olderLockLeaves: "a native function that waits on an older lock",
 }
 
 // addScenarios lists the fixed frames. Users have stored their numbers, so new ones go at the end.

@@ -22,7 +22,7 @@ type slowPaths struct {
 
 func (w *Wrapper) declareSlowPaths(p *contract.Path) {
 	s := &w.slow
-	s.entryBarrier = p.NewGhost(w.Force(p, w.Vary(p, "entry-barrier", w.JVM.SlowPaths.EntryBarrier, entryBarrierArmed), entryBarrierArmed))
+	s.entryBarrier = p.NewGhost(w.Force(p, w.declareEntryBarrier(p), entryBarrierArmed))
 	w.DeclareSlowPaths(p)
 	s.probe = p.NewGhost(w.askForProbe(p, entryProbe))
 	s.returnPoll, s.returnPollPC = p.NewGhost(term.False), p.NewGhost(p.Word(0))

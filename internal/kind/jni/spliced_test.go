@@ -35,10 +35,10 @@ func mustPass(t *testing.T, s *stub.Stub, splices ...jnitest.Splice) {
 }
 
 func TestTheCallIsIntactAtTheEntryBarrier(t *testing.T) {
-	const exchange = "\x48\x87\xd6" // xchg rsi, rdx
+	const swap = "\x48\x87\xd6" // xchg rsi, rdx
 	s, _ := jdk25(t)
 	mustFail(t, jnitest.Fault{Check: "call", Says: "the receiver is not intact at entry_barrier"}, s,
-		before(exchange, bang), before(exchange, "call .*entry_barrier", ""))
+		before(swap, bang), before(swap, "call .*entry_barrier", ""))
 }
 
 func TestAMirrorFromBeforeTheEntryBarrierDoesNotCount(t *testing.T) {
@@ -57,31 +57,25 @@ func TestTheEntryBarrierEndsAtFrameComplete(t *testing.T) {
 	mustFail(t, jnitest.Fault{Check: "frame", Says: "does not end at frame_complete"}, s)
 }
 
-// loadTop is mov r13d, [r15+top].
-func loadTop(s *stub.Stub) string {
-	return string(binary.LittleEndian.AppendUint32([]byte("\x45\x8b\xaf"), uint32(s.JNI.Locks.StackTop)))
-}
-
-func TestMonitorExitNeedsTheEntryOnTheLockStack(t *testing.T) {
-	const pop, push = "^sub dword .*lock stack top", "^add dword .*lock stack top"
+func TestNothingChangesBeforeTheEntryBarrier(t *testing.T) {
 	s, _ := jdk25(t)
-	clears := before("\x4b\xc7\x44\x2f\xf8\x00\x00\x00\x00", pop) // mov qword [r15+r13-8], 0
-	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "has lost the locked object"}, s, clears)
-	mustPass(t, s, clears, before(loadTop(s)+"\x4b\x89\x1c\x2f", push)) // mov [r15+r13], rbx
+	const frameComplete = `^mov qword \[rsp\+0x8\]`
+	mustFail(t, jnitest.Fault{Check: "call", Says: "r12 is not intact at entry_barrier"}, s,
+		before("\x49\xff\xc4", bang), before("\x45\x31\xe4", frameComplete)) // inc r12; xor r12d, r12d
+	s = saved(t, "testdata/jdk25-displaced.json")[0]
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "and so the change twice"}, s,
+		before(inThread("\x49\xff\x87", s.JNI.Locks.HeldCount), bang), replace("", "^inc .*count of held")) // inc qword [r15+count]
 }
 
-func TestTheLockStackMayShrinkDuringTheCall(t *testing.T) {
-	const top = "^mov r13d, .*lock stack top"
+func TestOnlyTheRealGuardDecidesOnTheEntryBarrier(t *testing.T) {
 	s, _ := jdk25(t)
-	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "not released", Path: "waits on the lock"}, s, before(loadTop(s), "^lea rdi"), replace("", top))
+	copied := "\x41\x83\x7f" + string([]byte{byte(s.JNI.SlowPaths.EntryBarrier.Offset), 1}) // cmp dword [r15+value], 1
+	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "whose constant the JVM rewrites"}, s, before(copied, bang))
 }
 
-func TestTheMarkMayChangeDuringTheCall(t *testing.T) {
-	for _, file := range []string{"testdata/jdk25.json", "testdata/jdk8-unbiased.json"} {
-		mustFail(t, jnitest.Fault{Check: "thread-state", Says: "lose its hash or its age"}, saved(t, file)[0],
-			before("\x48\x89\x44\x24\x28", "^lock cmpxchg"),                         // mov [rsp+0x28], rax
-			before("\x4c\x8b\x6c\x24\x28", "call native_function", "^lock cmpxchg")) // mov r13, [rsp+0x28]
-	}
+// inThread completes an instruction whose operand is r15 plus a displacement of 4 bytes.
+func inThread(opcode string, offset int) string {
+	return string(binary.LittleEndian.AppendUint32([]byte(opcode), uint32(offset)))
 }
 
 // narrowed turns an instruction on 4 bytes of a thread field, with a small constant, into one on the lowest.
@@ -102,7 +96,7 @@ func TestOneByteOfTheSuspendFlagsServesIfItHasThemAll(t *testing.T) {
 func TestOneByteOfTheStateServes(t *testing.T) {
 	s, _ := jdk25(t)
 	mustPass(t, s, narrowed(0xc6, "becomes in native"), narrowed(0xc6, "becomes in transition"), narrowed(0xc6, "becomes in Java"))
-	store := string(binary.LittleEndian.AppendUint32([]byte("\x41\xc6\x87"), uint32(s.JNI.Thread.State))) // mov byte [r15+state], ...
+	store := inThread("\x41\xc6\x87", s.JNI.Thread.State) // mov byte [r15+state], ...
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "becomes in Java out of turn"}, s, replace(store+"\x08", "becomes in transition"))
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "writes 1 byte at"}, s, before("\x41\xc6\x47\x10\x00", "becomes in Java")) // mov byte [r15+0x10], 0
 }

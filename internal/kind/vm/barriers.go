@@ -119,11 +119,12 @@ func (w *Code) startCollector(p *contract.Path) (global, weak term.Term) {
 			return p.Not(p.IsZero(p.And(word, w.Field(p, mask, w.Word))))
 		}
 		staleGlobal, staleWeak = isBad(global, colours.GlobalMask), isBad(weak, colours.WeakMask)
+		shift := p.Word(uint64(colours.FixedShift))
 		if colours.Shift != 0 {
-			shift := p.ZeroExtend(p.Input("colour-bits", 6, sampleShift), p.WordBits())
+			shift = p.ZeroExtend(p.Input("colour-bits", 6, sampleShift), p.WordBits())
 			p.Store(p.Word(uint64(colours.Shift)), shift)
-			global, weak = p.LShr(global, shift), p.LShr(weak, shift)
 		}
+		global, weak = p.LShr(global, shift), p.LShr(weak, shift)
 	}
 	p.Record(r.stale, w.Force(p, p.Or(p.And(r.isGlobal, staleGlobal), p.And(r.isWeak, staleWeak)), StaleResult))
 	if c.Marking != nil {
@@ -185,17 +186,28 @@ func (w *Code) callLoadBarrier(p *contract.Path, g *contract.Gate, forWeak bool)
 }
 
 func (w *Code) callKeepAlive(p *contract.Path, g *contract.Gate) term.Term {
-	c, r := w.CallRuntime(p, g, 2, w.JVM.States.InJava), &w.result
-	if w.requireObjectResult(&c) {
-		RequireArgument(&c, 0, p.Recall(r.object), "object", w.Resolves)
+	c := w.CallRuntime(p, g, 2, w.JVM.States.InJava)
+	w.keepAlive(&c)
+	w.RequireThreadArgument(&c, 1)
+	return c.Return()
+}
+
+// callKeepAliveAlone is for a routine that finds the thread by itself.
+func (w *Code) callKeepAliveAlone(p *contract.Path, g *contract.Gate) term.Term {
+	c := w.CallRuntime(p, g, 1, w.JVM.States.InJava)
+	w.keepAlive(&c)
+	return c.Return()
+}
+
+func (w *Code) keepAlive(c *contract.Call) {
+	if p, r := c.Path, &w.result; w.requireObjectResult(c) {
+		RequireArgument(c, 0, p.Recall(r.object), "object", w.Resolves)
 		c.RequireValid(p.And(p.Not(p.IsZero(c.Arg(0))), p.Not(p.Recall(r.stale))), 0, "null", func() string {
 			return "its object is null or an old copy, which the marking threads would follow"
 		})
-		w.RequireThreadArgument(&c, 1)
 		w.requireMarking(p)
 		p.Record(r.marks, term.False)
 	}
-	return c.Return()
 }
 
 func (w *Code) requireMarking(p *contract.Path) {

@@ -25,6 +25,12 @@ const (
 	noSSE      = "x86-32-no-sse.json"
 )
 
+// These were saved from its JDK 25: the first for each kind, under ZGC and -XX:+RestoreMXCSROnJNICalls.
+const (
+	newZGC        = "arm64-jdk25-zgc.json"
+	newShenandoah = "arm64-jdk25-shenandoah.json"
+)
+
 func saved(t *testing.T, name string) (stubs []*stub.Stub) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
@@ -43,7 +49,7 @@ func saved(t *testing.T, name string) (stubs []*stub.Stub) {
 func TestSavedStubsOfOtherProcessorsAreProved(t *testing.T) {
 	// A check of the user's makes Unicorn run each forced path, where it must agree with the proof.
 	judge := jnitest.Judge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
-	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2} {
+	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2, newZGC: 5, newShenandoah: 1} {
 		stubs := saved(t, name)
 		if len(stubs) != count {
 			t.Errorf("%s has %d stubs", name, len(stubs))
@@ -119,6 +125,13 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 		{"an ordered store in place of the exclusive one", exclusives, func(s *stub.Stub) { put(at(s, "^stlxr"), 0xc89ffe6d, 0x14000009) }, "ordering", "without an atomic"},
 		{"the mirror may be read before the guard", exclusives, func(s *stub.Stub) { put(at(s, "^dmb ishld"), nop) }, "ordering", "guard"},
 		{"the frame is complete too late for the guard", exclusives, func(s *stub.Stub) { *s.FrameComplete += 4 }, "frame", "does not end at frame_complete"},
+		{"a constant stands for the guard", newZGC, func(s *stub.Stub) {
+			put(at(s, "^ldr w8, @"), 0x52800008|uint32(*s.JNI.SlowPaths.EntryBarrier.Unless)&0xffff<<5) // mov w8, #guard
+		}, "thread-state", "the entry_barrier path"},
+		{"the epoch is not compared", newZGC, func(s *stub.Stub) { dropBit(at(s, "entry barrier value", "^cmp"), 31) }, "thread-state", "the entry_barrier path"},
+		{"fpcr is not restored", newZGC, func(s *stub.Stub) { put(at(s, "^msr"), nop) }, "preserved", "fpcr is not intact"},
+		{"the colours stay on the result", newZGC, func(s *stub.Stub) { put(at(s, "^lsr x0, x0, #16"), nop) }, "result", "x0"},
+		{"the poll's load is saved for its test", newZGC, func(s *stub.Stub) { put(at(s, "^ldp x29", "poll word", "^adr"), 0x10ffffc8) }, "thread-state", "saved PC"},
 
 		{"the fence below SP changes its word", i386, func(s *stub.Stub) { at(s, "^lock add")[5] = 1 }, "memory", "below the usable stack"},
 		{"the fence below SP is not locked", i386, func(s *stub.Stub) { at(s, "^lock add")[0] = 0x90 }, "memory", "below the usable stack"},

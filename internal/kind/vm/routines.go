@@ -60,19 +60,6 @@ var threadCallees = []Callee[*Code]{{string(stub.CurrentThread), &CurrentThread,
 
 var missCallees = []Callee[*Code]{{"ic_miss_stub", &hotspot.ICMiss, (*Code).atICMiss}, {"ic_miss_blob", &hotspot.ICMiss, (*Code).atICMiss}}
 
-var barrierCallees = []Callee[*Code]{
-	{"SharedRuntime::g1_wb_pre", &KeepAlive, (*Code).callKeepAlive},
-	{"G1BarrierSetRuntime::write_ref_field_pre_entry", &KeepAlive, (*Code).callKeepAlive},
-	{"ShenandoahRuntime::write_ref_field_pre_entry", &KeepAlive, (*Code).callKeepAlive},
-	{"ShenandoahRuntime::write_ref_field_pre", &KeepAlive, (*Code).callKeepAlive},
-	{"ZBarrierSetRuntime::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
-	{"ZBarrierSetRuntime::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
-	{"XBarrierSetRuntime::load_barrier_on_phantom_oop_field_preloaded", &LoadBarrier, loadBarrierFor(true)},
-	{"XBarrierSetRuntime::load_barrier_on_oop_field_preloaded", &LoadBarrier, loadBarrierFor(false)},
-	{"ShenandoahRuntime::load_reference_barrier_phantom", &LoadBarrier, loadBarrierFor(true)},
-	{"ShenandoahRuntime::load_reference_barrier_strong", &LoadBarrier, loadBarrierFor(false)},
-}
-
 // Bind gives their stand-ins to the gates that are among some callees.
 func Bind[K any](c *contract.Contract, kind K, callees []Callee[K]) {
 	for i := range c.Gates {
@@ -88,10 +75,6 @@ func Bind[K any](c *contract.Contract, kind K, callees []Callee[K]) {
 func bareName(symbol string) string {
 	symbol = strings.TrimPrefix(symbol, "Shared Runtime ")
 	return strings.TrimSuffix(strings.TrimSuffix(symbol, " (shared runtime)"), "_stub (stub gen)")
-}
-
-func loadBarrierFor(weak bool) StandIn[*Code] {
-	return func(w *Code, p *contract.Path, g *contract.Gate) term.Term { return w.callLoadBarrier(p, g, weak) }
 }
 
 // CallRuntime begins a call of a routine that takes some words, and needs the thread in a state.

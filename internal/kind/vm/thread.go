@@ -233,14 +233,17 @@ func (w *Code) RequireBackInJava(p *contract.Path) {
 // SpoilFPControl is the native function that -XX:+RestoreMXCSROnJNICalls is for.
 func (w *Code) SpoilFPControl(p *contract.Path) {
 	const roundTowardsZero = 0x6000
+	const armRounding, armMattersToJava = 3 << 22, 0x03c0_1f03 // also how NaNs, denormals and exceptions are treated
 	if control := uint64(w.JVM.RestoredFPControl); control != 0 {
 		p.CPU.Set(p.Arena, lift.FPControl, p.ZeroExtend(p.Input("fp-control", 16, control^roundTowardsZero), 32))
+	} else if w.JVM.RestoresFPCR {
+		p.CPU.Set(p.Arena, lift.FPControl, p.And(p.Input("fp-control", 32, armRounding), p.Const(32, armMattersToJava)))
 	}
 }
 
 // RequireFPControl holds that the stub has undone SpoilFPControl.
 func (w *Code) RequireFPControl(p *contract.Path, when string) {
-	if w.JVM.RestoredFPControl != 0 && p.Handovers() > 0 {
+	if (w.JVM.RestoredFPControl != 0 || w.JVM.RestoresFPCR) && p.Handovers() > 0 {
 		p.RequireFPControl(restoresFP, when+", although the JVM was asked to restore it; Java's arithmetic would round as the native function left it")
 	}
 }

@@ -17,9 +17,14 @@ func (w *Code) Vary(p *contract.Path, name string, t *stub.JNITrigger, e Event) 
 	if t.OneOf != nil || bits.OnesCount64(uint64(t.AnyOf)) == 1 {
 		return w.arm(p, name, t, e, idle(p, name, t))
 	}
+	return asks(p, t, w.VaryValue(p, name, t, e))
+}
+
+// VaryValue is Vary for a kind that knows better what asks. It returns the value.
+func (w *Code) VaryValue(p *contract.Path, name string, t *stub.JNITrigger, e Event) term.Term {
 	value := p.Input(name, 8*t.Size, sampleOf(t, w.Scenario.Has(e)))
 	p.Store(w.triggerAddress(p, t), value)
-	return asks(p, t, value)
+	return value
 }
 
 // idle declares what a trigger holds unless it is armed. That may be anything, since a slow path taken in vain must work too.

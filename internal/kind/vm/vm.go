@@ -87,7 +87,7 @@ func (w *Code) Init(s *stub.Stub, plan callconv.Plan, handover string, skip []co
 		c.Routines.Alignment = w.Word // libjvm is built to expect no more there, unlike a native function
 	}
 	Bind(c, w, threadCallees)
-	if Bind(c, w, barrierCallees); w.LeavesJava {
+	if Bind(c, w, w.collectorCallees()); w.LeavesJava {
 		Bind(c, w, callees)
 	}
 	return nil

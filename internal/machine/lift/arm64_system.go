@@ -32,7 +32,7 @@ func (x step) writeFlags(w arm64Word) { x.state.SetStatusFlags(x.Arena, x.readOr
 func (x step) writeFPControl(w arm64Word) {
 	value := x.readOrZero(w.d(), 32)
 	optional := x.Const(32, ^uint64(ARM64FPControlMask))
-	x.unmodelledIf(x.Not(x.Eq(x.And(value, optional), x.And(x.state.slots[FPControl], optional))), "it changes a bit of fpcr that only some CPUs have")
+	x.unmodelledIf(x.Not(x.IsZero(x.And(x.And(value, optional), x.Not(x.state.slots[FPControl])))), "it sets a bit of fpcr that only some CPUs have")
 	x.state.slots[FPControl] = value
 }
 

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
@@ -98,9 +100,32 @@ func (o Options) generator() *input.Generator {
 	if g.Target.ISA == 0 {
 		g.Target = callconv.Targets()[0]
 	}
-	if generate == nil {
-		generate = cmp.Or(o.Emitter, emitter.Fixed).Emit
+	g.Emit = func(sig signature.Signature) (*stub.Stub, error) {
+		if generate == nil {
+			return cmp.Or(o.Emitter, emitter.Fixed).Emit(g.Target, sig)
+		}
+		s, err := generate(g.Target, sig)
+		return copyOf(s), err
 	}
-	g.Emit = func(sig signature.Signature) (*stub.Stub, error) { return generate(g.Target, sig) }
 	return g
+}
+
+// copyOf lets a generator use its buffers again, though many stubs are made before the first is judged.
+func copyOf(s *stub.Stub) *stub.Stub {
+	if s == nil {
+		return nil
+	}
+	c := *s
+	c.Code, c.Data, c.Symbols, c.Notes = slices.Clone(s.Code), slices.Clone(s.Data), maps.Clone(s.Symbols), slices.Clone(s.Notes)
+	c.Signature.Params = slices.Clone(s.Signature.Params)
+	c.FrameComplete, c.FrameWords = copyAt(s.FrameComplete), copyAt(s.FrameWords)
+	c.JNI, c.Adapter, c.Foreign, c.Bridge = copyAt(s.JNI), copyAt(s.Adapter), copyAt(s.Foreign), copyAt(s.Bridge)
+	return &c
+}
+
+func copyAt[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
 }

@@ -10,8 +10,11 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/stubcheck/stubcheck/callconv"
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/golden"
+	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 type complaints struct{ strings.Builder }
@@ -138,4 +141,23 @@ func TestADiffShowsTheFirstChangesAndCountsTheRest(t *testing.T) {
 	expect(t, path, golden.Options{Mode: golden.Mode{Update: true}}, "")
 	write(t, path, "void h()\nvoid g()\nvoid f(int)\n")
 	expect(t, path, golden.Options{}, "+ stub void h()\n"+strings.Repeat("\n- stub void f(int)\n", 19)+"\nand 10 more\n")
+}
+
+func TestAGeneratorMayUseItsBuffersAgain(t *testing.T) {
+	var shared stub.Stub
+	generate := func(target callconv.Target, sig signature.Signature) (*stub.Stub, error) {
+		variant := emitter.Fixed
+		if sig.Name == "wrong" {
+			variant = emitter.Original
+		}
+		s, err := variant.Emit(target, sig)
+		s.Code = append(shared.Code[:0], s.Code...)
+		shared = *s
+		return &shared, err
+	}
+	options := golden.Options{Generate: generate, Mode: golden.Mode{Update: true}}
+	path, _ := newInput(t, "static void wrong(Byte)\nstatic void right(Byte)\n")
+	expect(t, path, options, "wrong(Byte) on x86-32: fail")
+	path, _ = newInput(t, "static void right(Byte, String, long)\nstatic void right(int)\n")
+	expect(t, path, options, "")
 }

@@ -56,10 +56,10 @@ type Machine struct {
 	layout  layout
 
 	unlogged bool
-	reserved []Span // what an unlogged run may have written
-	setup    int    // how many logged accesses were made before the first step
-	faulted  bool   // whether the CPU may hold an unfinished exception
-	broken   bool   // whether the engine has failed
+	soiled   bool // whether data may have been written without the log
+	setup    int  // how many logged accesses were made before the first step
+	faulted  bool // whether the CPU may hold an unfinished exception
+	broken   bool // whether the engine has failed
 }
 
 // New opens a machine.
@@ -116,11 +116,10 @@ func (m *Machine) Load(image Image) error {
 // It leaves the Registers, and puts the other slots back as a process starts with them.
 func (m *Machine) Reset() error {
 	m.undo(0)
-	for _, span := range m.reserved {
-		m.engine.Discard(span.Start, int(span.Size))
+	if m.soiled {
+		m.engine.DiscardData()
 	}
-	m.reserved = m.reserved[:0]
-	m.setup, m.program.paused = 0, false
+	m.setup, m.soiled, m.program.paused = 0, false, false
 	m.engine.Steps.Resize(0)
 	m.engine.Changes.Resize(0)
 	m.slots.reset()

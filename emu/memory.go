@@ -75,7 +75,8 @@ func (m *Machine) Write(address uint64, data []byte) bool {
 		return false
 	}
 	if m.unlogged && !m.engine.Tracing() {
-		m.reserved = append(m.reserved, Span{Start: address, Size: uint64(copy(bytes, data))})
+		copy(bytes, data)
+		m.soiled = true
 		return true
 	}
 	steps, logged := len(m.Steps()), len(m.engine.Accesses.Items())
@@ -96,7 +97,6 @@ func (m *Machine) Write(address uint64, data []byte) bool {
 // Reserve says, until Reset, that an unlogged run may write some data.
 func (m *Machine) Reserve(span Span) {
 	m.engine.Bytes(span.Start, int(span.Size)) // which gives it its junk now, and not over what the run writes
-	m.reserved = append(m.reserved, span)
 }
 
 // undo takes back the logged accesses from the given one on.

@@ -115,11 +115,15 @@ func (m *Machine) runEngine(pc uint64) (Stop, error) {
 	}
 	*m.engine.FPStatus() = *fpStatus
 	reason, address, err := m.engine.Run(pc)
-	if m.engine.WroteCode() {
+	unseen := watch == unicorn.Stops && m.engine.FetchesOtherCode() // code with a mask is watched more closely
+	if m.soiled = m.soiled || !hooked; unseen || m.engine.WroteCode() {
 		m.program.touchAll()
 	}
 	if err != nil {
 		return Stop{}, err
+	}
+	if unseen {
+		reason = unicorn.CodeWrite
 	}
 	*fpStatus = *m.engine.FPStatus()
 	m.clearUpperLanes(first)

@@ -108,3 +108,17 @@ func TestUnloggedAccessesCountAsTranslations(t *testing.T) {
 		}
 	}
 }
+
+func TestResetUndoesAnUnloggedWriteThatWasNotReserved(t *testing.T) {
+	r := newRig(t, cpu.AMD64)
+	r.load(r.code("90 90 8919 90 90 c3")) // mov [rcx], ebx
+	junk := r.memory()
+	r.SetUnlogged(true)
+	r.finish(regs{1: data + dataSize - 8, emu.FPControl: 0x1f80, emu.Flags: 0x202})
+	if bytes.Equal(r.memory(), junk) {
+		t.Fatal("nothing was written")
+	}
+	if r.must(r.Reset()); !bytes.Equal(r.memory(), junk) {
+		t.Error("the write outlived Reset")
+	}
+}

@@ -36,6 +36,16 @@ func (e *Engine) Publish(first, last uint64, masked []uint64) error {
 // WroteCode reports whether the last Run may have changed what Unicorn fetches. Publish mends that.
 func (e *Engine) WroteCode() bool { return bool(e.c.wrote_code) }
 
+// FetchesOtherCode reports whether what Unicorn fetches differs from the true bytes, by a mask or by a write that no hook saw.
+func (e *Engine) FetchesOtherCode() bool {
+	for i := range e.regions.Items() {
+		if r := &e.regions.Items()[i]; bool(r.executable) && !bytes.Equal(view(r.fetched, r), view(r.bytes, r)) {
+			return true
+		}
+	}
+	return false
+}
+
 // replace rewrites the chunks that Unicorn fetches from an address on.
 func (e *Engine) replace(address uint64, fetched, wanted []byte) error {
 	if bytes.Equal(fetched, wanted) {

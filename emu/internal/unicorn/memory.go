@@ -129,10 +129,12 @@ func (e *Engine) Bytes(address uint64, size int) (memory []byte, executable bool
 	return view(r.bytes, r)[offset:][:size], bool(r.executable)
 }
 
-// Discard gives the pages of some data their first junk again.
-func (e *Engine) Discard(address uint64, size int) {
-	if r, offset := e.find(address, size); r != nil && !r.executable {
-		clear(filledPages(r, offset, size))
+// DiscardData gives all data its first junk again.
+func (e *Engine) DiscardData() {
+	for i := range e.regions.Items() {
+		if r := &e.regions.Items()[i]; !r.executable {
+			clear(filledPages(r, 0, int(r.size)))
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
+	"sync"
 
 	"golang.org/x/arch/arm64/arm64asm"
 
@@ -50,7 +51,7 @@ func decodeARM64(code []byte) Inst {
 		return Inst{Len: len(code), Class: Undefined}
 	}
 	w := word(binary.LittleEndian.Uint32(code))
-	raw, err := arm64asm.Decode(code)
+	raw, err := askARM64Asm(code)
 	inst := Inst{Len: 4, Class: w.classify(err == nil), ManyAccesses: w.movesStructures()}
 	if flow := w.signedFlow(); flow != Next {
 		inst.Flow, inst.Via, inst.TargetReg = flow, ViaRegister, cpu.X(w.field(5))
@@ -169,7 +170,7 @@ func formatARM64(code []byte, address uint64, name Namer) string {
 			return text
 		}
 	}
-	raw, err := arm64asm.Decode(code)
+	raw, err := askARM64Asm(code)
 	if err != nil {
 		return formatBytes(code)
 	}
@@ -183,4 +184,13 @@ func formatARM64(code []byte, address uint64, name Namer) string {
 		}
 	}
 	return text
+}
+
+// arm64asm notes in a global which of its forms it has decoded, which the race detector would report in a user's tests.
+var arm64asmLock sync.Mutex
+
+func askARM64Asm(code []byte) (arm64asm.Inst, error) {
+	arm64asmLock.Lock()
+	defer arm64asmLock.Unlock()
+	return arm64asm.Decode(code)
 }

@@ -1,6 +1,9 @@
 package verify
 
 import (
+	"bytes"
+	"encoding/binary"
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,6 +11,7 @@ import (
 	"github.com/stubcheck/stubcheck/emitter"
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/signature"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // No known stub makes the engines disagree, so these give Unicorn other code than was proved.
@@ -47,38 +51,69 @@ func TestEnginesThatDisagreeGiveNoVerdict(t *testing.T) {
 	}
 }
 
-func TestABatchJudgesAgainWhereAWitnessDisagrees(t *testing.T) {
-	const count, spoilt = 3 * mostWaiting, mostWaiting + 5
+// judgeAs proves a wrapper that has some nops before its probe, and gives Unicorn other code in their place.
+func judgeAs(t *testing.T, v *Verifier, code string) (Result, error) {
+	st, err := emitter.Emit(callconv.X86(), signature.MustParse("static void f(String, int)"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := st.PatchOffset
+	st.Code, st.PatchOffset, st.Notes = slices.Insert(st.Code, at, bytes.Repeat([]byte{0x90}, len(code))...), at+len(code), nil
+	s, err := v.open(st)
+	if err != nil {
+		t.Fatal(err)
+	}
+	end := s.contract.End
+	s.contract.End = func(p *contract.Path, outcome contract.Outcome) {
+		end(p, outcome)
+		copy(st.Code[at:], code)
+	}
+	j, err := s.judge(nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return j.conclude()
+}
+
+func TestAWitnessSeesAWriteToCode(t *testing.T) {
+	v, _ := New(Options{})
+	defer v.Close()
+	for _, offset := range []uint32{1, 0x800} {
+		write := append(binary.LittleEndian.AppendUint32([]byte{0xc6, 0x05}, stub.DefaultBase+offset), 0x5a) // mov byte [address], 0x5a
+		if r, _ := judgeAs(t, v, string(write)); r.Status != Unsupported || !strings.HasPrefix(r.Reason, disagreement) {
+			t.Errorf("at offset %d: %+v", offset, r)
+		}
+	}
+}
+
+func TestABatchGivesNoPassWhereAWitnessDisagrees(t *testing.T) {
+	const count, always, once, nested = 3 * mostWaiting, mostWaiting + 5, 7, 9
+	const spoils = "\x31\xdb" // xor ebx, ebx
 	v, _ := New(Options{})
 	defer v.Close()
 	var calls [count]int
-	var results [count]Result
-	v.Batch(count, func(i int) {
-		st, err := emitter.Emit(callconv.X86(), signature.MustParse("static void f(String, int)"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		s, _ := v.open(st)
-		if end := s.contract.End; i == spoilt {
-			s.contract.End = func(p *contract.Path, outcome contract.Outcome) {
-				end(p, outcome)
-				copy(st.Code, strings.Replace(string(st.Code), "\x89\x54\x24\x04", "\x89\x4c\x24\x04", 1))
+	next := 0
+	for r, err := range v.Batch(count, func(i int) (r Result, err error) {
+		if calls[i]++; i == nested {
+			for r, err = range v.Batch(1, func(int) (Result, error) { return judgeAs(t, v, spoils) }) {
 			}
+			return r, err
 		}
-		j, err := s.judge(nil, nil)
-		if err != nil {
-			t.Fatal(err)
+		if i == always || i == once && calls[i] == 1 {
+			return judgeAs(t, v, spoils)
 		}
-		calls[i]++
-		results[i], _ = j.conclude()
-	})
-	for i, r := range results {
+		return judgeAs(t, v, "")
+	}) {
 		wantCalls, wantStatus := 1, Pass
-		if i == spoilt {
+		if next == always || next == once || next == nested {
 			wantCalls, wantStatus = 2, Unsupported
 		}
-		if calls[i] != wantCalls || r.Status != wantStatus || r.Frames == 0 {
-			t.Errorf("stub %d was judged %d times, and last gave %+v", i, calls[i], r)
+		if err != nil || calls[next] != wantCalls || r.Status != wantStatus || r.Proved != (wantStatus == Pass) || r.Frames == 0 {
+			t.Errorf("stub %d was judged %d times, and gave %+v, %v", next, calls[next], r, err)
 		}
+		next++
+	}
+	if next != count {
+		t.Errorf("%d results", next)
 	}
 }

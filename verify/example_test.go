@@ -169,3 +169,24 @@ func ExampleShrinker() {
 	fmt.Println(result.Findings[0].Reproducer)
 	// Output: static void f(Byte) with -1
 }
+
+func ExampleVerifier_Batch() {
+	v, err := verify.New(verify.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer v.Close()
+	signatures := []string{"static void f(int)", "static void f(Byte)"}
+	for result, err := range v.Batch(len(signatures), func(i int) (verify.Result, error) {
+		s, err := emitter.Original.Emit(callconv.X86(), signature.MustParse(signatures[i]))
+		if err != nil {
+			return verify.Result{}, err
+		}
+		return v.Verify(s)
+	}) {
+		fmt.Println(result.Status, err)
+	}
+	// Output:
+	// pass <nil>
+	// fail <nil>
+}

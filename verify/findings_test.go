@@ -123,3 +123,24 @@ func TestCodeMaySitAnywhere(t *testing.T) {
 		}
 	}
 }
+
+// The fixed frames stop early, but not before each wrong argument has shown.
+func TestAFailureRunsOnlyTheFramesThatItNeeds(t *testing.T) {
+	s, err := emitter.Original.Emit(callconv.X86(), signature.MustParse("static void f(Byte, int, Short)"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var results []verify.Result
+	for _, options := range []verify.Options{{}, {Checks: []verify.Check{{ID: "every-frame", Run: func(*verify.Run) {}}}}} {
+		v, _ := verify.New(options)
+		defer v.Close()
+		r, err := v.Verify(s)
+		if err != nil || len(r.Findings) != 2 || r.Findings[0].Arg != 0 || r.Findings[1].Arg != 2 {
+			t.Fatal(r, err)
+		}
+		results = append(results, r)
+	}
+	if results[0].Frames >= results[1].Frames {
+		t.Errorf("%d frames ran, of %d", results[0].Frames, results[1].Frames)
+	}
+}

@@ -114,7 +114,8 @@ func (j *judgement) prove(options prove.Options) error {
 		return err
 	}
 	j.instance.Choose(*j.frame(0).Frame, nil)
-	if options.Predict = j.predicts; j.witnessed {
+	options.Predict = j.predicts
+	if j.witnessed {
 		options.Script = j.witnesses.nextScript()
 	}
 	j.proof = j.prover.Prove(j.contract, machine.Decoder(), options)

@@ -2,6 +2,10 @@ package verify
 
 import (
 	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/engine/prove"
@@ -12,6 +16,9 @@ const (
 	mostWaiting   = 128
 	largestScript = 32 << 10 // that may wait, or be kept for its buffers
 )
+
+// longestWait keeps a slow stub from holding back the results before it.
+const longestWait = 50 * time.Millisecond
 
 // witnesses holds those that a batch has put off.
 type witnesses struct {
@@ -29,32 +36,64 @@ type witness struct {
 
 func (w *witnesses) nextScript() *prove.Script { return &w.waiting[w.count].script }
 
-// Batch calls judge for each index from 0 to count-1. It is for judging many stubs, with v or its shrinkers, and is faster
-// than a plain loop because it puts off their witnesses and runs several in a row.
+// answer is what one call of a batch's function returned.
+type answer struct {
+	Result
+	err error
+}
+
+// Batch yields the results of judge for each index from 0 to count-1. It is for judging many stubs, with v or its
+// shrinkers, and is faster than a plain loop because it puts off their witnesses and runs several in a row.
 //
-// So judge must only store its results. Should a witness disagree with its proof, judge is called again
-// for that index, and what it stores then is the verdict. The stubs must not change until Batch returns.
-func (v *Verifier) Batch(count int, judge func(index int)) {
-	w := &v.witnesses
-	defer func() { w.count, w.mayWait = 0, false }()
-	for next := 0; next < count; {
-		for w.mayWait = true; next < count && w.count < mostWaiting; next++ {
-			w.call = next
-			judge(next)
-		}
-		var doubted []int
-		for i := range w.waiting[:w.count] {
-			due := &w.waiting[i]
-			if difference, err := v.runner.Follow(due.contract, &due.script.Script); difference != "" || err != nil {
-				doubted = append(doubted, due.call)
+// So only what Batch yields is a verdict, and a stub must not change until then. Should a witness disagree with its proof,
+// judge is called again for that index.
+func (v *Verifier) Batch(count int, judge func(index int) (Result, error)) iter.Seq2[Result, error] {
+	return func(yield func(Result, error) bool) {
+		var answers []answer
+		for next := 0; next < count; next += len(answers) {
+			answers = v.judgeSome(answers[:0], min(count-next, mostWaiting), func(i int) (Result, error) { return judge(next + i) })
+			for _, a := range answers {
+				if !yield(a.Result, a.err) {
+					return
+				}
 			}
-			due.contract = nil
-		}
-		w.count, w.mayWait = 0, false
-		for _, call := range doubted {
-			judge(call)
 		}
 	}
+}
+
+// judgeSome appends the final answers of the first few calls, or of all.
+func (v *Verifier) judgeSome(answers []answer, count int, judge func(int) (Result, error)) []answer {
+	call := func(i int) (a answer) {
+		a.Result, a.err = judge(i)
+		return a
+	}
+	w := &v.witnesses
+	if w.mayWait { // the batch around this one answers for the witness
+		return append(answers, call(0))
+	}
+	defer func() { w.count, w.mayWait = 0, false }()
+	w.mayWait = true
+	for start := time.Now(); len(answers) == 0 || len(answers) < count && time.Since(start) < longestWait; {
+		w.call = len(answers)
+		answers = append(answers, call(w.call))
+	}
+	differences := map[int]string{}
+	for i := range w.waiting[:w.count] {
+		due := &w.waiting[i]
+		if difference, err := v.runner.Follow(due.contract, &due.script.Script); difference != "" || err != nil {
+			differences[due.call] = cmp.Or(differences[due.call], difference)
+		}
+		due.contract = nil
+	}
+	w.count, w.mayWait = 0, false
+	for _, i := range slices.Sorted(maps.Keys(differences)) {
+		if a := call(i); a.Status == Pass && differences[i] != "" {
+			answers[i].Status, answers[i].Proved, answers[i].Reason = Unsupported, false, disagreement+differences[i]
+		} else {
+			answers[i] = a
+		}
+	}
+	return answers
 }
 
 // witness runs the first frame of a stub that is proved, or leaves that to the batch.

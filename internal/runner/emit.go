@@ -47,9 +47,9 @@ type printout struct {
 // printer is a worker that spells stubs in a format.
 type printer report.Format
 
-func (p printer) Do(tasks []task, results []printout) {
-	for i, t := range tasks {
-		results[i] = p.print(t)
+func (p printer) Do(tasks []task, finish func(printout)) {
+	for _, t := range tasks {
+		finish(p.print(t))
 	}
 }
 

@@ -120,9 +120,9 @@ func newBatchWorker(ctx context.Context, s *PrototypeSweep, program *generator.P
 
 func (w *batchWorker) Close() { w.verifier.Close() }
 
-func (w *batchWorker) Do(batches, results []batch) {
-	for i, b := range batches {
-		results[i] = w.do(b)
+func (w *batchWorker) Do(batches []batch, finish func(batch)) {
+	for _, b := range batches {
+		finish(w.do(b))
 	}
 }
 

@@ -22,28 +22,36 @@ type judge struct {
 	shrinkers map[*input.Generator]*verify.Shrinker
 }
 
-func (j *judge) do(tasks, results []task, options verify.Options) {
-	if j.verifier == nil {
-		j.verifier, _ = verify.New(options) // start has tried these options
-		j.shrinkers = map[*input.Generator]*verify.Shrinker{}
-	}
-	// Each stage takes all the tasks in turn, which keeps its code in the CPU's caches.
-	var made []int
-	for i := range tasks {
-		t := &results[i]
-		if *t = tasks[i]; t.err != nil {
-			continue
+// do yields the tasks when they are judged.
+func (j *judge) do(tasks []task, options verify.Options) iter.Seq[task] {
+	return func(yield func(task) bool) {
+		if j.verifier == nil {
+			j.verifier, _ = verify.New(options) // start has tried these options
+			j.shrinkers = map[*input.Generator]*verify.Shrinker{}
 		}
-		s, err := t.Make()
-		if t.Stub, t.err = s, t.placed(err); err == nil {
-			made = append(made, i)
+		// Each stage takes all the tasks in turn, which keeps its code in the CPU's caches.
+		stubs, errs := make([]*stub.Stub, len(tasks)), make([]error, len(tasks))
+		for i := range tasks {
+			if errs[i] = tasks[i].err; errs[i] == nil {
+				s, err := tasks[i].Make()
+				stubs[i], errs[i] = s, tasks[i].placed(err)
+			}
+		}
+		next := 0
+		for result, err := range j.verifier.Batch(len(tasks), func(i int) (verify.Result, error) {
+			if errs[i] != nil {
+				return verify.Result{}, errs[i]
+			}
+			result, err := j.verify(&tasks[i].Item, stubs[i])
+			return result, tasks[i].placed(err)
+		}) {
+			t := tasks[next]
+			t.Stub, t.Result, t.err = stubs[next], result, err
+			if next++; !yield(t) {
+				return
+			}
 		}
 	}
-	j.verifier.Batch(len(made), func(n int) {
-		t := &results[made[n]]
-		result, err := j.verify(&tasks[made[n]].Item, t.Stub)
-		t.Result, t.err = result, t.placed(err)
-	})
 }
 
 // verify shrinks the signature of a failure, if the item's stub had to be generated.
@@ -78,14 +86,12 @@ func InTurn(items input.Items, options verify.Options) iter.Seq2[*report.Record,
 		defer j.close()
 		batch := make([]task, 0, inTurnBatch)
 		finish := func() bool {
-			results := make([]task, len(batch))
-			j.do(batch, results, options)
-			batch = batch[:0]
-			for i := range results {
-				if !yield(&results[i].Record, results[i].err) {
+			for t := range j.do(batch, options) {
+				if !yield(&t.Record, t.err) {
 					return false
 				}
 			}
+			batch = batch[:0]
 			return true
 		}
 		for t := range tasks(items) {
@@ -112,14 +118,14 @@ func (p *panel) newWorker() pool.Worker[task, task] {
 	return &worker{p, int(p.started.Add(1)) - 1}
 }
 
-// doAlone frees every engine before it gives the tasks to the first judge.
-func (p *panel) doAlone(tasks, results []task) {
+// doAlone frees every engine before it gives a task to the first judge.
+func (p *panel) doAlone(t task) task {
 	for i := range p.judges {
 		p.judges[i].Lock()
 		defer p.judges[i].Unlock()
 		p.judges[i].close()
 	}
-	p.judges[0].do(tasks, results, p.options)
+	return slices.Collect(p.judges[0].do([]task{t}, p.options))[0]
 }
 
 // worker uses one judge of a panel, and moves to the one before it when that one finds no room.
@@ -128,29 +134,35 @@ type worker struct {
 	index int
 }
 
-func (w *worker) Do(tasks, results []task) {
-	for ; !w.findsRoom(tasks, results); w.index-- {
-		if w.index == 0 {
-			// Each on its own, as there may be room for the engine of only one instruction set.
-			for i := range tasks {
-				if lacksRoom(results[i]) && !w.findsRoom(tasks[i:i+1], results[i:i+1]) {
-					w.doAlone(tasks[i:i+1], results[i:i+1])
-				}
-			}
-			return
+func (w *worker) Do(tasks []task, finish func(task)) {
+	for len(tasks) > 0 {
+		switch tasks = w.doWhileThereIsRoom(tasks, finish); {
+		case len(tasks) == 0:
+		case w.index > 0:
+			w.index--
+		default: // there may be room for the engine of only one instruction set
+			finish(w.doAlone(tasks[0]))
+			tasks = tasks[1:]
 		}
 	}
 }
 
-func (w *worker) findsRoom(tasks, results []task) bool {
+func (w *worker) doWhileThereIsRoom(tasks []task, finish func(task)) (left []task) {
 	j := &w.judges[w.index]
 	j.Lock()
 	defer j.Unlock()
-	if j.do(tasks, results, w.options); slices.ContainsFunc(results, lacksRoom) {
-		j.close()
-		return false
+	left = tasks
+	for t := range j.do(tasks, w.options) {
+		if lacksRoom(t) {
+			break
+		}
+		finish(t)
+		left = left[1:]
 	}
-	return true
+	if len(left) > 0 {
+		j.close()
+	}
+	return left
 }
 
 func lacksRoom(t task) bool { return errors.Is(t.err, emu.ErrNoRoom) }

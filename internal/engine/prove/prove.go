@@ -30,7 +30,7 @@ type Options struct {
 	Unmerged bool
 	// Predict keeps what Predicts needs.
 	Predict bool
-	// Script, if set as well, is overwritten.
+	// Script, if it is set as well as Predict, gets the run of the chosen frame.
 	Script *Script
 }
 

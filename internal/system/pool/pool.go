@@ -5,6 +5,8 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // maxBatch is how many items a worker takes at once: enough to hide the hand-off, few enough to keep memory low.
@@ -13,15 +15,41 @@ const maxBatch = 128
 // batchesAhead is how many batches a worker may finish while an earlier one is still running.
 const batchesAhead = 2
 
+// longestSilence is how long a result may wait for the rest of its batch.
+const longestSilence = 200 * time.Millisecond
+
 // Worker does one batch at a time.
 type Worker[In, Out any] interface {
-	Do(items []In, results []Out) // as many of one as of the other
+	Do(items []In, finish func(Out)) // with the result of each item, in order
 	Close()
 }
 
 type batch[Out any] struct {
-	results []Out
-	done    chan struct{}
+	results  []Out
+	finished atomic.Int32 // how many of them are there
+	done     chan struct{}
+}
+
+func (b *batch[Out]) finish(result Out) {
+	b.results[b.finished.Load()] = result
+	b.finished.Add(1)
+}
+
+// deliver yields the results when all are there and, while they are slow to come, some at each tick.
+func (b *batch[Out]) deliver(ctx context.Context, ticks <-chan time.Time, yield func([]Out) bool) bool {
+	for from := 0; from < len(b.results); {
+		select {
+		case <-b.done:
+		case <-ticks:
+		case <-ctx.Done():
+		}
+		to := int(b.finished.Load())
+		if from < to && !yield(b.results[from:to]) || ctx.Err() != nil {
+			return false
+		}
+		from = to
+	}
+	return true
 }
 
 type pool[In, Out any] struct {
@@ -60,12 +88,10 @@ func mapBatches[In, Out any](ctx context.Context, jobs, most int, items iter.Seq
 			workers.Wait()
 			close(p.line)
 		}()
+		ticker := time.NewTicker(longestSilence)
+		defer ticker.Stop()
 		for {
-			b, ok := receive(ctx, p.line)
-			if !ok {
-				return
-			}
-			if receive(ctx, b.done); ctx.Err() != nil || !yield(b.results) {
+			if b, ok := receive(ctx, p.line); !ok || !b.deliver(ctx, ticker.C, yield) {
 				return
 			}
 		}
@@ -89,7 +115,7 @@ func (p *pool[In, Out]) work(ctx context.Context, start func() Worker[In, Out]) 
 	worker := start()
 	defer worker.Close()
 	for ; b != nil; items, b = p.take(ctx, items[:0]) {
-		worker.Do(items, b.results)
+		worker.Do(items, b.finish)
 		close(b.done)
 	}
 }

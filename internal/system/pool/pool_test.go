@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // funcWorker runs a function, and counts the workers that are open.
@@ -16,9 +17,9 @@ type funcWorker struct {
 	open *atomic.Int32
 }
 
-func (w funcWorker) Do(items, results []int) {
-	for i, n := range items {
-		results[i] = w.do(n)
+func (w funcWorker) Do(items []int, finish func(int)) {
+	for _, n := range items {
+		finish(w.do(n))
 	}
 }
 
@@ -112,4 +113,20 @@ func TestCancellingDoesNotWaitForAWorker(t *testing.T) {
 	for batch := range Map(ctx, 2, upTo(1000, &read), starter(&open, stuck)) {
 		t.Errorf("got the unfinished batch %v", batch)
 	}
+}
+
+func TestASlowItemDoesNotHoldBackThoseBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var open, read atomic.Int32
+		start := time.Now()
+		slow := func(n int) int {
+			time.Sleep(time.Minute)
+			return n
+		}
+		for batch := range Map(t.Context(), 1, upTo(20, &read), starter(&open, slow)) {
+			if late := time.Since(start) - time.Duration(batch[0]+1)*time.Minute; late > longestSilence {
+				t.Errorf("result %d came %v late", batch[0], late)
+			}
+		}
+	})
 }

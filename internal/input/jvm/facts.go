@@ -199,7 +199,7 @@ func (f *factFinder) locks() stub.JNILocks {
 
 // valueBased is for a JVM with a lock stack. Wrappers gained this test in JDK 25, when it moved into code that they share.
 func (f *factFinder) valueBased() *stub.JNIClassFlag {
-	if f.release < 25 || f.isa != cpu.AMD64 || !f.hasSymbols() || f.smallFlag("DiagnoseSyncOnValueBasedClasses") == 0 {
+	if f.release < 25 || !f.hasSymbols() || f.smallFlag("DiagnoseSyncOnValueBasedClasses") == 0 {
 		return nil
 	}
 	return &stub.JNIClassFlag{Offset: f.offset("Klass::_misc_flags._flags"), Mask: uint8(f.constant("KlassFlags::_misc_is_value_based_class"))}

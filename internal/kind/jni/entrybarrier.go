@@ -46,15 +46,6 @@ func (w *Wrapper) requireNoEarlyStore(p *contract.Path) {
 	}
 }
 
-// watchEntryBarrier sees each access to the thread.
-func (w *Wrapper) watchEntryBarrier(p *contract.Path, a contract.Access) {
-	if t := w.JVM.SlowPaths.EntryBarrier; a.Write {
-		w.requireNoEarlyStore(p)
-	} else if t != nil && t.Global == 0 && vm.Overlaps(a, t.Offset, t.Size) {
-		w.requireGuardCompared(p)
-	}
-}
-
 // requireGuardCompared is for a read of the value that disarms the barrier. On x86 the guard is a constant in an instruction,
 // which a proof cannot vary. So no other instruction may learn the value before the barrier is passed.
 func (w *Wrapper) requireGuardCompared(p *contract.Path) {

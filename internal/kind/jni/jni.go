@@ -50,7 +50,7 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Wrapper, error) {
 	w.Reaches = vm.StateCheck.ID
 	w.Traits = vm.Traits{
 		LeavesJava: true, EventNames: eventNames, RegionNames: regionNames, Watches: w.watchThread, MayWrite: w.mayWrite,
-		Anchors: w.requireEntryBarrier, Polls: w.notePoll, Stops: w.atSafepoint, RequireObject: w.requireObject,
+		Disarms: w.requireGuardCompared, Anchors: w.requireEntryBarrier, Polls: w.notePoll, Stops: w.atSafepoint, RequireObject: w.requireObject,
 	}
 	if s.Signature.Return.Kind().IsReference() {
 		w.Resolves = "the result"
@@ -65,6 +65,8 @@ func New(s *stub.Stub, skip []contract.CheckID) (*Wrapper, error) {
 	}
 	if w.JVM.Snapshot != nil {
 		c.Unchecked = append(c.Unchecked, uncheckedInVersion1...)
+	} else if w.JVM.SlowPaths.EntryBarrier != nil && w.guardDistance() == 0 {
+		c.Unchecked = append(c.Unchecked, contract.Unchecked{Check: contract.FrameCheck.ID, Reason: "in part: where this release keeps the entry barrier's guard is not known"})
 	}
 	vm.Bind(c, w, callees)
 	w.BindICMiss()

@@ -73,16 +73,6 @@ func (w *Wrapper) isInLockStack(a contract.Access) bool {
 	return facts.Mode == stub.LockStack && vm.Overlaps(a, first, facts.StackEnd-first) && !vm.IsField(a, facts.StackTop, 4)
 }
 
-func (w *Wrapper) watchThread(p *contract.Path, a contract.Access) (judged bool) {
-	w.watchEntryBarrier(p, a)
-	if judged = w.isInLockStack(a); judged {
-		w.watchLockStack(p, a)
-	} else if vm.IsField(a, w.JVM.Locks.StackTop, 4) {
-		w.RequireInCharge(p, "the lock stack")
-	}
-	return judged
-}
-
 // watchLockStack sees an access through the window or, if the top is a constant, through the thread.
 func (w *Wrapper) watchLockStack(p *contract.Path, a contract.Access) term.Term {
 	w.RequireInCharge(p, "the lock stack")

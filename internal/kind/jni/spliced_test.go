@@ -100,3 +100,11 @@ func TestOneByteOfTheStateServes(t *testing.T) {
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "becomes in Java out of turn"}, s, replace(store+"\x08", "becomes in transition"))
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "writes 1 byte at"}, s, before("\x41\xc6\x47\x10\x00", "becomes in Java")) // mov byte [r15+0x10], 0
 }
+
+func TestAGuardWhosePlaceIsNotKnownIsListedAsUnchecked(t *testing.T) {
+	s, _ := jdk25(t)
+	s.JNI.Release = 19
+	if r := jnitest.Judge(t, verify.Options{})(s); len(r.Unchecked) != 1 || r.Unchecked[0].Check != "frame" {
+		t.Errorf("%s %v", r.Status, r.Unchecked)
+	}
+}

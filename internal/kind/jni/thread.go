@@ -29,6 +29,18 @@ func (w *Wrapper) declareJNIThread(p *contract.Path) {
 	p.Stack.Permit = w.watchStack
 }
 
+func (w *Wrapper) watchThread(p *contract.Path, a contract.Access) (judged bool) {
+	if a.Write {
+		w.requireNoEarlyStore(p)
+	}
+	if judged = w.isInLockStack(a); judged {
+		w.watchLockStack(p, a)
+	} else if vm.IsField(a, w.JVM.Locks.StackTop, 4) {
+		w.RequireInCharge(p, "the lock stack")
+	}
+	return judged
+}
+
 func (w *Wrapper) mayWrite(p *contract.Path, a contract.Access) bool {
 	layout := &w.JVM.Thread
 	if vm.IsField(a, layout.PendingException, w.Word) {

@@ -59,12 +59,9 @@ func (w *Code) declareGlobals(p *contract.Path) {
 	}
 	changing := w.changingGlobals()
 	for _, span := range changing {
-		r := declare(w.globalName(span.Start), span)
-		if poll := w.JVM.SlowPaths.Poll; poll != nil && uint64(poll.Global) == span.Start {
-			r.Permit = func(p *contract.Path, _ contract.Access) term.Term {
-				w.atPoll(p)
-				return term.True
-			}
+		declare(w.globalName(span.Start), span).Permit = func(p *contract.Path, _ contract.Access) term.Term {
+			w.seeRead(p, func(t *stub.JNITrigger) bool { return uint64(t.Global) == span.Start })
+			return term.True
 		}
 	}
 	for _, g := range w.JVM.Globals {

@@ -5,6 +5,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/text"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // From its store of the native state, a thread is at the collector's mercy. It is back in charge only once it has
@@ -105,9 +106,8 @@ func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	}
 	switch {
 	case !a.Write:
-		if poll := w.JVM.SlowPaths.Poll; poll != nil && poll.Global == 0 && Overlaps(a, poll.Offset, poll.Size) {
-			w.atPoll(p)
-		} else if Overlaps(a, layout.SuspendFlags, 4) {
+		w.seeRead(p, func(t *stub.JNITrigger) bool { return t.Global == 0 && Overlaps(a, t.Offset, t.Size) })
+		if Overlaps(a, layout.SuspendFlags, 4) {
 			w.requireVisible(p, "the suspend flags")
 		}
 	case w.MayWrite != nil && w.MayWrite(p, a), w.mayWriteForBarrier(p, a):

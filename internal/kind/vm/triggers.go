@@ -46,6 +46,17 @@ func (w *Code) arm(p *contract.Path, name string, t *stub.JNITrigger, e Event, i
 	return asked
 }
 
+// seeRead is for a read of the thread or of a global, which may be one of a trigger.
+func (w *Code) seeRead(p *contract.Path, reads func(*stub.JNITrigger) bool) {
+	paths := &w.JVM.SlowPaths
+	if paths.Poll != nil && reads(paths.Poll) {
+		w.atPoll(p)
+	}
+	if paths.EntryBarrier != nil && w.Disarms != nil && reads(paths.EntryBarrier) {
+		w.Disarms(p)
+	}
+}
+
 func (w *Code) triggerAddress(p *contract.Path, t *stub.JNITrigger) term.Term {
 	if t.Global != 0 {
 		return p.Word(uint64(t.Global))

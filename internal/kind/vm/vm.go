@@ -45,6 +45,7 @@ type Traits struct {
 	MayWrite func(p *contract.Path, a contract.Access) bool          // the kind's own thread fields
 
 	// For a stub that leaves Java.
+	Disarms        func(p *contract.Path)                                      // sees it read the value that disarms the entry barrier
 	Anchors, Polls func(p *contract.Path)                                      // see it set the anchor, and read the poll
 	Stops          func(p *contract.Path)                                      // does what else happens at a safepoint
 	RequireObject  func(p *contract.Path, slot int, at term.Term, when string) // judges a word of the oop map

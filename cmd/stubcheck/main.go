@@ -63,8 +63,6 @@ const interrupted = 130
 // grace is how long a command has to tidy up after Ctrl-C. Only one that is blocked takes it all.
 const grace = time.Second
 
-var ballast []byte
-
 func main() {
 	// A closed pipe must fail the write, not kill the process before it has tidied up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -76,7 +74,11 @@ func main() {
 
 	// Little stays alive from one stub to the next, so the collector would run every few hundred. This is never touched.
 	// It starts a collection itself, which a short run is spared.
-	time.AfterFunc(30*time.Millisecond, func() { ballast = make([]byte, 24<<20) })
+	time.AfterFunc(30*time.Millisecond, func() {
+		ballast := make([]byte, 24<<20)
+		<-ctx.Done()
+		runtime.KeepAlive(ballast)
+	})
 
 	con := console.New(os.Stdout, os.Stderr)
 	code := exitCode(con, newApp(con).Run(ctx, os.Args))

@@ -63,6 +63,7 @@ jvm-matrix: oracles
 	$(CONFORMANCE) ./conformance -v -run TestJVMMatrix -matrix-signatures 2000
 
 # Each kind under each set of flags, on the releases of which CI takes less or nothing.
+# It leaves out arm64's upcalls, which all have a defect that docs/evidence.md describes.
 RELEASES = 11 20 21 22 23 24
 ARM64_RELEASES = 21 25
 jvm-releases: build oracles $(RELEASES:%=$(TOOLS)/jdk%) $(ARM64_RELEASES:%=$(TOOLS)/arm64-jdk%)
@@ -70,7 +71,9 @@ jvm-releases: build oracles $(RELEASES:%=$(TOOLS)/jdk%) $(ARM64_RELEASES:%=$(TOO
 		bin/stubcheck jvm testdata/natives.txt --kind all --matrix --java-home $(TOOLS)/jdk$$release; \
 	done
 	set -e; for release in $(ARM64_RELEASES); do root=$(TOOLS)/arm64-jdk$$release; \
-		bin/stubcheck jvm testdata/natives.txt --kind all --matrix --sysroot $$root --java-home $$root/usr/lib/jvm/java-$$release-openjdk-arm64; \
+		for kind in jni i2c c2i $$([ $$release -lt 25 ] || echo downcall); do \
+			bin/stubcheck jvm testdata/natives.txt --kind $$kind --matrix --sysroot $$root --java-home $$root/usr/lib/jvm/java-$$release-openjdk-arm64; \
+		done; \
 	done
 
 mutation: deps

@@ -150,6 +150,8 @@ func carrier(t *machtype.Type, piece Piece) signature.Kind {
 // The Size of one that is absent is 0.
 type ForeignPlan struct {
 	Plan
+	Params []signature.Param // all that the Java side has, in order
+
 	Buffer Location // for the results
 	Target Location // a downcall's function, or an upcall's method handle
 
@@ -201,10 +203,11 @@ func (t Target) DowncallPlan(c *ForeignCall, capturesState, heapAccess bool) *Fo
 	j.add(capturesState && heapAccess, signature.Long, &p.StateOffset)
 	for i, param := range c.Signature.Params {
 		j.add(true, param.Kind(), &p.Java.Args[i])
-		j.add(heapAccess && param.Kind().IsReference(), signature.Long, &p.Offsets[i])
+		isPlain := i == 0 && t.ISA == cpu.ARM64 && len(c.C.Results) > 0 && c.C.Results[0].Indirect // x8 never points into the heap
+		j.add(heapAccess && param.Kind().IsReference() && !isPlain, signature.Long, &p.Offsets[i])
 	}
 	j.add(c.Variadic && t.C.Variadic == VariadicCounted, signature.Long, &p.Vectors)
-	p.Java.StackSize = j.place(t)
+	p.Java.StackSize, p.Params = j.place(t), j.params
 	return p
 }
 
@@ -216,7 +219,7 @@ func (t Target) UpcallPlan(c *ForeignCall) *ForeignPlan {
 	for i, param := range c.Signature.Params {
 		j.add(true, param.Kind(), &p.Java.Args[i])
 	}
-	p.Java.StackSize = j.place(t)
+	p.Java.StackSize, p.Params = j.place(t), j.params
 	p.Java, p.Out = p.Out, p.Java
 	return p
 }

@@ -20,6 +20,8 @@ type LinkerOptions struct {
 type ForeignData struct {
 	// Prototype is the function in C, of which the stub's signature lists the scalars. It is empty if that says it all.
 	Prototype string `json:"prototype,omitempty"`
+	// Linked is the descriptor that Java's linker gave the stub's Java side, less an upcall's method handle. It may be empty.
+	Linked string `json:"linked,omitempty"`
 	LinkerOptions
 	StateMask uint32      `json:"state_mask,omitempty"` // which tells the JVM to capture errno
 	Upcall    *UpcallData `json:"upcall,omitempty"`
@@ -94,6 +96,9 @@ func (v *jniValidator) foreign() {
 		v.inRange("foreign.upcall.record_offset", u.RecordOffset, 0, maxJNIFrame)
 		v.inRange("foreign.upcall.record_size", u.RecordSize, v.word, maxJNIRegion)
 		v.inRange("foreign.upcall.compiled_entry", u.CompiledEntry, 0, MaxMetadata-v.word)
+	}
+	if _, err := signature.ParseDescriptor(f.Linked); f.Linked != "" && err != nil {
+		v.failf("foreign.linked is bad: %w", err)
 	}
 	if v.err == nil {
 		_, _, v.err = v.stub.ForeignCall()

@@ -29,6 +29,8 @@ type JNIData struct {
 	RestoredFPControl HexWord `json:"restored_fp_control,omitempty"`
 	// RestoresFPCR says the same for arm64, where Java's own value is 0.
 	RestoresFPCR bool `json:"restores_fpcr,omitempty"`
+	// SignsReturn says that a return address on the stack is signed, as arm64's paciaz does it.
+	SignsReturn bool `json:"signs_return,omitempty"`
 
 	Thread    JNIThread     `json:"thread"`
 	States    JNIStates     `json:"states"`

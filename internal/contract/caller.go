@@ -15,8 +15,8 @@ const x87Status = 0x477f
 // Preserves is broken by a stub that gives control back without what its caller counts on.
 var Preserves = PreservedCheck.Rule("keeps the caller's state")
 
-// CallerGhosts are the two words that a frame record holds.
-type CallerGhosts struct{ FP, PC Ghost }
+// CallerGhosts are the caller's FP and its return address, the last also as a frame's record must hold it.
+type CallerGhosts struct{ FP, PC, SavedPC Ghost }
 
 func (p *Path) callersFP() term.Term {
 	if p.Caller != nil {
@@ -100,9 +100,9 @@ func (p *Path) RequireReturnAddress(rule *Rule, when string) {
 
 // RequireFPControl holds that the control bits of mxcsr or fpcr are as they came.
 func (p *Path) RequireFPControl(rule *Rule, when string) {
-	isa, want := p.Contract.ISA, p.entry.Get(p.Arena, lift.FPControl)
+	isa, want, right := p.Contract.ISA, p.entry.Get(p.Arena, lift.FPControl), "intact"
 	if rule == callsInModes && p.CalleeFPControl != term.None {
-		want = p.CalleeFPControl
+		want, right = p.CalleeFPControl, "what the callee needs"
 	}
 	if got := p.CPU.Get(p.Arena, lift.FPControl); want != got {
 		if isa != cpu.ARM64 {
@@ -110,7 +110,7 @@ func (p *Path) RequireFPControl(rule *Rule, when string) {
 			want, got = p.And(want, control), p.And(got, control)
 		}
 		name := isa.RegName(cpu.FPControl)
-		p.RequireSame(want, got, Spot{Reg: cpu.FPControl}, rule.On(name), func(v *Violation) { v.Say("%s is not intact %s", name, when) })
+		p.RequireSame(want, got, Spot{Reg: cpu.FPControl}, rule.On(name), func(v *Violation) { v.Say("%s is not %s %s", name, right, when) })
 	}
 }
 

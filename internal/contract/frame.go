@@ -85,8 +85,11 @@ func (p *Path) eachFP(visit func(offset int64, when term.Term)) {
 
 // holdsRecord returns whether the caller's FP lies at an offset of the stack, with the return address above it.
 func (p *Path) holdsRecord(offset int64) term.Term {
-	word := p.Contract.ISA.WordSize()
-	return p.And(p.holdsCallersFP(offset), p.Eq(p.Read(p.Stack.At(offset+int64(word)), word), p.callersPC()))
+	word, pc := p.Contract.ISA.WordSize(), p.ReturnAddress
+	if p.Caller != nil {
+		pc = p.Recall(p.Caller.SavedPC)
+	}
+	return p.And(p.holdsCallersFP(offset), p.Eq(p.Read(p.Stack.At(offset+int64(word)), word), pc))
 }
 
 func (p *Path) holdsCallersFP(offset int64) term.Term {

@@ -84,7 +84,7 @@ func TestAStubThatLosesAnInstructionFailsItsRule(t *testing.T) {
 		{"downcall", 0, `call .*capture_state`, "errno"},
 		{"downcall", 0, `mov rax, `, "count of vector registers"},
 		{"downcall", 0, `vmovdqu`, "piece at byte 8"},
-		{"upcall", 0, `vldmxcsr`, "mxcsr is not intact at a call"},
+		{"upcall", 0, `vldmxcsr`, "mxcsr is not what the callee needs at a call"},
 		{"upcall", 0, `mov r14, `, "r14 is not intact"},
 		{"upcall", 0, `mov r15, rax`, "the thread is wrong"},
 		{"upcall", 0, `call .*on_exit`, "after 3 of its four calls"},

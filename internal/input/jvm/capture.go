@@ -27,9 +27,10 @@ type outcome struct {
 	stub *stub.Stub
 	err  error
 
-	// What the linker was asked for, and where it put the stub.
+	// What the linker was asked for, where it put the stub, and the descriptor that it gave a downcall.
 	call    *callconv.ForeignCall
 	address uint64
+	linked  string
 }
 
 // Capture is CaptureFunctions for methods.

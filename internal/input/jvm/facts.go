@@ -50,6 +50,7 @@ func (vm *hotSpot) facts(kind stub.Kind, values map[string]uint64, interpreted u
 	if vm.hasSymbols() {
 		data.SlowPaths, data.Collector, data.Ordering = f.slowPaths(data.Thread), f.collector(), f.ordering()
 		data.RestoredFPControl, data.RestoresFPCR = vm.restoredFPControl()
+		data.SignsReturn = vm.signsReturn()
 	}
 	return data
 }
@@ -65,6 +66,10 @@ func (vm *hotSpot) restoredFPControl() (mxcsr stub.HexWord, fpcr bool) {
 		return 0, false
 	}
 	return vm.standardMXCSR(), false
+}
+
+func (vm *hotSpot) signsReturn() bool {
+	return vm.isa == cpu.ARM64 && vm.hasFlag("UseBranchProtection") && vm.unsigned(vm.symbol("VM_Version::_rop_protection"), 1) != 0
 }
 
 func (vm *hotSpot) standardMXCSR() stub.HexWord {

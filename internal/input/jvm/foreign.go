@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/stub"
@@ -55,7 +56,7 @@ func (j *JVM) interviewLinker(agent *agentLink, report *report, batch []Function
 			if err != nil {
 				return nil, err
 			}
-			if o.address = answer.a; o.address == 0 {
+			if o.address, o.linked = answer.a, string(answer.bytes); o.address == 0 {
 				o.err = fmt.Errorf("the linker refuses it: %.300s", answer.bytes)
 			}
 		}
@@ -111,12 +112,13 @@ func (vm *hotSpot) blobAt(code uint64) (blob uint64, size int) {
 func (b *stubBuilder) buildForeign(o *outcome, options stub.LinkerOptions, agent *agentLink) *stub.Stub {
 	blob, size := b.vm.blobAt(o.address)
 	s := b.newStub(o.call.Signature, o.address, b.vm.bytes(o.address, size))
-	s.Foreign = &stub.ForeignData{Prototype: o.Prototype, LinkerOptions: options}
+	s.Foreign = &stub.ForeignData{Prototype: o.Prototype, Linked: o.linked, LinkerOptions: options}
 	if options.CaptureCallState {
 		s.Foreign.StateMask = errnoMask
 	}
 	if b.kind == stub.Upcall {
-		s.Foreign.Upcall, s.JNI.RestoredFPControl, s.JNI.RestoresFPCR = b.vm.upcallFacts(blob, agent), 0, false
+		s.Foreign.Upcall, s.Foreign.Linked = b.vm.upcallFacts(blob, agent)
+		s.JNI.RestoredFPControl, s.JNI.RestoresFPCR = 0, false
 		return s
 	}
 	words, complete := b.vm.frame(blob)
@@ -125,9 +127,9 @@ func (b *stubBuilder) buildForeign(o *outcome, options stub.LinkerOptions, agent
 }
 
 // upcallFacts reads what the JVM keeps in the stub's header. The handle is in no table, and lies just before the offset.
-func (vm *hotSpot) upcallFacts(blob uint64, agent *agentLink) *stub.UpcallData {
+func (vm *hotSpot) upcallFacts(blob uint64, agent *agentLink) (u *stub.UpcallData, descriptor string) {
 	offset := blob + vm.field("UpcallStub::_frame_data_offset")
-	u := &stub.UpcallData{
+	u = &stub.UpcallData{
 		Handle: stub.HexWord(vm.word(offset - uint64(vm.wordSize()))), RecordOffset: vm.int32(offset), RecordSize: vm.size("UpcallStub::FrameData"),
 		CompiledEntry: vm.offset("Method::_from_compiled_entry"),
 	}
@@ -136,8 +138,9 @@ func (vm *hotSpot) upcallFacts(blob uint64, agent *agentLink) *stub.UpcallData {
 	}
 	if vm.err == nil {
 		var answer record
-		answer, vm.err = agent.ask(resultTypeRequest, uint64(u.Handle), "")
-		u.ReturnsPointer = string(answer.bytes) == "long"
+		answer, vm.err = agent.ask(handleTypeRequest, uint64(u.Handle), "")
+		descriptor = string(answer.bytes)
+		u.ReturnsPointer = strings.HasSuffix(descriptor, ")J")
 	}
-	return u
+	return u, descriptor
 }

@@ -34,7 +34,7 @@ const (
 	exportRequest
 	collectionsRequest
 	linkRequest
-	resultTypeRequest
+	handleTypeRequest
 )
 
 type record struct {

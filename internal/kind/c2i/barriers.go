@@ -6,6 +6,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/adapter"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
@@ -16,11 +17,12 @@ var (
 	waitsForClass  = vm.BarrierCheck.Rule("waits for the class")
 	sparesDead     = vm.BarrierCheck.Rule("runs no method of a dead loader")
 	stopsWithCause = vm.BarrierCheck.Rule("stops a call only for a cause")
+	acquiresState  = vm.OrderCheck.Rule("reads the class's state with acquire")
 	stopsIntact    = vm.BarrierCheck.Rule("stops with the call intact")
 )
 
 func (a *Adapter) declareBarriers(p *contract.Path) {
-	a.mustWait, a.isKept = term.False, term.True
+	a.mustWait, a.isKept, a.stateRead = term.False, term.True, nil
 	if a.Facts.ClassInit == nil && a.Facts.Loader == nil {
 		return
 	}
@@ -61,6 +63,15 @@ func (a *Adapter) declareClassInit(p *contract.Path, class *contract.Region) {
 	state, thread := p.Input("class-state", 8, stateSample&0xff), p.Input("initialiser", p.WordBits(), threadSample)
 	p.Write(class.At(int64(facts.State)), state)
 	p.Write(class.At(int64(facts.Thread)), thread)
+	if a.JVM.Release >= 24 { // before that, HotSpot has no such order anywhere
+		a.stateRead = a.NewDebt(p, 0)
+		class.Permit = func(p *contract.Path, access contract.Access) term.Term {
+			if vm.Overlaps(access, facts.State, 1) && access.Order&lift.Acquire == 0 {
+				a.stateRead.Owe(p, vm.AfterLoads)
+			}
+			return term.True
+		}
+	}
 	unready := a.Force(p, p.Not(p.Eq(state, p.Const(8, uint64(facts.Initialised)))), uninitialised)
 	a.mustWait = p.All(isStatic, p.Not(a.skipsClass), unready, p.Not(a.Force(p, p.Eq(thread, a.Thread.Base), initialisedByUs)))
 }
@@ -87,6 +98,7 @@ func (a *Adapter) requireBarriersPassed(p *contract.Path) {
 	if a.Facts.Loader != nil {
 		a.RequireQueueIntact(p)
 	}
+	a.stateRead.RequirePaid(p, vm.AfterLoads, acquiresState, "the class's state is read with no acquire, so the method could miss what its initialiser stored")
 	p.Given(p.Not(a.Unverified), func() {
 		p.Require(p.Not(a.mustWait), waitsForClass.Key(), func(v *contract.Violation) {
 			v.Say("a static method runs while another thread has yet to initialise its class")

@@ -14,7 +14,7 @@ import (
 
 // Checks lists the checks of a c2i adapter, in the order in which they report.
 var Checks = []contract.Check{
-	contract.ArgumentCheck, vm.BarrierCheck, vm.StateCheck, hotspot.ClassCheck, contract.FrameCheck, contract.CallCheck,
+	contract.ArgumentCheck, vm.BarrierCheck, vm.StateCheck, vm.OrderCheck, hotspot.ClassCheck, contract.FrameCheck, contract.CallCheck,
 	contract.PreservedCheck, contract.MemoryCheck, contract.CompletionCheck,
 }
 
@@ -61,13 +61,13 @@ type Adapter struct {
 	adapter.Adapter
 
 	// These are of the call in hand.
-	cache      *contract.Region
-	hasCode    term.Term
-	unfixed    contract.Ghost // the caller still calls the adapter, though the method has code
-	patched    *vm.Debt
-	skipsClass term.Term // whether it is entered past the barrier for the class
-	mustWait   term.Term // for another thread to initialise the class
-	isKept     term.Term // whether the class loader lives whatever its holder has
+	cache              *contract.Region
+	hasCode            term.Term
+	unfixed            contract.Ghost // the caller still calls the adapter, though the method has code
+	patched, stateRead *vm.Debt
+	skipsClass         term.Term // whether it is entered past the barrier for the class
+	mustWait           term.Term // for another thread to initialise the class
+	isKept             term.Term // whether the class loader lives whatever its holder has
 }
 
 // New builds the contract of a c2i adapter.

@@ -123,6 +123,9 @@ func (s *Stub) callFunction(p *contract.Path, g *contract.Gate) term.Term {
 	}
 	s.ClaimArguments(p, c.SP)
 	for i, value := range s.Values {
+		if size := s.Function.Pieces[i].Len; s.Target.C.ArgExtension.Assumed == 0 && 8*size < p.Width(value) {
+			value = p.Extract(value, 0, 8*size)
+		}
 		s.RequireArgument(p, i, value, c.SP)
 	}
 	if s.Hidden.Vectors.Size > 0 {

@@ -184,7 +184,7 @@ func (m *Method) RequireArgument(p *contract.Path, arg int, want, sp term.Term) 
 	p.RequireSame(want, got, p.SpotOf(at, sp), arrivesRight.Of(arg), func(v *contract.Violation) {
 		kind := m.Args[arg].Kind.Unboxed()
 		m.SayOfArgument(v, "%s is wrong in %s").Values(FormatBits(kind, p.Number(want), size), FormatBits(kind, p.Number(got), size))
-		if m.Args[arg].Null == term.True {
+		if m.Args[arg].Null == term.True && p.Number(want) == 0 {
 			v.Want = FormatBits(signature.Object, 0, size) + " for null"
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/foreign"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/stub"
 )
@@ -70,6 +71,10 @@ func (s *Stub) enter(p *contract.Path) term.Term {
 	if control := s.facts.FPControl; control != 0 {
 		p.VaryFPControl(p.Dice.Roll()*uint64(min(s.Recipe.ID.Index, 1)), false)
 		p.CalleeFPControl = p.Const(32, uint64(control))
+	} else if s.Target.ISA == cpu.ARM64 {
+		modes := p.Input("fp-control", 32, vm.FPCRModes*uint64(min(s.Recipe.ID.Index, 1)))
+		p.CPU.Set(p.Arena, lift.FPControl, p.And(modes, p.Const(32, vm.FPCRModes)))
+		p.CalleeFPControl = p.Const(32, 0)
 	}
 	s.method = p.Declare(contract.Region{
 		Name: "method", Base: s.BesideThread(p, "method", stub.MaxMetadata, vm.KindDataAt), End: stub.MaxMetadata, Rights: contract.Readable, Role: methodRegion,

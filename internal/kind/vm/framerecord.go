@@ -2,6 +2,7 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
@@ -17,18 +18,32 @@ type frameRecord struct {
 // declareFrameRecord gives a caller that will be deoptimised another return address until then.
 func (w *Code) declareFrameRecord(p *contract.Path) {
 	r := &w.record
-	r.movesFP, r.deoptimises = p.Flag("object-in-fp", false), p.Flag("deoptimises", false)
-	pc := p.Ite(r.deoptimises, p.Input("old-return", p.WordBits(), w.Space.Round), p.ReturnAddress)
+	if r.movesFP, r.deoptimises = term.False, term.False; w.LeavesJava {
+		p.Stack.Permit, r.movesFP, r.deoptimises = w.WatchFrameRecord, p.Flag("object-in-fp", false), p.Flag("deoptimises", false)
+	}
+	pc := w.earlierReturn(p, "old-return", 0)
 	p.Put(p.ReturnLocation(), p.Stack.Base, pc)
-	r.FP, r.PC = p.NewGhost(p.FP()), p.NewGhost(pc)
-	p.Caller, p.Stack.Permit = &r.CallerGhosts, w.WatchFrameRecord
+	r.FP, r.PC, r.SavedPC = p.NewGhost(p.FP()), p.NewGhost(pc), p.NewGhost(w.asSaved(p, pc))
+	p.Caller = &r.CallerGhosts
+}
+
+func (w *Code) earlierReturn(p *contract.Path, name string, sample uint64) term.Term {
+	return p.Ite(w.record.deoptimises, p.Address(name, 1, 1, p.AddressLimit(), w.Space.Thread+sample), p.ReturnAddress)
+}
+
+// asSaved returns a return address as the JVM keeps it on the stack.
+func (w *Code) asSaved(p *contract.Path, pc term.Term) term.Term {
+	if w.JVM.SignsReturn {
+		return lift.SignedReturn(p.Arena, &p.CPU, pc)
+	}
+	return pc
 }
 
 // RewriteFrameRecord is such a safepoint, during the native call or before it.
 func (w *Code) RewriteFrameRecord(p *contract.Path) {
-	r, name, pc := &w.record, "moved-fp", p.ReturnAddress
+	r, name, pc, fp := &w.record, "moved-fp", p.ReturnAddress, p.EntryReg(w.Target.ISA.FP())
 	if p.Handovers() == 0 {
-		name, pc = "early-fp", p.Ite(r.deoptimises, p.Input("early-return", p.WordBits(), w.Space.Round+64), pc)
+		name, pc = "early-fp", w.earlierReturn(p, "early-return", 64)
 	}
 	rewrite := func(words int64, ghost contract.Ghost, to term.Term) {
 		if at := p.Stack.At(words * int64(w.Word)); p.Owns(at, w.Word) {
@@ -38,8 +53,9 @@ func (w *Code) RewriteFrameRecord(p *contract.Path) {
 		p.Record(ghost, to)
 	}
 	w.Force(p, r.deoptimises, deoptimised)
-	rewrite(-1, r.PC, pc)
-	rewrite(-2, r.FP, p.Ite(w.Force(p, r.movesFP, objectInFP), p.Input(name, p.WordBits(), w.Space.Round), p.EntryReg(w.Target.ISA.FP())))
+	p.Record(r.PC, pc)
+	rewrite(-1, r.SavedPC, w.asSaved(p, pc))
+	rewrite(-2, r.FP, p.Ite(w.Force(p, r.movesFP, objectInFP), p.Input(name, p.WordBits(), w.Space.Round), fp))
 }
 
 // WatchFrameRecord sees each access to the stack.

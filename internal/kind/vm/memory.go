@@ -70,6 +70,8 @@ func (w *Code) declareGlobals(p *contract.Path) {
 			r.Bytes = g.Bytes
 			if strings.HasPrefix(g.Name, "BiasedLocking::_counters") { // statistics, which may have any value
 				r.Bytes, r.Rights = nil, contract.Readable|contract.Writable
+			} else if g.Name == "_patching_epoch" {
+				r.Permit = w.watchEpoch
 			}
 		}
 	}

@@ -25,10 +25,12 @@ const (
 	noSSE      = "x86-32-no-sse.json"
 )
 
-// These were saved from its JDK 25: the first for each kind, under ZGC and -XX:+RestoreMXCSROnJNICalls.
+// These were saved from its JDK 25.
 const (
-	newZGC        = "arm64-jdk25-zgc.json"
+	newZGC        = "arm64-jdk25-zgc.json" // jni, i2c, c2i and downcall, also under -XX:+RestoreMXCSROnJNICalls
 	newShenandoah = "arm64-jdk25-shenandoah.json"
+	signed        = "arm64-jdk25-signed.json"  // jni and two downcalls, under -XX:UseBranchProtection=standard
+	defects       = "arm64-jdk25-defects.json" // an upcall, and a downcall with a union
 )
 
 func saved(t *testing.T, name string) (stubs []*stub.Stub) {
@@ -49,7 +51,7 @@ func saved(t *testing.T, name string) (stubs []*stub.Stub) {
 func TestSavedStubsOfOtherProcessorsAreProved(t *testing.T) {
 	// A check of the user's makes Unicorn run each forced path, where it must agree with the proof.
 	judge := jnitest.Judge(t, verify.Options{Checks: []verify.Check{{ID: "nothing", Run: func(*verify.Run) {}}}})
-	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2, newZGC: 5, newShenandoah: 1} {
+	for name, count := range map[string]int{arm64: 3, exclusives: 1, i386: 3, noSSE: 2, newZGC: 4, newShenandoah: 1, signed: 3} {
 		stubs := saved(t, name)
 		if len(stubs) != count {
 			t.Errorf("%s has %d stubs", name, len(stubs))
@@ -125,10 +127,16 @@ func TestVariantsOfSavedWrappers(t *testing.T) {
 		{"an ordered store in place of the exclusive one", exclusives, func(s *stub.Stub) { put(at(s, "^stlxr"), 0xc89ffe6d, 0x14000009) }, "ordering", "without an atomic"},
 		{"the mirror may be read before the guard", exclusives, func(s *stub.Stub) { put(at(s, "^dmb ishld"), nop) }, "ordering", "guard"},
 		{"the frame is complete too late for the guard", exclusives, func(s *stub.Stub) { *s.FrameComplete += 4 }, "frame", "does not end at frame_complete"},
-		{"a constant stands for the guard", newZGC, func(s *stub.Stub) {
-			put(at(s, "^ldr w8, @"), 0x52800008|uint32(*s.JNI.SlowPaths.EntryBarrier.Unless)&0xffff<<5) // mov w8, #guard
+		{"a constant stands for the guard", signed, func(s *stub.Stub) {
+			put(at(s, "^ldr w8, @"), 0x52800008|uint32(*s.JNI.SlowPaths.EntryBarrier.Unless)<<5) // mov w8, #guard
 		}, "thread-state", "the entry_barrier path"},
 		{"the epoch is not compared", newZGC, func(s *stub.Stub) { dropBit(at(s, "entry barrier value", "^cmp"), 31) }, "thread-state", "the entry_barrier path"},
+		{"the epoch may be read before the guard", newZGC, func(s *stub.Stub) { put(at(s, "^orr x9, x9, x8"), nop) }, "ordering", "the read of the epoch"},
+		{"a fence keeps the epoch after the guard", newZGC, func(s *stub.Stub) { put(at(s, "^orr x9, x9, x8"), loadFence) }, "", ""},
+		{"the return address is saved without its signature", signed, func(s *stub.Stub) {
+			put(at(s, "^paciaz"), nop)
+			put(at(s, "^autiaz"), nop)
+		}, "frame", "FP does not point"},
 		{"fpcr is not restored", newZGC, func(s *stub.Stub) { put(at(s, "^msr"), nop) }, "preserved", "fpcr is not intact"},
 		{"the colours stay on the result", newZGC, func(s *stub.Stub) { put(at(s, "^lsr x0, x0, #16"), nop) }, "result", "x0"},
 		{"the poll's load is saved for its test", newZGC, func(s *stub.Stub) { put(at(s, "^ldp x29", "poll word", "^adr"), 0x10ffffc8) }, "thread-state", "saved PC"},
@@ -171,5 +179,39 @@ func TestACounterexampleThatMovesSPRunsAndReadsBack(t *testing.T) {
 		if err != nil || !strings.Contains(line, "lock-distance = ") {
 			t.Errorf("%s: %v", line, err)
 		}
+	}
+}
+
+func TestTheClassStateIsAcquired(t *testing.T) {
+	s := saved(t, newZGC)[2]
+	load := at(s, "^ldarb")
+	put(load, 0x3940_0000|binary.LittleEndian.Uint32(load)&0x3ff) // ldrb
+	if missed := (&jnitest.Fault{Check: "ordering", Says: "no acquire"}).Missed(jnitest.Judge(t, verify.Options{})(s)); missed != "" {
+		t.Error(missed)
+	}
+}
+
+func TestBitsOfFPCRThatNoRunCanShowGiveNoVerdict(t *testing.T) {
+	s := saved(t, newZGC)[0]
+	put(at(s, "^mrs", "^bfm", "^bfm"), 0xd503201f)
+	if r := jnitest.Judge(t, verify.Options{})(s); r.Status != verify.Unsupported || !strings.Contains(r.Reason, "only some CPUs") {
+		t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+	}
+}
+
+func TestTheDefectsOfTheLinkerOnARM64AreFound(t *testing.T) {
+	stubs, judge := saved(t, defects), jnitest.Judge(t, verify.Options{})
+	for i, want := range []jnitest.Fault{{Check: "call", Says: "fpcr is not what the callee needs"}, {Check: "argument", Says: "other scalars"}} {
+		if r := judge(stubs[i]); want.Missed(r) != "" || len(r.Findings) != 1 {
+			t.Errorf("%s %s %v", r.Status, r.Reason, r.Findings)
+		}
+	}
+
+	upcall, size := stubs[0], len(stubs[0].Code)
+	upcall.Code, upcall.VerifiedEntry = append(upcall.Code, make([]byte, 36)...), size
+	put(upcall.Code[size:], 0xa9be7bfd, 0xd53b4409, 0xf9000be9, 0xd51b441f, // push a frame; keep fpcr there; clear it
+		0x9400_0000|uint32(-(size+16)/4)&(1<<26-1), 0xf9400be9, 0xd51b4409, 0xa8c27bfd, 0xd65f03c0) // call the stub; restore; return
+	if r := judge(upcall); !r.Proved {
+		t.Errorf("with fpcr set and restored: %s %s %v", r.Status, r.Reason, r.Findings)
 	}
 }

@@ -83,7 +83,7 @@ func (w *Code) CallRuntime(p *contract.Path, g *contract.Gate, words int, state 
 	c := p.CallRoutine(g, words)
 	w.Order.Earlier.Owe(p, BeforeStores)
 	if want := p.Const(32, uint64(state)); w.Field(p, w.JVM.Thread.State, 4) != want {
-		w.RequireState(p, state, "at "+g.Routine, "so a collection could run beside that routine")
+		w.RequireState(p, state, "at "+g.Routine, "which that routine counts on")
 	}
 	return c
 }

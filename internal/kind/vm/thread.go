@@ -23,7 +23,6 @@ var (
 	LeavesField    = StateCheck.Rule("leaves a field right")
 	pollsLast      = OrderCheck.Rule("polls after the transition is visible")
 	waitsForHeap   = OrderCheck.Rule("leaves the heap alone while in native")
-	restoresFP     = contract.PreservedCheck.Rule("restores floating-point control")
 )
 
 // BiasOwnerShift returns the number of bits in a biased mark word below its owner's address. One is unused on 64-bit targets only.
@@ -227,23 +226,5 @@ func (w *Code) RequireBackInJava(p *contract.Path) {
 	w.RequireState(p, w.JVM.States.InJava, when, "so the JVM would misjudge whether it must wait for the thread at a safepoint")
 	for _, offset := range []int{layout.AnchorSP, layout.AnchorPC, layout.AnchorFP} {
 		w.RequireField(p, LeavesField, offset, zero, when, "so a later walk of the stack would start from a frame that is gone")
-	}
-}
-
-// SpoilFPControl is the native function that -XX:+RestoreMXCSROnJNICalls is for.
-func (w *Code) SpoilFPControl(p *contract.Path) {
-	const roundTowardsZero = 0x6000
-	const armRounding, armMattersToJava = 3 << 22, 0x03c0_1f03 // also how NaNs, denormals and exceptions are treated
-	if control := uint64(w.JVM.RestoredFPControl); control != 0 {
-		p.CPU.Set(p.Arena, lift.FPControl, p.ZeroExtend(p.Input("fp-control", 16, control^roundTowardsZero), 32))
-	} else if w.JVM.RestoresFPCR {
-		p.CPU.Set(p.Arena, lift.FPControl, p.And(p.Input("fp-control", 32, armRounding), p.Const(32, armMattersToJava)))
-	}
-}
-
-// RequireFPControl holds that the stub has undone SpoilFPControl.
-func (w *Code) RequireFPControl(p *contract.Path, when string) {
-	if (w.JVM.RestoredFPControl != 0 || w.JVM.RestoresFPCR) && p.Handovers() > 0 {
-		p.RequireFPControl(restoresFP, when+", although the JVM was asked to restore it; Java's arithmetic would round as the native function left it")
 	}
 }

@@ -107,7 +107,7 @@ func (w *Code) Begin(p *contract.Path) term.Term {
 	w.declareOwnThread(p)
 	w.declareOrder(p)
 	w.declareGlobals(p)
-	if w.LeavesJava {
+	if w.Stub.FrameWords != nil || w.LeavesJava {
 		w.declareFrameRecord(p)
 	}
 	return start

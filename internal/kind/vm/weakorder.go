@@ -2,6 +2,7 @@ package vm
 
 import (
 	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
@@ -29,6 +30,8 @@ type weakOrder struct {
 	debts    []Debt
 	Earlier  *Debt          // for all accesses so far that other threads may care about, before a store
 	released contract.Ghost // the last store of the state was a release
+	guard    *Debt          // for the load of the entry barrier's guard
+	hasGuard contract.Ghost // whether that has been made
 }
 
 // NewDebt adds one, during Enter.
@@ -65,7 +68,7 @@ func (d *Debt) RequirePaid(p *contract.Path, fences lift.Order, rule *contract.R
 }
 
 func (w *Code) declareOrder(p *contract.Path) {
-	w.Order.debts = w.Order.debts[:0]
+	w.Order.debts, w.Order.guard = w.Order.debts[:0], nil
 	w.Order.Earlier, w.Order.released = w.NewDebt(p, BeforeStores), p.NewGhost(term.False)
 	if w.JVM.SlowPaths.EntryBarrier != nil {
 		w.watchGuard(p)
@@ -75,17 +78,30 @@ func (w *Code) declareOrder(p *contract.Path) {
 // watchGuard is for code that keeps its entry barrier's guard, and words that the collector mends before it lowers that.
 func (w *Code) watchGuard(p *contract.Path) {
 	guard := w.NewDebt(p, 0)
-	if guard == nil {
+	if w.Order.guard = guard; guard == nil {
 		return
 	}
+	w.Order.hasGuard = p.NewGhost(term.False)
 	p.Code.Permit = func(p *contract.Path, a contract.Access) term.Term {
 		if a.Size == w.Word {
 			guard.RequirePaid(p, lift.LoadLoad, ordersGuard, "no fence lies between the read of the entry barrier's guard and this constant, which may so be stale")
-		} else if a.Order&lift.Acquire == 0 {
+		} else if p.Record(w.Order.hasGuard, term.True); a.Order&lift.Acquire == 0 {
 			guard.Owe(p, lift.LoadLoad)
 		}
 		return term.True
 	}
+}
+
+// watchEpoch sees each read of the count by which a thread learns that instructions were rewritten.
+func (w *Code) watchEpoch(p *contract.Path, _ contract.Access) term.Term {
+	const problem = "nothing keeps the read of the epoch after that of the entry barrier's guard, so the thread could go on with instructions that are stale"
+	if o := &w.Order; o.guard != nil {
+		p.Require(p.Recall(o.hasGuard), ordersGuard.Key(), func(v *contract.Violation) { v.Say(problem) })
+		if !disasm.ARM64AddressDependsOnLiteral(w.Stub.Code[:p.Offset+p.Length]) {
+			o.guard.RequirePaid(p, lift.LoadLoad, ordersGuard, problem)
+		}
+	}
+	return term.True
 }
 
 func (w *Code) payDebts(p *contract.Path, fence lift.Order) {

@@ -36,7 +36,7 @@ enum request {
   EXPORT = 2,      // answered with the address of that symbol of libjvm, or 0
   COLLECTIONS = 3, // answered with the number of GC pauses since the wrappers were made
   LINK = 4,        // answered with the address of the stub that the bytes describe, or with 0 and why there is none
-  RESULT_TYPE = 5, // answered with the name of what the method handle in a global handle returns
+  HANDLE_TYPE = 5, // answered with the descriptor of the method handle in a global handle
 };
 
 static jvmtiEnv *jvmti;
@@ -188,7 +188,7 @@ static void send_page(const int through[2], uint64_t address) {
 
 // These are in foreign.c.
 static void answer_link(JNIEnv *env, char *text);
-static void answer_result_type(JNIEnv *env, jobject handle);
+static void answer_handle_type(JNIEnv *env, jobject handle);
 
 static void answer_requests(JNIEnv *env) {
   FILE *requests = fdopen(REQUESTS_FD, "r");
@@ -211,8 +211,8 @@ static void answer_requests(JNIEnv *env) {
     case LINK:
       answer_link(env, text);
       break;
-    case RESULT_TYPE:
-      answer_result_type(env, (jobject)(uintptr_t)request[1]);
+    case HANDLE_TYPE:
+      answer_handle_type(env, (jobject)(uintptr_t)request[1]);
       break;
     default:
       fail("understand a request");

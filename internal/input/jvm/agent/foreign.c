@@ -108,7 +108,7 @@ static jobject emptied(JNIEnv *env, jobject cache) {
 }
 
 // No API names a handle's stub, and equal handles share one. With the linker's caches emptied, it is the only one in them.
-static uint64_t link_downcall(JNIEnv *env, jobject linker, jobject descriptor, jobjectArray options) {
+static uint64_t link_downcall(JNIEnv *env, jobject linker, jobject descriptor, jobjectArray options, jobject *type) {
   emptied(env, get(env, linker, "DOWNCALL_CACHE", CACHE));
   jobject stubs = emptied(env, get_static(env, "jdk/internal/foreign/abi/NativeEntryPoint", "NEP_CACHE", CACHE));
   jobject handle = call(env, linker, "downcallHandle", "(" DESCRIPTOR "[" OPTION ")" HANDLE, descriptor, options);
@@ -118,6 +118,7 @@ static uint64_t link_downcall(JNIEnv *env, jobject linker, jobject descriptor, j
   if ((*env)->GetArrayLength(env, nodes) != 1) fail("tell which stub a downcall has");
   jobject reference = get(env, (*env)->GetObjectArrayElement(env, nodes, 0), "ref", "Ljava/lang/ref/SoftReference;");
   jobject entry = FOUND(call(env, reference, "get", "()Ljava/lang/Object;"));
+  *type = get(env, entry, "methodType", TYPE);
   return (*env)->GetLongField(env, entry, field_of(env, entry, "downcallStubAddress", "J"));
 }
 
@@ -128,6 +129,11 @@ static uint64_t link_upcall(JNIEnv *env, jobject linker, jobject descriptor, job
   return stub ? (*env)->GetLongField(env, stub, field_of(env, stub, "min", "J")) : 0;
 }
 
+static const char *text_of(JNIEnv *env, jobject object, const char *method) {
+  return FOUND((char *)(*env)->GetStringUTFChars(env, FOUND(call(env, object, method, "()Ljava/lang/String;")), NULL));
+}
+
+// The answer is the stub's address, with a downcall's descriptor; or 0, with the reason.
 static void answer_link(JNIEnv *env, char *text) {
   int upcall, captures, critical, heap, first_variadic, start, count = 0;
   if (sscanf(text, "%d %d %d %d %d (%n", &upcall, &captures, &critical, &heap, &first_variadic, &start) != 5) fail("read a request");
@@ -141,18 +147,17 @@ static void answer_link(JNIEnv *env, char *text) {
   if (first_variadic >= 0) options[count++] = call_static(env, FOREIGN "Linker$Option", "firstVariadicArg", "(I)" OPTION, first_variadic);
   text += start;
   jobject descriptor = read_descriptor(env, &text), all = array_of(env, FOREIGN "Linker$Option", options, count);
-  uint64_t address = all ? (upcall ? link_upcall : link_downcall)(env, linker, descriptor, all) : 0;
+  jobject type = NULL;
+  uint64_t address = !all ? 0 : upcall ? link_upcall(env, linker, descriptor, all) : link_downcall(env, linker, descriptor, all, &type);
 
   jthrowable refusal = (*env)->ExceptionOccurred(env);
   (*env)->ExceptionClear(env);
-  const char *why = refusal ? FOUND((char *)(*env)->GetStringUTFChars(env, FOUND(call(env, refusal, "toString", "()Ljava/lang/String;")), NULL)) : "";
-  send_text(ANSWER, address, 0, why);
+  send_text(ANSWER, address, 0, refusal ? text_of(env, refusal, "toString") : type ? text_of(env, type, "descriptorString") : "");
   (*env)->PopLocalFrame(env, NULL);
 }
 
-static void answer_result_type(JNIEnv *env, jobject handle) {
+static void answer_handle_type(JNIEnv *env, jobject handle) {
   if ((*env)->PushLocalFrame(env, 16) != JNI_OK) fail("allocate memory");
-  jobject type = call(env, call(env, handle, "type", "()" TYPE), "returnType", "()Ljava/lang/Class;");
-  send_text(ANSWER, 0, 0, FOUND((char *)(*env)->GetStringUTFChars(env, FOUND(call(env, type, "getName", "()Ljava/lang/String;")), NULL)));
+  send_text(ANSWER, 0, 0, text_of(env, call(env, handle, "type", "()" TYPE), "descriptorString"));
   (*env)->PopLocalFrame(env, NULL);
 }

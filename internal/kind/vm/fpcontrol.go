@@ -1,0 +1,36 @@
+package vm
+
+import (
+	"github.com/stubcheck/stubcheck/internal/contract"
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
+)
+
+var restoresFP = contract.PreservedCheck.Rule("restores floating-point control")
+
+// SpoilFPControl is the native function that -XX:+RestoreMXCSROnJNICalls is for.
+func (w *Code) SpoilFPControl(p *contract.Path) {
+	const roundTowardsZero = 0x6000
+	if control := uint64(w.JVM.RestoredFPControl); control != 0 {
+		p.CPU.Set(p.Arena, lift.FPControl, p.ZeroExtend(p.Input("fp-control", 16, control^roundTowardsZero), 32))
+	} else if w.JVM.RestoresFPCR {
+		p.CPU.Set(p.Arena, lift.FPControl, p.And(p.Input("fp-control", 32, armRounding), p.Const(32, FPCRModes|armOptional)))
+	}
+}
+
+// FPCRModes are the bits of arm64's fpcr that change Java's arithmetic on every CPU: for rounding, denormals and NaNs.
+const FPCRModes = armRounding | 3<<24
+
+// Only some CPUs have the last, which are mostly for traps.
+const armRounding, armOptional = 3 << 22, 0x1f03
+
+// RequireFPControl holds that the stub has undone SpoilFPControl.
+func (w *Code) RequireFPControl(p *contract.Path, when string) {
+	if w.JVM.RestoresFPCR && p.Handovers() > 0 { // no run could show a fault in these bits
+		control := p.CPU.Get(p.Arena, lift.FPControl)
+		optional := p.Not(p.IsZero(p.And(control, p.Const(32, armOptional))))
+		p.GiveUp(optional, "may be reached with a bit of fpcr still set that only some CPUs have")
+	}
+	if (w.JVM.RestoredFPControl != 0 || w.JVM.RestoresFPCR) && p.Handovers() > 0 {
+		p.RequireFPControl(restoresFP, when+", although the JVM was asked to restore it; Java's arithmetic would round as the native function left it")
+	}
+}

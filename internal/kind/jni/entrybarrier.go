@@ -37,7 +37,7 @@ func (w *Wrapper) requireEntryBarrier(p *contract.Path) {
 	w.RequireTaken(p, w.slow.entryBarrier, entryBarrier.ID, "it would use a stale mirror, or run while the collector unloads it")
 }
 
-// requireNoEarlyStore is for a store to the thread or the lock.
+// requireNoEarlyStore is for a store to the lock, or to what the thread records of locks and exceptions.
 func (w *Wrapper) requireNoEarlyStore(p *contract.Path) {
 	if owed := p.Recall(w.slow.entryBarrier); owed != term.False {
 		p.Require(p.Not(owed), barrierComesFirst.Key(), func(v *contract.Violation) {

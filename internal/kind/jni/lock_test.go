@@ -83,6 +83,7 @@ func TestTheNativeFunctionMayKeepLocksOfItsOwn(t *testing.T) {
 func TestRightWaysToUnlockAreProved(t *testing.T) {
 	s, _ := jdk25(t)
 	mustPass(t, s, replace("\xf0\x44\x0f\xb0\x2b", native, exchange))                                                                  // lock cmpxchg [rbx], r13b
+	mustPass(t, s, before(inThread("\x4d\x8b\xaf", s.JNI.Locks.StackTop), "^mov r13d, .*lock stack top"))                              // the top, read as a word
 	mustPass(t, saved(t, "testdata/jdk25-compact.json")[0], before("\x48\xc7\x44\x24\x30\x00\x00\x00\x00", `^lea rsi, \[rsp\+0x30\]`)) // clears the cache
 }
 

@@ -28,6 +28,7 @@ func (w *Wrapper) declareLockStack(p *contract.Path) {
 	s, facts, word := &w.lock.stack, &w.JVM.Locks, uint64(w.Word)
 	s.lowest, s.sinks = -1, p.Case("older-lock-leaves", 2, 0)
 	tops := term.Range{Min: uint64(facts.StackBase + s.sinks*w.Word), Max: uint64(facts.StackEnd) - word, AlignBits: bits.TrailingZeros64(word)}
+	deeper := uint64(s.sinks) * word // so that in some sample a read below the window still lies in the lock stack
 	others := term.Range{Min: 1, Max: w.Target.ISA.Wrap(^uint64(0))}
 	window := contract.Region{Name: "lock-stack", End: int64(word), Window: true, Rights: contract.Readable | contract.Writable}
 	switch w.lock.state {
@@ -35,9 +36,9 @@ func (w *Wrapper) declareLockStack(p *contract.Path) {
 		s.top, s.neighbour, window.End = p.Const(32, uint64(facts.StackEnd)), p.Input("lock-neighbour", p.WordBits(), 0), 0
 	case heldByCaller:
 		tops.Min, s.lowest = tops.Min+word, -2
-		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Word(0)
+		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min+deeper), p.Word(0)
 	default:
-		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min), p.Bounded("lock-neighbour", p.WordBits(), others, 64)
+		s.top, s.neighbour = p.Bounded("lock-top", 32, tops, tops.Min+deeper), p.Bounded("lock-neighbour", p.WordBits(), others, 64)
 	}
 	// Releases that lock recursively keep a word that is no object below an empty stack. The others never look below the top.
 	if facts.StackTop+4 > facts.StackBase-w.Word {
@@ -69,8 +70,8 @@ func (w *Wrapper) setEntry(p *contract.Path, index int, value term.Term) {
 
 func (w *Wrapper) isInLockStack(a contract.Access) bool {
 	facts := &w.JVM.Locks
-	first := min(facts.StackTop, facts.StackBase-w.Word)
-	return facts.Mode == stub.LockStack && vm.Overlaps(a, first, facts.StackEnd-first) && !vm.IsField(a, facts.StackTop, 4)
+	first := facts.StackBase - w.Word
+	return facts.Mode == stub.LockStack && vm.Overlaps(a, first, facts.StackEnd-first) && !vm.Overlaps(a, facts.StackTop, 4)
 }
 
 // watchLockStack sees an access through the window or, if the top is a constant, through the thread.

@@ -62,6 +62,7 @@ func TestNothingChangesBeforeTheEntryBarrier(t *testing.T) {
 	const frameComplete = `^mov qword \[rsp\+0x8\]`
 	mustFail(t, jnitest.Fault{Check: "call", Says: "r12 is not intact at entry_barrier"}, s,
 		before("\x49\xff\xc4", bang), before("\x45\x31\xe4", frameComplete)) // inc r12; xor r12d, r12d
+	mustPass(t, s, before(inThread("\x49\x89\xaf", s.JNI.Thread.AnchorPC), bang)) // mov [r15+pc], rbp, which counts only with an SP
 	s = saved(t, "testdata/jdk25-displaced.json")[0]
 	mustFail(t, jnitest.Fault{Check: "thread-state", Says: "and so the change twice"}, s,
 		before(inThread("\x49\xff\x87", s.JNI.Locks.HeldCount), bang), replace("", "^inc .*count of held")) // inc qword [r15+count]

@@ -4,6 +4,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/kind/vm"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
+	"github.com/stubcheck/stubcheck/stub"
 )
 
 // jniThread is what JNI's functions leave in the thread.
@@ -30,12 +31,12 @@ func (w *Wrapper) declareJNIThread(p *contract.Path) {
 }
 
 func (w *Wrapper) watchThread(p *contract.Path, a contract.Access) (judged bool) {
-	if a.Write {
+	if a.Write && (w.mayWriteForLock(a) || vm.IsField(a, w.JVM.Thread.PendingException, w.Word)) {
 		w.requireNoEarlyStore(p)
 	}
 	if judged = w.isInLockStack(a); judged {
 		w.watchLockStack(p, a)
-	} else if vm.IsField(a, w.JVM.Locks.StackTop, 4) {
+	} else if w.JVM.Locks.Mode == stub.LockStack && vm.Overlaps(a, w.JVM.Locks.StackTop, 4) {
 		w.RequireInCharge(p, "the lock stack")
 	}
 	return judged

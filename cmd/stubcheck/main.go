@@ -75,7 +75,7 @@ func main() {
 	// Little stays alive from one stub to the next, so the collector would run every few hundred. This is never touched.
 	// It starts a collection itself, which a short run is spared.
 	time.AfterFunc(30*time.Millisecond, func() {
-		ballast := make([]byte, 24<<20)
+		ballast := make([]byte, 44<<20)
 		<-ctx.Done()
 		runtime.KeepAlive(ballast)
 	})

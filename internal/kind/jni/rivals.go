@@ -29,7 +29,7 @@ func (w *Wrapper) declareRivals(p *contract.Path) {
 			l.changes[1] = p.Flag("change-before-unlock", false)
 		}
 	}
-	l.underWay = w.displaces() && p.Case("inflating", 2, 0) == 1
+	l.underWay = (w.displaces() || l.takesBias()) && p.Case("inflating", 2, 0) == 1
 	if l.inflates != never || l.changes != never {
 		p.Contend = w.contend
 	}

@@ -70,8 +70,7 @@ func (w *Wrapper) setEntry(p *contract.Path, index int, value term.Term) {
 
 func (w *Wrapper) isInLockStack(a contract.Access) bool {
 	facts := &w.JVM.Locks
-	first := facts.StackBase - w.Word
-	return facts.Mode == stub.LockStack && vm.Overlaps(a, first, facts.StackEnd-first) && !vm.Overlaps(a, facts.StackTop, 4)
+	return facts.Mode == stub.LockStack && (vm.Overlaps(a, facts.StackBase, facts.StackEnd-facts.StackBase) || vm.Overlaps(a, facts.StackBase-w.Word, w.Word) && !vm.Overlaps(a, facts.StackTop, 4))
 }
 
 // watchLockStack sees an access through the window or, if the top is a constant, through the thread.

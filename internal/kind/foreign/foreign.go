@@ -34,9 +34,11 @@ func (s *Crossing) Init(st *stub.Stub, handover string, skip []contract.CheckID)
 		return err
 	}
 	s.Facts, s.Bare, s.Reaches = st.Foreign, true, contract.CallCheck.ID
-	err = s.Code.Init(st, s.Hidden.Plan, handover, skip)
-	s.Contract().Marks = append(s.Contract().Marks, contract.Mark{Offset: st.VerifiedEntry, Reach: s.requireLinkedAlike})
-	return err
+	if err := s.Code.Init(st, s.Hidden.Plan, handover, skip); err != nil {
+		return err
+	}
+	s.compareLinked()
+	return nil
 }
 
 // DeclareValues follows Begin. A reference stands for a pointer, which lies at any offset from its object.

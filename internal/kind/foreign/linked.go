@@ -11,9 +11,9 @@ import (
 
 var splitsAsC = contract.ArgumentCheck.Rule("splits the function as C does")
 
-// requireLinkedAlike holds that the linker has taken the function apart into the scalars that C's convention gives.
-// A stub that only leaves each in its register would hide a difference.
-func (s *Crossing) requireLinkedAlike(p *contract.Path) {
+// compareLinked fails the stub at its entry unless the linker has taken the function apart into the scalars that
+// C's convention gives. A stub that only leaves each in its register would hide a difference.
+func (s *Crossing) compareLinked() {
 	linked, err := signature.ParseDescriptor(s.Facts.Linked)
 	if err != nil { // it was not saved
 		return
@@ -23,10 +23,13 @@ func (s *Crossing) requireLinkedAlike(p *contract.Path) {
 		wanted = wanted[1:]
 	}
 	if want, got := scalars(wanted), scalars(linked.Params); !slices.Equal(want, got) {
-		p.Forbid(splitsAsC.Key(), func(v *contract.Violation) {
-			v.Say("Java's linker splits the function into other scalars than C's convention does")
-			v.Values(strings.Join(want, ", "), strings.Join(got, ", "))
-		})
+		c := s.Contract()
+		c.Marks = append(c.Marks, contract.Mark{Offset: s.Stub.VerifiedEntry, Reach: func(p *contract.Path) {
+			p.Forbid(splitsAsC.Key(), func(v *contract.Violation) {
+				v.Say("Java's linker splits the function into other scalars than C's convention does")
+				v.Values(strings.Join(want, ", "), strings.Join(got, ", "))
+			})
+		}})
 	}
 }
 

@@ -3,7 +3,6 @@ VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null || ec
 FUZZTIME ?= 30s
 
 LDFLAGS = -X main.version=$(VERSION)
-COMMA = ,
 STATICCHECK = honnef.co/go/tools/cmd/staticcheck@v0.8.2
 ARCHIVE = stubcheck-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
@@ -22,12 +21,13 @@ export CGO_LDFLAGS := -L$(UNICORN)/lib -Wl,-rpath,$(UNICORN)/lib
 else
 # The system's archive, if it has one, makes a run 5% faster than the shared library does.
 UNICORN_ARCHIVE = $(filter /%,$(shell cc -print-file-name=libunicorn.a))
+WITH_ARCHIVE = CGO_LDFLAGS='$(CGO_LDFLAGS) -Wl,--as-needed -l:libunicorn.a -lm'
 endif
 
 .PHONY: build run test lint fuzz sweep conformance jvm-matrix jvm-releases mutation bench install dist clean deps oracles cross-jdks
 
 build: deps
-	$(if $(UNICORN_ARCHIVE),CGO_LDFLAGS='$(CGO_LDFLAGS) -Wl$(COMMA)--as-needed -l:libunicorn.a -lm') go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
+	$(if $(UNICORN_ARCHIVE),$(WITH_ARCHIVE)) go build -ldflags '$(LDFLAGS)' -o bin/stubcheck ./cmd/stubcheck
 
 run: build
 	bin/stubcheck run examples/signature.txt

@@ -94,7 +94,7 @@ func (m *Machine) Write(address uint64, data []byte) bool {
 	return true
 }
 
-// Reserve says, until Reset, that an unlogged run may write some data.
+// Reserve readies some data for an unlogged run to write. That lasts until Reset.
 func (m *Machine) Reserve(span Span) {
 	m.engine.Bytes(span.Start, int(span.Size)) // which gives it its junk now, and not over what the run writes
 }

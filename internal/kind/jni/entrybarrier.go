@@ -69,9 +69,7 @@ func (w *Wrapper) callEntryBarrier(p *contract.Path, g *contract.Gate) term.Term
 	}
 	p.Record(w.slow.entryBarrier, term.False)
 	c.Keeps.Whole |= w.Target.ISA.General()
-	for _, reg := range w.Target.Java.Floats {
-		c.Keeps.Low |= 1 << reg
-	}
+	c.Keeps.Low |= cpu.SetOf(w.Target.Java.Floats...)
 	next := c.Return()
 	w.spoilEarlyWork(p)
 	return next

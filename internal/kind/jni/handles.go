@@ -79,8 +79,8 @@ func (w *Wrapper) holder(p *contract.Path) term.Term { return p.Recall(w.objects
 func (w *Wrapper) watchHolder(p *contract.Path, a contract.Access) term.Term {
 	w.RequireInCharge(p, "an object")
 	isMark := w.Stub.Signature.Synchronized && a.Offset == 0 && a.Size <= w.Word
-	if isMark && a.Write && a.Size < w.Word { // the bits of the lock are the lowest, so part of the word may do
-		a.Value, a.Size = p.Blend(1<<(8*a.Size)-1, p.ZeroExtend(a.Value, p.WordBits()), p.Read(a.Place, w.Word)), w.Word
+	if isMark && a.Write { // the bits of the lock are the lowest, so part of the word may do
+		a = vm.Widened(p, a, w.Word)
 	}
 	if isMark {
 		w.orderAtMark(p, a)
@@ -119,8 +119,8 @@ func (w *Wrapper) watchStack(p *contract.Path, a contract.Access) term.Term {
 	}
 	touch(p.Recall(w.objects.holderWord), "a handle's word")
 	w.EachSlot(p, func(_ int, at term.Term) { touch(at, "a handle's word") })
-	if record := w.JVM.LockRecord; record != nil && w.JVM.Locks.Mode == stub.DisplacedMark {
-		touch(p.AddConst(w.FrameSP(p), uint64(record.Word)), "the lock word")
+	if w.JVM.LockRecord != nil && w.JVM.Locks.Mode == stub.DisplacedMark {
+		touch(w.lockWord(p), "the lock word")
 	}
 	return w.WatchFrameRecord(p, a)
 }

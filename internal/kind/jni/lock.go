@@ -38,6 +38,11 @@ func (w *Wrapper) inflate(p *contract.Path) {
 // takesBias reports whether the fast way to lock is by a bias.
 func (l *lock) takesBias() bool { return l.state >= biasable && l.state != biasRevoked }
 
+// lockWord returns the address at which the JVM looks for the frame's. It needs a LockRecord.
+func (w *Wrapper) lockWord(p *contract.Path) term.Term {
+	return p.AddConst(w.FrameSP(p), uint64(w.JVM.LockRecord.Word))
+}
+
 // setLockWord fills a lock word, as the JVM does.
 func (w *Wrapper) setLockWord(p *contract.Path, word, value term.Term) {
 	p.Record(w.lock.word, word)
@@ -115,11 +120,10 @@ func requireDisplaced(p *contract.Path, holdsMark term.Term) {
 
 // watchLockWord sees each store to the stack.
 func (w *Wrapper) watchLockWord(p *contract.Path, a contract.Access) {
-	record := w.JVM.LockRecord
-	if record == nil || !w.displaces() {
+	if w.JVM.LockRecord == nil || !w.displaces() {
 		return
 	}
-	word := p.AddConst(w.FrameSP(p), uint64(record.Word))
+	word := w.lockWord(p)
 	if offset, known := p.OffsetIn(p.Stack, word); known && vm.Overlaps(a, int(offset), w.Word) {
 		p.Given(p.And(p.Eq(w.mark(p), word), p.Not(p.Recall(w.lock.exited))), func() {
 			requireDisplaced(p, p.Eq(a.Value, p.Read(a.Place, a.Size)))

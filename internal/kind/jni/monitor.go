@@ -28,8 +28,8 @@ func (w *Wrapper) isLockWord(c *contract.Call, word term.Term) term.Term {
 		if !w.isFrameWord(c, at) {
 			return term.False
 		}
-		if record := w.JVM.LockRecord; record != nil {
-			return c.Eq(c.AddressOf(at), c.AddConst(w.FrameSP(c.Path), uint64(record.Word)))
+		if w.JVM.LockRecord != nil {
+			return c.Eq(c.AddressOf(at), w.lockWord(c.Path))
 		}
 		return c.Or(term.Bool(w.JVM.Snapshot != nil), c.Not(w.isMapped(c.Path, at)))
 	})

@@ -111,13 +111,13 @@ func (w *Wrapper) ageDuringCall(p *contract.Path) {
 
 // contendDuringCall inflates the lock. To end a bias, the JVM first fills in the frame's lock word.
 func (w *Wrapper) contendDuringCall(p *contract.Path) {
-	l, record := &w.lock, w.JVM.LockRecord
-	if l.takesBias() && record == nil {
+	l := &w.lock
+	if l.takesBias() && w.JVM.LockRecord == nil {
 		return
 	}
 	p.Given(w.Happens(p, "inflates", inflationInCall), func() {
 		p.Given(p.And(term.Bool(l.takesBias()), p.Not(p.Recall(l.entered))), func() {
-			w.setLockWord(p, p.AddConst(w.FrameSP(p), uint64(record.Word)), p.Word(notRecursive))
+			w.setLockWord(p, w.lockWord(p), p.Word(notRecursive))
 		})
 		w.inflate(p)
 	})

@@ -22,7 +22,7 @@ func (w *Code) DeclareSlowPaths(p *contract.Path) {
 	if poll := w.JVM.SlowPaths.Poll; poll != nil {
 		s.idlePoll = idle(p, "poll", poll)
 		// The JVM puts a watermark only at the frame of a method.
-		if c := w.JVM.Collector; c != nil && c.Watermarks && w.Stub.Kind == stub.JNI && poll.Size == w.Word && w.Stub.FrameWords != nil {
+		if c := w.JVM.Collector; c != nil && c.Watermarks && !w.Bare && poll.Size == w.Word && w.Stub.FrameWords != nil {
 			s.watermark = p.Flag("watermark", w.Scenario.Has(Watermark))
 			s.idlePoll = p.Ite(s.watermark, w.FrameSP(p), s.idlePoll)
 		}

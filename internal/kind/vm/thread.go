@@ -94,6 +94,14 @@ func IsField(a contract.Access, offset, size int) bool {
 	return offset != 0 && a.Offset == int64(offset) && a.Size == size
 }
 
+// Widened takes a store to the lowest bytes of a field as one to all of it.
+func Widened(p *contract.Path, a contract.Access, size int) contract.Access {
+	if a.Size < size {
+		a.Value, a.Size = p.Blend(1<<(8*a.Size)-1, p.ZeroExtend(a.Value, 8*size), p.Read(a.Place, size)), size
+	}
+	return a
+}
+
 func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	layout := &w.JVM.Thread
 	w.orderInThread(p, a)
@@ -113,7 +121,7 @@ func (w *Code) watchThread(p *contract.Path, a contract.Access) term.Term {
 	case !w.LeavesJava:
 		w.forbidWrite(p, a)
 	case w.storesState(a):
-		w.storeState(p, w.newState(p, a))
+		w.storeState(p, Widened(p, a, 4).Value)
 	case IsField(a, layout.AnchorSP, w.Word):
 		w.storeAnchorSP(p, a.Value)
 	case IsField(a, layout.AnchorPC, w.Word), IsField(a, layout.AnchorFP, w.Word):
@@ -135,11 +143,6 @@ func (w *Code) forbidWrite(p *contract.Path, a contract.Access) {
 // storesState allows a narrow store too, since every state fits in the field's lowest byte.
 func (w *Code) storesState(a contract.Access) bool {
 	return a.Write && a.Size <= 4 && IsField(a, w.JVM.Thread.State, a.Size)
-}
-
-// newState returns the whole field as such a store leaves it.
-func (w *Code) newState(p *contract.Path, a contract.Access) term.Term {
-	return p.Blend(1<<(8*a.Size)-1, p.ZeroExtend(a.Value, 32), w.Field(p, w.JVM.Thread.State, 4))
 }
 
 func (w *Code) storeState(p *contract.Path, state term.Term) {

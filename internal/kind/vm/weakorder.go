@@ -122,7 +122,7 @@ func (w *Code) orderInThread(p *contract.Path, a contract.Access) {
 		}
 		// The transition state promises other threads nothing.
 		for _, state := range []uint32{states.InNative, states.InJava} {
-			p.Given(p.Eq(w.newState(p, a), p.Const(32, uint64(state))), func() {
+			p.Given(p.Eq(Widened(p, a, 4).Value, p.Const(32, uint64(state))), func() {
 				o.Earlier.RequirePaid(p, BeforeStores, releasesState, "the state becomes "+states.Name(state)+
 					" with no release, so a collection could act on it before it sees what the thread did earlier")
 			})

@@ -1,7 +1,8 @@
 package prototype
 
 import (
-	"regexp"
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"strings"
 )
 
@@ -9,7 +10,7 @@ import (
 
 var (
 	// annotationMacro matches glibc's, Apple's, the BSDs' and Microsoft's SAL. Any of them may have arguments.
-	annotationMacro = regexp.MustCompile(`^(?:__THROW|__THROWNL|__wur|__nonnull|__nullable|__returns_nonnull|__restrict_arr|` +
+	annotationMacro = text.NewPattern(`^(?:__THROW|__THROWNL|__wur|__nonnull|__nullable|__returns_nonnull|__restrict_arr|` +
 		`__attr_(?:access|access_none|dealloc|dealloc_free|dealloc_fclose)|__fortified_attr_access|__fortify_function|__extern_inline|__always_inline|` +
 		`__attribute_(?:alloc_align|alloc_size|const|deprecated|deprecated_msg|format_arg|format_strfmon|malloc|maybe_unused|` +
 		`noinline|nonnull|pure|returns_twice|used|warn_unused_result)__|` +

@@ -1,8 +1,9 @@
 package prototype
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,9 +133,9 @@ func (c *cparser) refuseAlignment(d declared, where string) {
 }
 
 var (
-	packPragma      = regexp.MustCompile(`^#\s*pragma\s+pack\s*\(\s*(?:(pop)|(push)\s*(?:,\s*(1|2|4|8|16))?|(1|2|4|8|16))?\s*\)\s*$`)
-	idleDirective   = regexp.MustCompile(`^#\s*(?:include\s*<(?:std\w+|\w+intrin|arm_neon|inttypes|wchar|uchar|string|math|time|unistd|fcntl|signal|pthread|windows|jni|sys/(?:types|stat|mman|socket))\.h>|pragma\s+once)\s*$`)
-	directiveOpener = regexp.MustCompile(`^#\s*(?:pragma\s+)?\w*`)
+	packPragma      = text.NewPattern(`^#\s*pragma\s+pack\s*\(\s*(?:(pop)|(push)\s*(?:,\s*(1|2|4|8|16))?|(1|2|4|8|16))?\s*\)\s*$`)
+	idleDirective   = text.NewPattern(`^#\s*(?:include\s*<(?:std\w+|\w+intrin|arm_neon|inttypes|wchar|uchar|string|math|time|unistd|fcntl|signal|pthread|windows|jni|sys/(?:types|stat|mman|socket))\.h>|pragma\s+once)\s*$`)
+	directiveOpener = text.NewPattern(`^#\s*(?:pragma\s+)?\w*`)
 )
 
 // directive reads a line for the preprocessor or a _Pragma, if there is one.
@@ -147,16 +148,16 @@ func (c *cparser) directive() bool {
 		line = "#pragma " + strings.Trim(c.next().text, `"`)
 		c.expect(")")
 	case strings.HasPrefix(line, "#"):
-		line = comments.ReplaceAllString(c.next().text, " ")
+		line = comments().ReplaceAllString(c.next().text, " ")
 	default:
 		return false
 	}
-	pack, top := packPragma.FindStringSubmatch(line), len(c.packs)-1
+	pack, top := packPragma().FindStringSubmatch(line), len(c.packs)-1
 	switch {
 	case idleDirective.MatchString(line):
 	case pack == nil:
 		c.failAt(token.offset, "this %.200s is not understood; only #pragma pack and standard includes are, each on a line of its own%s",
-			directiveOpener.FindString(line), orInclude)
+			directiveOpener().FindString(line), orInclude)
 	case pack[1] != "" && top == 0:
 		c.failAt(token.offset, "this pack(pop) has no pack(push)")
 	case pack[1] != "":

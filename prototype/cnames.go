@@ -1,7 +1,8 @@
 package prototype
 
 import (
-	"regexp"
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"slices"
 	"strings"
 )
@@ -11,10 +12,10 @@ import (
 
 var (
 	// typeWord is a keyword of some compiler, or a macro for one, in lower case and without outer underscores.
-	typeWord = regexp.MustCompile(`^(?:(?:u?int|float|fp|bf|decimal|ibm|ieee|ptr|pointer_)\d+x?|(?:bit|ext)int|` +
+	typeWord = text.NewPattern(`^(?:(?:u?int|float|fp|bf|decimal|ibm|ieee|ptr|pointer_)\d+x?|(?:bit|ext)int|` +
 		`(?:un)?signed|char|short|int|long|long_?long|float|double|complex|imaginary|fract|accum|sat|atomic|` +
 		`hyper|small|vector|far|near|huge|[su]ptr|capability|ptrauth|seg_[fg]s)$`)
-	packingMacro = regexp.MustCompile(`^(?:_+(?i:packed|aligned)\w*|(?:\w+_)?(?:PACKED|ALIGNED)\w*)$`)
+	packingMacro = text.NewPattern(`^(?:_+(?i:packed|aligned)\w*|(?:\w+_)?(?:PACKED|ALIGNED)\w*)$`)
 )
 
 const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"

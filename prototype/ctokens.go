@@ -1,8 +1,9 @@
 package prototype
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"text/scanner"
@@ -39,14 +40,14 @@ type tokens struct {
 }
 
 var (
-	comments     = regexp.MustCompile(`/\*.*?\*/|//.*`)
-	continuation = regexp.MustCompile(`\\[ \t\r]*\n`)
+	comments     = text.NewPattern(`/\*.*?\*/|//.*`)
+	continuation = text.NewPattern(`\\[ \t\r]*\n`)
 )
 
 func tokenize(text string) tokens {
 	t := tokens{text: text, list: make([]ctoken, 0, len(text)/3+1)}
 	// A comment would take in the next line too.
-	if at := continuation.FindStringIndex(text); at != nil {
+	if at := continuation().FindStringIndex(text); at != nil {
 		t.doubtAt(at[0], "a backslash at the end of a line is not understood; join the two lines")
 	}
 	var s scanner.Scanner

@@ -1,7 +1,8 @@
 package prototype
 
 import (
-	"regexp"
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/platform"
@@ -16,7 +17,7 @@ var standardNames = map[string]string{
 }
 
 var (
-	neonVector  = regexp.MustCompile(`^(float(32x4|64x2)|u?int(8x16|16x8|32x4|64x2))_t$`)
+	neonVector  = text.NewPattern(`^(float(32x4|64x2)|u?int(8x16|16x8|32x4|64x2))_t$`)
 	vaListNames = wordSet("va_list __gnuc_va_list __builtin_va_list")
 )
 

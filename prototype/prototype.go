@@ -5,7 +5,6 @@ package prototype
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -106,7 +105,7 @@ func IsAmbiguous(err error) bool {
 }
 
 // goStart matches what no signature in C starts with, after any comments.
-var goStart = regexp.MustCompile(`^(?:\s|//.*\n|/\*(?:[^*]|\*+[^*/])*\*+/)*` +
+var goStart = text.NewPattern(`^(?:\s|//.*\n|/\*(?:[^*]|\*+[^*/])*\*+/)*` +
 	`(?:func\b|package\s+\pL|import\s*[("]|import\s+\S+\s+"|(?:type|const)\s*\(|type\s+[\pL\pN_]+[\s=*[]|const\s+[\pL\pN_., ]+=)`)
 
 // LanguageOf returns the language that a signature is in.

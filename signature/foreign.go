@@ -1,9 +1,9 @@
 package signature
 
-import "regexp"
+import "github.com/stubcheck/stubcheck/internal/text"
 
 // foreignScalar matches the names that C, Rust and Go give to numbers and pointers, and Java does not.
-var foreignScalar = regexp.MustCompile(`^(?:` +
+var foreignScalar = text.NewPattern(`^(?:` +
 	`\w+_t|unsigned|signed|struct|union|_Bool|_Complex|_Float\d+x?|__(?:int|float|fp|bf|m)\d+[id]?|jsize|` + // C
 	`u_?(?:char|short|int|long)|(?:__)?(?:[su]|[bl]e)(?:8|16|32|64|128)|` + // Unix
 	`BOOL|HANDLE|HRESULT|[DQ]?WORD|U(?:CHAR|SHORT|INT|LONG)|U?LONGLONG|U?INT(?:8|16|32|64)|S?SIZE_T|L?PVOID|(?:U?INT|U?LONG|DWORD)_PTR|` + // Windows

@@ -1,7 +1,8 @@
 package signature
 
 import (
-	"regexp"
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,10 +20,10 @@ const (
 )
 
 var (
-	javapStart     = regexp.MustCompile(`^(?:Compiled from "|Classfile (?:[^(]*$|.*\.class$))`)
-	javapFileFact  = regexp.MustCompile(`^(?:Last modified|[\w-]+ checksum) `)
-	javapHeader    = regexp.MustCompile(`^(?:[a-z-]+ )*?(class|interface|module) ([^<]+?)(<.*?| (?:extends|implements|permits) .*?)?( \{(?:\s*(?://|#).*)?)?$`)
-	javapAttribute = regexp.MustCompile(`^(?:flags|[A-Z][\w.$]*(?: table)?):(?: |$)`)
+	javapStart     = text.NewPattern(`^(?:Compiled from "|Classfile (?:[^(]*$|.*\.class$))`)
+	javapFileFact  = text.NewPattern(`^(?:Last modified|[\w-]+ checksum) `)
+	javapHeader    = text.NewPattern(`^(?:[a-z-]+ )*?(class|interface|module) ([^<]+?)(<.*?| (?:extends|implements|permits) .*?)?( \{(?:\s*(?://|#).*)?)?$`)
+	javapAttribute = text.NewPattern(`^(?:flags|[A-Z][\w.$]*(?: table)?):(?: |$)`)
 )
 
 // javapState is what one line of javap's output leaves for the next.
@@ -124,7 +125,7 @@ func (t *textReader) skipsJavap(line, text string) bool {
 
 func (t *textReader) readJavapHeader(text string) bool {
 	t.part = otherPart
-	m := javapHeader.FindStringSubmatch(text)
+	m := javapHeader().FindStringSubmatch(text)
 	if m == nil || m[4] == "" && strings.Contains(text, " {") {
 		return false
 	}

@@ -1,10 +1,11 @@
 package signature
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,11 +33,11 @@ func (p *parser) pinned() {
 	}
 }
 
-var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*(\[-?\d+\])?`)
+var settingName = text.NewPattern(`^[A-Za-z][\w.-]*(\[-?\d+\])?`)
 
 // setting reads "NAME = NUMBER".
 func (p *parser) setting() {
-	name := settingName.FindString(p.rest())
+	name := settingName().FindString(p.rest())
 	if name == "" {
 		p.expected("the name of an input, such as rbx or stack[-16]")
 		return

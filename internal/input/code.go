@@ -1,6 +1,8 @@
 package input
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"bufio"
 	"bytes"
 	"cmp"
@@ -10,7 +12,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -59,7 +60,7 @@ var notCode = map[string]string{
 }
 
 // stubFileStart also matches after comments and a Markdown fence.
-var stubFileStart = regexp.MustCompile(`^\x{feff}?\s*(?:(?://|#|` + "```" + `).*\n\s*|/\*(?:[^*]|\*+[^*/])*\*+/\s*)*\{\s*"\w+"\s*:`)
+var stubFileStart = text.NewPattern(`^\x{feff}?\s*(?:(?://|#|` + "```" + `).*\n\s*|/\*(?:[^*]|\*+[^*/])*\*+/\s*)*\{\s*"\w+"\s*:`)
 
 // formOfCode leaves bare code in src.code.
 func (r *reader) formOfCode(src *source) (Form, error) {
@@ -159,14 +160,14 @@ func (s *source) readWhole() (data []byte, text string, isText bool, err error) 
 }
 
 // stringOrResidue matches a string, or else what copying leaves in code: a no-break space, a terminal's colour, or a Markdown fence.
-var stringOrResidue = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|\x{a0}|\x1b\[[0-9;]*[mK]|^` + "```" + `[\w+-]*[ \t]*$`)
+var stringOrResidue = text.NewPattern(`(?m)"(?:[^"\\\n]|\\.)*"|\x{a0}|\x1b\[[0-9;]*[mK]|^` + "```" + `[\w+-]*[ \t]*$`)
 
 // asTyped takes that residue out of all but the strings.
 func asTyped(text string) string {
 	if !strings.Contains(text, "\u00a0") && !strings.Contains(text, "\x1b[") && !strings.Contains(text, "```") {
 		return text
 	}
-	return stringOrResidue.ReplaceAllStringFunc(text, func(match string) string {
+	return stringOrResidue().ReplaceAllStringFunc(text, func(match string) string {
 		switch match[0] {
 		case '"':
 			return match

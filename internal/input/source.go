@@ -140,7 +140,7 @@ func (s *source) form(usual Form) (Form, error) {
 		if s.isObject() {
 			return Object, nil
 		}
-		if head, _ = s.in.Peek(s.in.Buffered()); stubFileStart.Match(head) {
+		if head, _ = s.in.Peek(s.in.Buffered()); stubFileStart().Match(head) {
 			return 0, s.fail(errors.New("this stub file starts with a comment or a Markdown fence, which JSON does not have; remove it"))
 		}
 		return Signatures, nil

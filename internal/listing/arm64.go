@@ -2,7 +2,6 @@ package listing
 
 import (
 	"encoding/binary"
-	"regexp"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/program/relocation"
@@ -18,7 +17,7 @@ type arm64Word uint32
 func (w arm64Word) field(from, bits int) uint64 { return uint64(w) >> from & (1<<bits - 1) }
 
 // arm64Number matches the first operand that is a number.
-var arm64Number = regexp.MustCompile(`^([^#]*?, ?)(#|0x)[-0-9a-fx]+`)
+var arm64Number = text.NewPattern(`^([^#]*?, ?)(#|0x)[-0-9a-fx]+`)
 
 // spellARM64 gives an address's name in place of each part of it.
 func spellARM64(s *stub.Stub, line Line, names map[uint64]string) string {
@@ -29,7 +28,7 @@ func spellARM64(s *stub.Stub, line Line, names map[uint64]string) string {
 		if name == "" || start+len(mask) <= line.Offset {
 			continue
 		}
-		switch match := arm64Number.FindStringSubmatch(line.Text); {
+		switch match := arm64Number().FindStringSubmatch(line.Text); {
 		case s.IsData(start):
 			return "(the address of " + name + ")"
 		case match != nil:

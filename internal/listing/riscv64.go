@@ -2,7 +2,6 @@ package listing
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
@@ -113,7 +112,7 @@ func clearRISCV(s *stub.Stub, code []byte, offset, _ int, names map[uint64]strin
 }
 
 // riscvLastNumber matches the last operand, or its displacement.
-var riscvLastNumber = regexp.MustCompile(`(-?\b(?:0x[0-9a-f]+|\d+))(\(\w+\))?$`)
+var riscvLastNumber = text.NewPattern(`(-?\b(?:0x[0-9a-f]+|\d+))(\(\w+\))?$`)
 
 // spellRISCV gives an address's name in place of each part of it.
 func spellRISCV(s *stub.Stub, line Line, names map[uint64]string) string {
@@ -149,7 +148,7 @@ func riscvWithName(line Line, name string) string {
 	case strings.HasPrefix(spelt, "j"):
 		return fmt.Sprintf("jalr %s, %s(%s)", rd, name, rs1)
 	}
-	if at := riscvLastNumber.FindStringSubmatchIndex(spelt); at != nil {
+	if at := riscvLastNumber().FindStringSubmatchIndex(spelt); at != nil {
 		return spelt[:at[2]] + name + spelt[at[3]:]
 	}
 	return spelt

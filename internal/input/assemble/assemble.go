@@ -2,11 +2,12 @@
 package assemble
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,26 +18,26 @@ import (
 )
 
 var (
-	labelOrDirective = regexp.MustCompile(`(?m)^\s*([A-Za-z_.$][\w.$@]*:\s*($|\.|[a-z]+[^=\n]*$)|\.[a-z_]+\b)`)
-	commentOrString  = regexp.MustCompile(`(?sm)"(?:[^"\\\n]|\\.)*"|/\*.*?\*/|(//|^\s*#|#\s)[^\n]*`)
+	labelOrDirective = text.NewPattern(`(?m)^\s*([A-Za-z_.$][\w.$@]*:\s*($|\.|[a-z]+[^=\n]*$)|\.[a-z_]+\b)`)
+	commentOrString  = text.NewPattern(`(?sm)"(?:[^"\\\n]|\\.)*"|/\*.*?\*/|(//|^\s*#|#\s)[^\n]*`)
 	// An assembler alone would take these lines for comments.
-	preprocessorLine = regexp.MustCompile(`(?m)^\s*#(\s*(include\s*["<]|ifn?def\s+\w+\s*$|endif\s*($|/[/*])|define\s+[A-Z_]{2})|define\b|if\b)`)
+	preprocessorLine = text.NewPattern(`(?m)^\s*#(\s*(include\s*["<]|ifn?def\s+\w+\s*$|endif\s*($|/[/*])|define\s+[A-Z_]{2})|define\b|if\b)`)
 	// These of clang's directives change no code, and only its own assembler of the same release is sure to know them.
-	hint = regexp.MustCompile(`(?m)^[ \t]*\.(addrsig|addrsig_sym|cg_profile|loh|aeabi_subsection|aeabi_attribute|prefalign)\b.*$`)
+	hint = text.NewPattern(`(?m)^[ \t]*\.(addrsig|addrsig_sym|cg_profile|loh|aeabi_subsection|aeabi_attribute|prefalign)\b.*$`)
 )
 
 // LooksLikeSource reports whether text has a label or a directive. That is no proof either way, but tells which error will help.
 func LooksLikeSource(text string) bool { return labelOrDirective.MatchString(text) }
 
 // Statements returns the instructions, labels and directives of source, without comments and strings.
-func Statements(source string) string { return commentOrString.ReplaceAllString(source, "") }
+func Statements(source string) string { return commentOrString().ReplaceAllString(source, "") }
 
 // machine is how to ask the tools for one instruction set.
 type machine struct {
 	clang, gnu                   string // the first word of the target's name
 	asFlags, ccFlags, clangFlags []string
-	hosts                        []string       // the values of GOARCH whose own GNU tools serve
-	hint                         *regexp.Regexp // like the package's, for this set alone; it may be nil
+	hosts                        []string     // the values of GOARCH whose own GNU tools serve
+	hint                         text.Pattern // like the package's, for this set alone; it may be nil
 }
 
 var machines perisa.Table[machine]
@@ -62,9 +63,9 @@ func (s *system) toolchains(isa cpu.ISA) []toolchain {
 // Object returns what the first installed assembler that accepts source makes of it. Included files are in dir.
 // If none does, the error is the first one's. The models are those of the conventions that the code is for.
 func Object(source, dir string, isa cpu.ISA, models ...machtype.Model) ([]byte, error) {
-	source = hint.ReplaceAllString(source, "") + "\n"
+	source = hint().ReplaceAllString(source, "") + "\n"
 	if own := machines.For(isa).hint; own != nil && !strings.Contains(source, ".seh_unwindversion") {
-		source = own.ReplaceAllString(source, "")
+		source = own().ReplaceAllString(source, "")
 	}
 	system, err := systemOf(source, dir, isa, models)
 	if err != nil {

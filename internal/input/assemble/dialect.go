@@ -1,33 +1,34 @@
 package assemble
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 )
 
 // dialects are the languages that no assembler here takes, by a sign that only each has. The first that fits is meant.
 var dialects = []struct {
-	sign   *regexp.Regexp
+	sign   text.Pattern
 	advice string
 }{
-	{regexp.MustCompile(`\bTEXT\s+\S*\(SB\)`), "this is Go's assembly; build the program, and give that with --func"},
-	{regexp.MustCompile(`(?m)^\.?\w+:[0-9A-F]{8,16}\s`), "this is a listing from IDA; give the program with --func, or its bytes in hex"},
-	{regexp.MustCompile(`(?m)^\W*0x[[:xdigit:]]{8,16} {6}[[:xdigit:]]{2,}\.*\s+[a-z]{3}`), "this is a listing from radare2; give the program with --func, or the output of `p8`"},
-	{regexp.MustCompile(`GAS LISTING `), "this is an assembler's listing; give the source or the object"},
-	{regexp.MustCompile(`\b__gnu_lto_slim\b`), "this is gcc's intermediate code, not machine code; compile it without -flto"},
-	{regexp.MustCompile(`(?m)^(target triple\s*=|define .*@.*\{$)`), "this is LLVM IR; compile it without -flto or -emit-llvm, and give the object"},
+	{text.NewPattern(`\bTEXT\s+\S*\(SB\)`), "this is Go's assembly; build the program, and give that with --func"},
+	{text.NewPattern(`(?m)^\.?\w+:[0-9A-F]{8,16}\s`), "this is a listing from IDA; give the program with --func, or its bytes in hex"},
+	{text.NewPattern(`(?m)^\W*0x[[:xdigit:]]{8,16} {6}[[:xdigit:]]{2,}\.*\s+[a-z]{3}`), "this is a listing from radare2; give the program with --func, or the output of `p8`"},
+	{text.NewPattern(`GAS LISTING `), "this is an assembler's listing; give the source or the object"},
+	{text.NewPattern(`\b__gnu_lto_slim\b`), "this is gcc's intermediate code, not machine code; compile it without -flto"},
+	{text.NewPattern(`(?m)^(target triple\s*=|define .*@.*\{$)`), "this is LLVM IR; compile it without -flto or -emit-llvm, and give the object"},
 	{
-		regexp.MustCompile(`(?im)^\s*(AREA\s.*,\s*CODE|NESTED_ENTRY\s)`),
+		text.NewPattern(`(?im)^\s*(AREA\s.*,\s*CODE|NESTED_ENTRY\s)`),
 		"this is for Microsoft's armasm or its macros; assemble it with Microsoft's tools, and give the object",
 	},
 	{
-		regexp.MustCompile(`(?im)^\s*([\w@?$]+\s+(PROC|ENDP|SEGMENT)\b|\.code\s*$|\.model\s|EXTRN\s)`),
+		text.NewPattern(`(?im)^\s*([\w@?$]+\s+(PROC|ENDP|SEGMENT)\b|\.code\s*$|\.model\s|EXTRN\s)`),
 		"this is MASM; assemble it with `ml64 /c`, `ml /c` or `llvm-ml -m64 -c`, and give the object",
 	},
 	{
-		regexp.MustCompile(`(?im)^\s*(\[?(bits\s+\d+|(section|segment)\s+\.\w|(global|extern)\s+[\w.$?@]|default\s+rel)|%(define|macro|include|if\w*)\s)|\b([dqoy]?word|byte)\s*\[`),
+		text.NewPattern(`(?im)^\s*(\[?(bits\s+\d+|(section|segment)\s+\.\w|(global|extern)\s+[\w.$?@]|default\s+rel)|%(define|macro|include|if\w*)\s)|\b([dqoy]?word|byte)\s*\[`),
 		"this is NASM; assemble it with `nasm -f elf64`, or another format, and give the object",
 	},
 }
@@ -50,15 +51,15 @@ func OtherDialect(text string) error {
 func LooksLikeGNU(text string) bool { return gnuDirective.MatchString(text) }
 
 var (
-	gnuDirective = regexp.MustCompile(`(?m)^\s*\.(intel_syntax|att_syntax|globl|global|cfi_startproc)\b`)
+	gnuDirective = text.NewPattern(`(?m)^\s*\.(intel_syntax|att_syntax|globl|global|cfi_startproc)\b`)
 	// No instruction set but x86 has such an operand, and there only Intel's syntax.
-	bareRegister = regexp.MustCompile(`(?im)^[ \t]*([\w.$]+:[ \t]*)?[a-z]\w*[ \t]([^\n]*[ \t,\[+])?([re]([abcd]x|[sd]i|[sb]p)|r([89]|1[0-5])[dwb]?|[xy]mm\d+)[ \t]*($|[],;+*-])`)
+	bareRegister = text.NewPattern(`(?im)^[ \t]*([\w.$]+:[ \t]*)?[a-z]\w*[ \t]([^\n]*[ \t,\[+])?([re]([abcd]x|[sd]i|[sb]p)|r([89]|1[0-5])[dwb]?|[xy]mm\d+)[ \t]*($|[],;+*-])`)
 	// loneWord is the last operand of a mov or a push. If it is a symbol, NASM takes its address and GNU what lies there.
-	loneWord       = regexp.MustCompile(`(?im)\b(?:mov[ \t][^,\n]+,|push[ \t])[ \t]*([a-z_.][\w.]*)[ \t]*$`)
-	anyRegister    = regexp.MustCompile(`(?i)^(?:[re]?(?:[a-d]x|[sd]i|[sb]p)l?|[a-d][lh]|r\d+[dwbl]?|[c-gs]s|[cd]r\d)$`)
-	constantName   = regexp.MustCompile(`(?m)(?:\.(?:equ|equiv|set)|#\s*define)\s+([\w.]+)|^\s*([\w.]+)\s*=`)
-	namesItsSyntax = regexp.MustCompile(`\.(intel|att)_syntax\b|%[a-z\\]`)
-	includes       = regexp.MustCompile(`(?m)^\s*[.#]\s*include\b`)
+	loneWord       = text.NewPattern(`(?im)\b(?:mov[ \t][^,\n]+,|push[ \t])[ \t]*([a-z_.][\w.]*)[ \t]*$`)
+	anyRegister    = text.NewPattern(`(?i)^(?:[re]?(?:[a-d]x|[sd]i|[sb]p)l?|[a-d][lh]|r\d+[dwbl]?|[c-gs]s|[cd]r\d)$`)
+	constantName   = text.NewPattern(`(?m)(?:\.(?:equ|equiv|set)|#\s*define)\s+([\w.]+)|^\s*([\w.]+)\s*=`)
+	namesItsSyntax = text.NewPattern(`\.(intel|att)_syntax\b|%[a-z\\]`)
+	includes       = text.NewPattern(`(?m)^\s*[.#]\s*include\b`)
 )
 
 // InIntelSyntax puts GNU's directive before source that is in Intel's syntax but does not say so. An assembler would take its
@@ -77,10 +78,10 @@ func InIntelSyntax(source string) (_ string, changed bool, err error) {
 			"start comments with # and the file with `.intel_syntax noprefix`, or give the object")
 	}
 	constants := map[string]bool{}
-	for _, defined := range constantName.FindAllStringSubmatch(source, -1) {
+	for _, defined := range constantName().FindAllStringSubmatch(source, -1) {
 		constants[defined[1]+defined[2]] = true
 	}
-	for _, found := range loneWord.FindAllStringSubmatch(code, -1) {
+	for _, found := range loneWord().FindAllStringSubmatch(code, -1) {
 		if name := found[1]; !anyRegister.MatchString(name) && !constants[name] {
 			return "", false, fmt.Errorf("this is Intel syntax, in which assemblers differ over `%.200s`; write `offset %.200s` for the address or `[%.200[2]s]` for what lies there",
 				strings.TrimSpace(found[0]), name)

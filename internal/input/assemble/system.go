@@ -1,8 +1,9 @@
 package assemble
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,8 +27,8 @@ var (
 )
 
 var (
-	coffDirective  = regexp.MustCompile(`(?m)^\s*\.(seh_proc|def)\s`)
-	machoDirective = regexp.MustCompile(`\.(subsections_via_symbols|build_version)\b|__TEXT\s*,|@(GOT)?PAGE`)
+	coffDirective  = text.NewPattern(`(?m)^\s*\.(seh_proc|def)\s`)
+	machoDirective = text.NewPattern(`\.(subsections_via_symbols|build_version)\b|__TEXT\s*,|@(GOT)?PAGE`)
 )
 
 // systemOf goes by the directives. But where the preprocessor picks other instructions for the models' systems, those count.
@@ -67,9 +68,9 @@ func systemOf(source, dir string, isa cpu.ISA, models []machtype.Model) (*system
 
 var (
 	// These directives may decide an instruction. The others are mostly about the object's format.
-	decidingDirective = regexp.MustCompile(`^\.(inst|insn|byte|set|equ|rept|if\w*)\b`)
+	decidingDirective = text.NewPattern(`^\.(inst|insn|byte|set|equ|rept|if\w*)\b`)
 	// spelling is what formats spell differently in one instruction: a label, the start of a name, and a relocation's kind.
-	spelling = regexp.MustCompile(`^\s*(?:[\w.$]+:\s*)+|^\s+|\b_+|@\w+`)
+	spelling = text.NewPattern(`^\s*(?:[\w.$]+:\s*)+|^\s+|\b_+|@\w+`)
 )
 
 // instructions returns those that the preprocessor leaves for a system, or "" if it fails.
@@ -89,7 +90,7 @@ func (s *system) instructions(source, dir string, isa cpu.ISA) string {
 	expanded, _ := run(slices.Concat(all[0].cpp, flags), []byte(source), dir)
 	var code strings.Builder
 	for line := range strings.FieldsFuncSeq(Statements(string(expanded)), func(r rune) bool { return r == '\n' || r == ';' }) {
-		if line = spelling.ReplaceAllString(line, ""); line != "" && (line[0] != '.' || decidingDirective.MatchString(line)) {
+		if line = spelling().ReplaceAllString(line, ""); line != "" && (line[0] != '.' || decidingDirective.MatchString(line)) {
 			code.WriteString(strings.Join(strings.Fields(line), "") + "\n")
 		}
 	}

@@ -1,13 +1,14 @@
 package compiler
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,12 +62,12 @@ func (c Command) Run(ctx context.Context, source string, flags ...string) ([]byt
 	return written, nil
 }
 
-var diagnostic = regexp.MustCompile(`(?:internal compiler |fatal )?error\b.*`)
+var diagnostic = text.NewPattern(`(?:internal compiler |fatal )?error\b.*`)
 
 // Reason returns the first error that the compiler printed, without its place, or else how the compiler ended.
 func Reason(err error) string {
 	ending, output, _ := strings.Cut(err.Error(), "\n")
-	if found := diagnostic.FindString(output); found != "" {
+	if found := diagnostic().FindString(output); found != "" {
 		return found
 	}
 	return ending

@@ -1,9 +1,10 @@
 package compiler
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
@@ -21,7 +22,7 @@ func (c *Compiler) Program(b *stub.BridgeData, finding string) string {
 	}
 	oneLine := strings.NewReplacer("\n", " ", "\r", " ")
 	return fmt.Sprintf("// Compile with: %s -c\n// Under %s, bridge %s wrongly.\n// %s.\n%s",
-		oneLine.Replace(c.command.line), oneLine.Replace(abi.Name), role, numbered.ReplaceAllString(oneLine.Replace(finding), "$1"), source)
+		oneLine.Replace(c.command.line), oneLine.Replace(abi.Name), role, numbered().ReplaceAllString(oneLine.Replace(finding), "$1"), source)
 }
 
 // abiOf returns the side that is not memory.
@@ -33,9 +34,9 @@ func abiOf(b *stub.BridgeData) *callconv.Convention {
 }
 
 var (
-	ownName  = regexp.MustCompile(`\b(bridge|target|S\d+)\b`)
-	numbered = regexp.MustCompile(`\b(bridge|target)\d+\b`)
-	pragma   = regexp.MustCompile(`_Pragma\("(.*?)"\)\s*`)
+	ownName  = text.NewPattern(`\b(bridge|target|S\d+)\b`)
+	numbered = text.NewPattern(`\b(bridge|target)\d+\b`)
+	pragma   = text.NewPattern(`_Pragma\("(.*?)"\)\s*`)
 )
 
 // fileOf writes bridges of one route. Each one's names end with the suffix of its number.
@@ -46,7 +47,7 @@ func fileOf(all []*stub.BridgeData, suffix func(n int) string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("`%s`: %w", b.Prototype, err)
 		}
-		code.WriteString(ownName.ReplaceAllStringFunc(f.source(), func(name string) string {
+		code.WriteString(ownName().ReplaceAllStringFunc(f.source(), func(name string) string {
 			if name[0] == 'S' && suffix(n) != "" {
 				name += "_"
 			}
@@ -88,7 +89,7 @@ func newFunction(b *stub.BridgeData) (*function, error) {
 }
 
 func (f *function) source() string {
-	declarations := strings.TrimSpace(pragma.ReplaceAllString(f.Declarations, "\n#pragma $1\n"))
+	declarations := strings.TrimSpace(pragma().ReplaceAllString(f.Declarations, "\n#pragma $1\n"))
 	if declarations != "" {
 		declarations += "\n"
 	}

@@ -2,10 +2,11 @@
 package dump
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func Parse(text string, line *int) (Code, error) {
 // parseOne reads a dump of one piece of code.
 func parseOne(lines []string) (code Code, err error) {
 	for i, line := range lines {
-		lines[i] = promptBeforeRow.ReplaceAllString(line, "$1")
+		lines[i] = promptBeforeRow().ReplaceAllString(line, "$1")
 	}
 	switch tool := findTool(lines); {
 	case slices.ContainsFunc(lines, odWords.MatchString):
@@ -69,12 +70,12 @@ func splitLines(text string) []string {
 }
 
 var (
-	winDbgAddress   = regexp.MustCompile("(?m)^\\s*[[:xdigit:]]{8}`[[:xdigit:]]{8} ")
-	promptBeforeRow = regexp.MustCompile(`^\s*(?:\((?:gdb|lldb)\)|\d+:\d+(?::\w+)?>|(?:\d+: |l)?kd>)\s*((?:[=-]>\s*)?(?:0x[[:xdigit:]]|[[:xdigit:]]{8}))`)
-	odWords         = regexp.MustCompile(`^0{6,7}( [[:xdigit:]]{4})+\s*$`)
+	winDbgAddress   = text.NewPattern("(?m)^\\s*[[:xdigit:]]{8}`[[:xdigit:]]{8} ")
+	promptBeforeRow = text.NewPattern(`^\s*(?:\((?:gdb|lldb)\)|\d+:\d+(?::\w+)?>|(?:\d+: |l)?kd>)\s*((?:[=-]>\s*)?(?:0x[[:xdigit:]]|[[:xdigit:]]{8}))`)
+	odWords         = text.NewPattern(`^0{6,7}( [[:xdigit:]]{4})+\s*$`)
 	// listed is a row that a label in assembly source is unlikely to be taken for.
-	listed   = regexp.MustCompile(`(?m)\[MachCode\]|file format |^\s*([=-]>\s*)?(\S+\[)?0x[[:xdigit:]]+\]?( <.*>)?:|^\s*[[:xdigit:]]+:\s+([[:xdigit:]]{2}){1,4}(\s+[[:xdigit:]]{2}\s|\s*\t|\s\s)`)
-	plainHex = regexp.MustCompile(`^(?:(?:0[xX])?[[:xdigit:]]{2}[,\s]*|\s)*$`)
+	listed   = text.NewPattern(`(?m)\[MachCode\]|file format |^\s*([=-]>\s*)?(\S+\[)?0x[[:xdigit:]]+\]?( <.*>)?:|^\s*[[:xdigit:]]+:\s+([[:xdigit:]]{2}){1,4}(\s+[[:xdigit:]]{2}\s|\s*\t|\s\s)`)
+	plainHex = text.NewPattern(`^(?:(?:0[xX])?[[:xdigit:]]{2}[,\s]*|\s)*$`)
 )
 
 // LooksLikeListing reports whether text has a tool's rows of code, whether or not Parse takes it.

@@ -1,10 +1,11 @@
 package dump
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -30,15 +31,15 @@ func machCodeSections(lines []string) (sections []section) {
 }
 
 var (
-	vmPlatform = regexp.MustCompile(`^(?:vm_info|# Java VM): .*\b((?:linux|windows|bsd)-\w+)`)
-	methodName = regexp.MustCompile(`# \{method\} \S+ '(.*?)' '(.*?)'`)
+	vmPlatform = text.NewPattern(`^(?:vm_info|# Java VM): .*\b((?:linux|windows|bsd)-\w+)`)
+	methodName = text.NewPattern(`# \{method\} \S+ '(.*?)' '(.*?)'`)
 	// HotSpot says where each parameter comes in.
-	parameter = regexp.MustCompile(`# (?:this|parm\d+): +(\w+)`)
+	parameter = text.NewPattern(`# (?:this|parm\d+): +(\w+)`)
 )
 
 func (s section) describe(lines []string) string {
 	for _, line := range lines[s.start:min(s.end, s.start+50)] {
-		if method := methodName.FindStringSubmatch(line); method != nil {
+		if method := methodName().FindStringSubmatch(line); method != nil {
 			return fmt.Sprintf("%d (%.100q)", s.start, method[1]+method[2])
 		}
 	}
@@ -68,12 +69,12 @@ func parseLog(lines []string, sections []section, line *int) (Code, error) {
 	}
 	code, err := parseRows(lines[s.start:s.end], s.start)
 	for _, line := range lines {
-		if platform := vmPlatform.FindStringSubmatch(line); platform != nil {
+		if platform := vmPlatform().FindStringSubmatch(line); platform != nil {
 			code.setPlatform(platform[1])
 		}
 	}
 	for _, line := range lines[s.start:s.end] {
-		if register := parameter.FindStringSubmatch(line); register != nil {
+		if register := parameter().FindStringSubmatch(line); register != nil {
 			code.ISA = cmp.Or(code.ISA, isaOfParameter(register[1]))
 		}
 	}

@@ -1,10 +1,11 @@
 package dump
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -12,17 +13,17 @@ import (
 )
 
 var (
-	commentOrString = regexp.MustCompile(`(?s)/\*.*?\*/|(?://|#)[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`)
-	bracedList      = regexp.MustCompile(`\{([^{}]*)\}`)
-	bracketedList   = regexp.MustCompile(`\[([^\[\];]+)\]`)
-	memoryOperand   = regexp.MustCompile(`(?m)^\s*[a-z][\w ]*[ \t]\[[^,\]]*\]\s*$`)            // of an instruction, which is no list
-	wordType        = regexp.MustCompile(`(?s)\b(uint32_t|uint32|u32)\b([^;]|;\s*\w+\s*\])*$`) // in the last declaration
-	conditional     = regexp.MustCompile(`(?m)^\s*#\s*endif\b`)
+	commentOrString = text.NewPattern(`(?s)/\*.*?\*/|(?://|#)[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`)
+	bracedList      = text.NewPattern(`\{([^{}]*)\}`)
+	bracketedList   = text.NewPattern(`\[([^\[\];]+)\]`)
+	memoryOperand   = text.NewPattern(`(?m)^\s*[a-z][\w ]*[ \t]\[[^,\]]*\]\s*$`)            // of an instruction, which is no list
+	wordType        = text.NewPattern(`(?s)\b(uint32_t|uint32|u32)\b([^;]|;\s*\w+\s*\])*$`) // in the last declaration
+	conditional     = text.NewPattern(`(?m)^\s*#\s*endif\b`)
 	// In text whose strings and lists are each a §, this finds an operand beside one, or an operator that cuts or repeats it.
-	computation     = regexp.MustCompile(`§[\s)]*([\[*%]|\+\s*([^b§=\s]|b\w)|,\s*\w+\.\.\.)|\w[\s)\]]*[+*]\s*b?§`)
-	castOrSuffix    = regexp.MustCompile(`^\([\w ]+\)\s*|(_?u8|_?u32|[uU])$`)
-	octalDigits     = regexp.MustCompile(`^[0-7]+`)
-	unquotedEscapes = regexp.MustCompile(`^(\\x[[:xdigit:]]{2})+$`)
+	computation     = text.NewPattern(`§[\s)]*([\[*%]|\+\s*([^b§=\s]|b\w)|,\s*\w+\.\.\.)|\w[\s)\]]*[+*]\s*b?§`)
+	castOrSuffix    = text.NewPattern(`^\([\w ]+\)\s*|(_?u8|_?u32|[uU])$`)
+	octalDigits     = text.NewPattern(`^[0-7]+`)
+	unquotedEscapes = text.NewPattern(`^(\\x[[:xdigit:]]{2})+$`)
 )
 
 // parseLiteral reads plain hex, or an array or strings from a program's source.
@@ -31,7 +32,7 @@ func parseLiteral(text string) ([]byte, error) {
 		return nil, errors.New("the preprocessor would choose among these bytes; give only those that count")
 	}
 	var quoted []string
-	rest := commentOrString.ReplaceAllStringFunc(text, func(match string) string {
+	rest := commentOrString().ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] != '"' && match[0] != '\'' {
 			return " "
 		}
@@ -41,9 +42,9 @@ func parseLiteral(text string) ([]byte, error) {
 	if len(quoted) > 0 {
 		return parseStrings(quoted, rest)
 	}
-	lists := bracedList.FindAllStringSubmatchIndex(rest, 2)
+	lists := bracedList().FindAllStringSubmatchIndex(rest, 2)
 	if lists == nil && !memoryOperand.MatchString(rest) {
-		lists = bracketedList.FindAllStringSubmatchIndex(rest, 2)
+		lists = bracketedList().FindAllStringSubmatchIndex(rest, 2)
 	}
 	switch packed := strings.Join(strings.Fields(rest), ""); {
 	case unquotedEscapes.MatchString(packed):
@@ -79,7 +80,7 @@ func parseStrings(quoted []string, rest string) ([]byte, error) {
 func parseList(list string, words bool) (code []byte, err error) {
 	for element := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(list), ","), ",") {
 		element = strings.TrimSpace(element)
-		value, err := strconv.ParseInt(castOrSuffix.ReplaceAllString(element, ""), 0, 64)
+		value, err := strconv.ParseInt(castOrSuffix().ReplaceAllString(element, ""), 0, 64)
 		switch {
 		case err == nil && words && value>>32 == 0:
 			code = binary.LittleEndian.AppendUint32(code, uint32(value))
@@ -97,7 +98,7 @@ func unescape(literals []string) (code []byte, err error) {
 	for _, rest := range literals {
 		for rest != "" {
 			escape, isEscape := strings.CutPrefix(rest, `\`)
-			octal := octalDigits.FindString(escape[:min(3, len(escape))])
+			octal := octalDigits().FindString(escape[:min(3, len(escape))])
 			var value rune
 			var isWide bool
 			switch {

@@ -1,11 +1,12 @@
 package dump
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,21 +16,21 @@ import (
 
 var (
 	// A row is an address, perhaps its symbol, a colon, and then bytes. lldb may put the address in brackets after a file's name.
-	rowStart = regexp.MustCompile(`^\s*(?:[=-]>\s*)?(?:\S+\[)?(?:0[xX])?([[:xdigit:]]{1,16})\]?(?:\s*<.*?>)?:(?:\s+|$)`)
+	rowStart = text.NewPattern(`^\s*(?:[=-]>\s*)?(?:\S+\[)?(?:0[xX])?([[:xdigit:]]{1,16})\]?(?:\s*<.*?>)?:(?:\s+|$)`)
 	// od and hexdump -C write no colon, and hexdump two spaces in the middle.
-	bareRow = regexp.MustCompile(`^\s*([[:xdigit:]]{6,16})((?:\s+[[:xdigit:]]{2})*)\s*(?:[|>].*)?$`)
+	bareRow = text.NewPattern(`^\s*([[:xdigit:]]{6,16})((?:\s+[[:xdigit:]]{2})*)\s*(?:[|>].*)?$`)
 	// The rest of a long instruction has no address in dumpbin, Ghidra and ndisasm.
-	moreBytes  = regexp.MustCompile(`^\s{8,}-?((?:[[:xdigit:]]{2} ?)+)\s*$`)
-	laterRow   = regexp.MustCompile(`^[^;#/]*\s(?:0x)?[[:xdigit:]]{6,16}(?:\s*<.*>)?:\s+(?:0x)?(?:[[:xdigit:]]{2})+(?:\s|$)`)
-	fileFormat = regexp.MustCompile(`:\s+file format (.*)`)
-	relocation = regexp.MustCompile(`^(R_|IMAGE_REL_|(X86_64|ARM64|GENERIC)_RELOC_|DISP32|dir32|BRANCH32)`)
-	mnemonic   = regexp.MustCompile(`^\s+[a-z.<][\w.>]*(\s|$)`)
-	symbolName = regexp.MustCompile(`<.*>`)
+	moreBytes  = text.NewPattern(`^\s{8,}-?((?:[[:xdigit:]]{2} ?)+)\s*$`)
+	laterRow   = text.NewPattern(`^[^;#/]*\s(?:0x)?[[:xdigit:]]{6,16}(?:\s*<.*>)?:\s+(?:0x)?(?:[[:xdigit:]]{2})+(?:\s|$)`)
+	fileFormat = text.NewPattern(`:\s+file format (.*)`)
+	relocation = text.NewPattern(`^(R_|IMAGE_REL_|(X86_64|ARM64|GENERIC)_RELOC_|DISP32|dir32|BRANCH32)`)
+	mnemonic   = text.NewPattern(`^\s+[a-z.<][\w.>]*(\s|$)`)
+	symbolName = text.NewPattern(`<.*>`)
 )
 
 func hasRows(lines []string) bool {
 	return hasBareRows(lines) || slices.ContainsFunc(lines, func(line string) bool {
-		start := rowStart.FindString(line)
+		start := rowStart().FindString(line)
 		return start != "" && start != line
 	})
 }
@@ -38,7 +39,7 @@ func hasRows(lines []string) bool {
 func hasBareRows(lines []string) bool {
 	var next uint64
 	for _, line := range lines {
-		row := bareRow.FindStringSubmatch(line)
+		row := bareRow().FindStringSubmatch(line)
 		if row == nil {
 			continue
 		}
@@ -72,7 +73,7 @@ func parseRows(lines []string, skipped int) (Code, error) {
 		return Code{}, fmt.Errorf("the call or jump at %#x has no destination yet, so this is a dump of an object that is not linked; give the object itself", *r.Address+uint64(r.starts[at]))
 	}
 	isObject := slices.ContainsFunc(lines, objectHeading.MatchString)
-	if found := unlinkedOperand.FindString(r.instructions.String()); found != "" && isObject {
+	if found := unlinkedOperand().FindString(r.instructions.String()); found != "" && isObject {
 		return Code{}, fmt.Errorf("%q is an address that the linker has yet to fill in; give the object itself", strings.Join(strings.Fields(found), " "))
 	}
 	r.ISA = cmp.Or(r.ISA, ISAOf(r.instructions.String()), isaOfNumbers(r.numberSizes))
@@ -86,14 +87,14 @@ func parseRows(lines []string, skipped int) (Code, error) {
 
 // unlinked matches, in hex, the calls and jumps that an assembler leaves to the linker: those of x86, arm64 and RISC-V.
 // On x86, a call of a pop only fetches its own address.
-var unlinked = regexp.MustCompile(`^(?:e[89]fcffffff|e900000000|e800000000(?:$|[^45]|5[0-7]|4[^1]|41[^5]|415[0-7])|000000[19]4|97000000e7800000|1703000067000300)`)
+var unlinked = text.NewPattern(`^(?:e[89]fcffffff|e900000000|e800000000(?:$|[^45]|5[0-7]|4[^1]|41[^5]|415[0-7])|000000[19]4|97000000e7800000|1703000067000300)`)
 
 // An operand of no distance is left to the linker too, but only in an object: other code may mean it.
 var (
-	unlinkedOperand = regexp.MustCompile(`\b0x0\(%rip\)|\B\(%rip\)|\[rip(\+0x0)?\]|\b(adrp|auipc|lui)\s+\w+,\s*(0x)?0\b`)
+	unlinkedOperand = text.NewPattern(`\b0x0\(%rip\)|\B\(%rip\)|\[rip(\+0x0)?\]|\b(adrp|auipc|lui)\s+\w+,\s*(0x)?0\b`)
 	// An object is known by its name or, whatever that is, by a function at address 0. Raw bytes have only <.data> there.
-	objectHeading  = regexp.MustCompile(`\.o(bj)?\)?:\s+file format |^\s*0{8,16} <[^.].*>:`)
-	addendsInPlace = regexp.MustCompile(`(?i)file format (elf32|pe|coff|mach-o)`)
+	objectHeading  = text.NewPattern(`\.o(bj)?\)?:\s+file format |^\s*0{8,16} <[^.].*>:`)
+	addendsInPlace = text.NewPattern(`(?i)file format (elf32|pe|coff|mach-o)`)
 )
 
 // isUnlinked takes a row's offset. No code runs in the first page, so an address there is one in a file.
@@ -109,15 +110,15 @@ func (r *rowReader) read(line string) error {
 		r.VerifiedEntry = new(len(r.Bytes))
 		return nil
 	case strings.Contains(line, "file format") && fileFormat.MatchString(line):
-		r.setPlatform(fileFormat.FindStringSubmatch(line)[1])
+		r.setPlatform(fileFormat().FindStringSubmatch(line)[1])
 		return nil
 	}
 	var address, rest string
-	if row := rowStart.FindStringSubmatch(line); row != nil {
+	if row := rowStart().FindStringSubmatch(line); row != nil {
 		address, rest = row[1], line[len(row[0]):]
-	} else if row := bareRow.FindStringSubmatch(line); row != nil && r.bare {
+	} else if row := bareRow().FindStringSubmatch(line); row != nil && r.bare {
 		address, rest = row[1], strings.Join(strings.Fields(row[2]), " ")
-	} else if more := moreBytes.FindStringSubmatch(line); more != nil && r.Address != nil {
+	} else if more := moreBytes().FindStringSubmatch(line); more != nil && r.Address != nil {
 		r.Bytes, _ = hex.AppendDecode(r.Bytes, []byte(strings.ReplaceAll(more[1], " ", ""))) // the pattern allows no other
 	} else if laterRow.MatchString(line) {
 		return errors.New("there is text before this row's address; remove it")
@@ -151,7 +152,7 @@ func (r *rowReader) read(line string) error {
 // bytesOf reads what follows an address: groups of digits, and then perhaps an instruction or the bytes as text.
 func (r *rowReader) bytesOf(rest string) ([]byte, error) {
 	if strings.HasPrefix(rest, "0x") {
-		r.instructions.WriteString(symbolName.ReplaceAllString(rest, "") + "\n") // lldb has one after an instruction's word
+		r.instructions.WriteString(symbolName().ReplaceAllString(rest, "") + "\n") // lldb has one after an instruction's word
 		return numbers(rest)
 	}
 	groups, after := leadingGroups(rest)
@@ -172,7 +173,7 @@ func (r *rowReader) bytesOf(rest string) ([]byte, error) {
 	case width == 2: // xxd's text is not assembly
 		return data, nil
 	}
-	r.instructions.WriteString(symbolName.ReplaceAllString(after, "") + "\n")
+	r.instructions.WriteString(symbolName().ReplaceAllString(after, "") + "\n")
 	return data, nil
 }
 

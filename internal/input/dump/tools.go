@@ -1,9 +1,10 @@
 package dump
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -19,8 +20,8 @@ const (
 
 // A tool prints rows that have no colon after the address.
 type tool struct {
-	row  *regexp.Regexp
-	sign *regexp.Regexp // of a dump in which such rows count; nil if any one is enough
+	row  text.Pattern
+	sign text.Pattern // of a dump in which such rows count; nil if any one is enough
 	// goSyntax says that the instructions are in Go's, whose registers would suggest the wrong instruction set.
 	goSyntax bool
 	// shortNumbers says that an instruction of two bytes may be printed as a number, as one of four may.
@@ -29,20 +30,20 @@ type tool struct {
 
 var tools = []tool{
 	// go tool objdump
-	{row: regexp.MustCompile(`^\s*(?:\S+:\d+\s+)?0x(?P<address>[[:xdigit:]]+)\s+` + packedBytes + `\s+(?P<text>[A-Z?].*)`), sign: regexp.MustCompile(`\.(go|s):\d+\s+0x|^\s*TEXT \S`), goSyntax: true, shortNumbers: true},
+	{row: text.NewPattern(`^\s*(?:\S+:\d+\s+)?0x(?P<address>[[:xdigit:]]+)\s+` + packedBytes + `\s+(?P<text>[A-Z?].*)`), sign: text.NewPattern(`\.(go|s):\d+\s+0x|^\s*TEXT \S`), goSyntax: true, shortNumbers: true},
 	// V8, which has an offset after the address
-	{row: regexp.MustCompile(`^\s*(?:0x)?(?P<address>[[:xdigit:]]{8,16})\s\s+[[:xdigit:]]+\s\s+` + packedBytes + `\s+` + instruction), shortNumbers: true},
+	{row: text.NewPattern(`^\s*(?:0x)?(?P<address>[[:xdigit:]]{8,16})\s\s+[[:xdigit:]]+\s\s+` + packedBytes + `\s+` + instruction), shortNumbers: true},
 	// WinDbg's u and uf, perhaps with line numbers, and ndisasm
-	{row: regexp.MustCompile(`^\s*(?:\d+ )?` + wideAddress + `\s+` + packedBytes + `\s+` + instruction)},
+	{row: text.NewPattern(`^\s*(?:\d+ )?` + wideAddress + `\s+` + packedBytes + `\s+` + instruction)},
 	// Visual Studio and Ghidra
-	{row: regexp.MustCompile(`^\s*` + wideAddress + ` ` + spacedBytes + `\s+` + instruction)},
+	{row: text.NewPattern(`^\s*` + wideAddress + ` ` + spacedBytes + `\s+` + instruction)},
 	// WinDbg's db
-	{row: regexp.MustCompile(`^\s*` + wideAddress + `\s+` + spacedBytes + `(\s\s|\s*$)`), sign: regexp.MustCompile("^\\s*[[:xdigit:]]{8}(`[[:xdigit:]]{8}  [[:xdigit:]]{2} |  ([[:xdigit:]]{2} ){7}[[:xdigit:]]{2}-)")},
+	{row: text.NewPattern(`^\s*` + wideAddress + `\s+` + spacedBytes + `(\s\s|\s*$)`), sign: text.NewPattern("^\\s*[[:xdigit:]]{8}(`[[:xdigit:]]{8}  [[:xdigit:]]{2} |  ([[:xdigit:]]{2} ){7}[[:xdigit:]]{2}-)")},
 }
 
 var (
-	goRelocation = regexp.MustCompile(`\[\d+:\d+\]R_\w+`)
-	x86Register  = regexp.MustCompile(`[\s,(\[]([re][abcd]x|[re][sd]i|[re][sb]p|[ABCD]X|[SD]I|[SB]P)([],)+\s-]|$)`)
+	goRelocation = text.NewPattern(`\[\d+:\d+\]R_\w+`)
+	x86Register  = text.NewPattern(`[\s,(\[]([re][abcd]x|[re][sd]i|[re][sb]p|[ABCD]X|[SD]I|[SB]P)([],)+\s-]|$)`)
 )
 
 // findTool looks only at the start of a long dump.
@@ -66,17 +67,17 @@ func (t *tool) parse(lines []string) (Code, error) {
 	rows := make([]toolRow, len(lines))
 	inOrder := false // x86's bytes are printed as they lie, and any other instruction as a number
 	for i, line := range lines {
-		match := t.row.FindStringSubmatch(line)
+		match := t.row().FindStringSubmatch(line)
 		if match == nil {
 			continue
 		}
 		if goRelocation.MatchString(line) {
 			return Code{}, fmt.Errorf("line %d: this has a relocation, so the dump's bytes are not final; give the linked program", i+1)
 		}
-		row, digits := &rows[i], match[t.row.SubexpIndex("bytes")]
-		row.address = strings.ReplaceAll(match[t.row.SubexpIndex("address")], "`", "")
+		row, digits := &rows[i], match[t.row().SubexpIndex("bytes")]
+		row.address = strings.ReplaceAll(match[t.row().SubexpIndex("address")], "`", "")
 		row.bytes, _ = hex.DecodeString(strings.NewReplacer(" ", "", "-", "").Replace(digits))
-		if index := t.row.SubexpIndex("text"); index >= 0 {
+		if index := t.row().SubexpIndex("text"); index >= 0 {
 			row.text = match[index]
 		}
 		inOrder = inOrder || len(digits) != 8 && (len(digits) != 4 || !t.shortNumbers) || strings.Contains(digits, " ") || x86Register.MatchString(row.text)

@@ -1,10 +1,11 @@
 package header
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,9 +28,9 @@ const (
 )
 
 var (
-	loneName = regexp.MustCompile(`^\s*([\pL_][\pL\pN_]*)\s*$`)
+	loneName = text.NewPattern(`^\s*([\pL_][\pL\pN_]*)\s*$`)
 	// notForGCC is what people paste, and what not every C compiler takes.
-	notForGCC = regexp.MustCompile(`\bextern\s*"C"\s*\{?|\b_(?:Nullable|Nonnull|Null_unspecified)\b`)
+	notForGCC = text.NewPattern(`\bextern\s*"C"\s*\{?|\b_(?:Nullable|Nonnull|Null_unspecified)\b`)
 )
 
 // usualIncludes has the names that any signature may use. They come last and only if needed, since a header may define its own bool.
@@ -47,12 +48,12 @@ func (r *Reader) declare(ctx context.Context, written string) (*declaration, *fu
 
 func (r *Reader) declareAfter(ctx context.Context, includes, written string) (d *declaration, f *function, err error) {
 	const marker = prefix + "start"
-	out, err := r.run(ctx, includes+marker+"\n"+notForGCC.ReplaceAllString(written, " ")+"\n", "-w", "-E", "-P")
+	out, err := r.run(ctx, includes+marker+"\n"+notForGCC().ReplaceAllString(written, " ")+"\n", "-w", "-E", "-P")
 	if err != nil {
 		return nil, nil, err
 	}
 	start, expanded, _ := strings.Cut(string(out), marker)
-	headers, name := tokenize(start), loneName.FindStringSubmatch(expanded)
+	headers, name := tokenize(start), loneName().FindStringSubmatch(expanded)
 	if name != nil {
 		d = declarationOf(name[1], headers)
 	} else if d, err = declarationIn(expanded); err != nil {

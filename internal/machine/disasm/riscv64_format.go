@@ -1,8 +1,9 @@
 package disasm
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"encoding/binary"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/stubcheck/stubcheck/cpu"
 )
 
-var riscvRegisterNumber = regexp.MustCompile(`\b[xf][0-9]+\b`)
+var riscvRegisterNumber = text.NewPattern(`\b[xf][0-9]+\b`)
 
 // formatRISCV spells a compressed instruction as the word that it stands for, as objdump does.
 func formatRISCV(code []byte, address uint64, name Namer) string {
@@ -24,7 +25,7 @@ func formatRISCV(code []byte, address uint64, name Namer) string {
 		return formatBytes(code[:length])
 	}
 	mnemonic, operands, _ := strings.Cut(riscv64asm.GNUSyntax(raw), " ")
-	operands = riscvRegisterNumber.ReplaceAllStringFunc(strings.ReplaceAll(operands, ",", ", "), func(number string) string {
+	operands = riscvRegisterNumber().ReplaceAllStringFunc(strings.ReplaceAll(operands, ",", ", "), func(number string) string {
 		if r := cpu.RISCV64.RegNamed(number); r != cpu.NoReg {
 			return cpu.RISCV64.RegName(r)
 		}

@@ -1,7 +1,8 @@
 package lift
 
 import (
-	"regexp"
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"strings"
 	"sync"
 
@@ -10,23 +11,23 @@ import (
 
 // x86Gap is something that is not modelled, and the listings of the instructions that need it.
 type x86Gap struct {
-	listed *regexp.Regexp
+	listed text.Pattern
 	what   string
 }
 
 // The first match wins.
 var x86Gaps = sync.OnceValue(func() []x86Gap {
 	return []x86Gap{
-		{regexp.MustCompile(`^x(save|rstor|getbv)`), "xsave's area, whose layout depends on the CPU"},
-		{regexp.MustCompile(`^(cpuid|rdtsc|rdrand|rdseed|rdp)`), "what it reads, which depends on the machine"},
-		{regexp.MustCompile(`^wr[fg]sbase|\b[c-gs]s(,|$)`), "changes to segments, or of their selectors"},
-		{regexp.MustCompile(`\bfar\b|^(iret|lret|lcall|ljmp)`), "far transfers"},
-		{regexp.MustCompile(`^enter`), "nested frames"},
-		{regexp.MustCompile(`\b(zmm\d+|k[0-7])\b|^\(bytes 62`), "AVX-512"},
-		{regexp.MustCompile(`^f(i?(add|sub|mul|div)|[iu]?com|sqrt|rndint|scale|prem|sin|cos|p?a?tan|yl2x|2xm1|xtract|tst|xam)`), "the x87's arithmetic and comparisons"},
-		{regexp.MustCompile(`^v?(h?add|h?sub|mul|div|r?sqrt|rcp|min|max|round|cmp|dp|fn?m(add|sub))\w*[ps][sd] `), "the floating-point arithmetic of SSE and AVX"},
-		{regexp.MustCompile(`^v?cvtt?(p|dq)`), "packed conversions"},
-		{regexp.MustCompile(`^\(bytes`), "these bytes, which its decoder does not know"},
+		{text.NewPattern(`^x(save|rstor|getbv)`), "xsave's area, whose layout depends on the CPU"},
+		{text.NewPattern(`^(cpuid|rdtsc|rdrand|rdseed|rdp)`), "what it reads, which depends on the machine"},
+		{text.NewPattern(`^wr[fg]sbase|\b[c-gs]s(,|$)`), "changes to segments, or of their selectors"},
+		{text.NewPattern(`\bfar\b|^(iret|lret|lcall|ljmp)`), "far transfers"},
+		{text.NewPattern(`^enter`), "nested frames"},
+		{text.NewPattern(`\b(zmm\d+|k[0-7])\b|^\(bytes 62`), "AVX-512"},
+		{text.NewPattern(`^f(i?(add|sub|mul|div)|[iu]?com|sqrt|rndint|scale|prem|sin|cos|p?a?tan|yl2x|2xm1|xtract|tst|xam)`), "the x87's arithmetic and comparisons"},
+		{text.NewPattern(`^v?(h?add|h?sub|mul|div|r?sqrt|rcp|min|max|round|cmp|dp|fn?m(add|sub))\w*[ps][sd] `), "the floating-point arithmetic of SSE and AVX"},
+		{text.NewPattern(`^v?cvtt?(p|dq)`), "packed conversions"},
+		{text.NewPattern(`^\(bytes`), "these bytes, which its decoder does not know"},
 	}
 })
 

@@ -1,11 +1,12 @@
 package objfile
 
 import (
+	"github.com/stubcheck/stubcheck/internal/text"
+
 	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -179,7 +180,7 @@ func (r *elfReader) readSymbols(table elf.SectionType, read func() ([]elf.Symbol
 }
 
 // elfMarker matches the symbols by which assemblers mark code, data, and an auipc that has no label of its own.
-var elfMarker = regexp.MustCompile(`^(\$[xd]($|\.)|\$xrv|\.L0 $)`)
+var elfMarker = text.NewPattern(`^(\$[xd]($|\.)|\$xrv|\.L0 $)`)
 
 var elfKinds = map[elf.SymType]Kind{
 	elf.STT_NOTYPE: Label, elf.STT_SECTION: Label, elf.STT_FUNC: Function, elf.STT_GNU_IFUNC: Resolver,

@@ -141,7 +141,8 @@ func (p *program) refer(s *objfile.Symbol, from *objfile.Object) image.Ref {
 	case s.Kind == objfile.Anchor:
 		return image.Ref{Module: p.anchor, Address: p.anchor.Start}
 	case whyMissing(s) != "":
-		if m := p.outside[keyOf(s)]; m != nil {
+		if r, has := p.rooms[keyOf(s)]; has && !p.isStated(s) {
+			m := &p.outsideIn(r).Module
 			return image.Ref{Module: m, Address: m.Start}
 		}
 	}

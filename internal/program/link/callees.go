@@ -214,8 +214,10 @@ func (p *program) symbolAt(at image.Address, first *File) *objfile.Symbol {
 	in := p.partAt(at)
 	switch {
 	case in == nil:
-	case in.symbol != nil && in.start == at:
-		return in.symbol
+	case in.lacking != nil:
+		if o := p.outsideAt(in, at); o != nil && o.Start == at {
+			return o.symbol
+		}
 	case in.section != nil && in.section.Executable:
 		offset := uint64(at - in.start)
 		for _, s := range in.section.SymbolsAt(offset) {

@@ -87,7 +87,7 @@ func (p *program) slotFor(r *objfile.Relocation, from *objfile.Object) (ref imag
 // slotAt returns the slot at or just before an address, or nil if the part is not a GOT that reaches there.
 func (p *program) slotAt(in *part, at image.Address) *slot {
 	index := uint64(at-in.start) / slotSpacing
-	if in.module != nil || uint64(at-in.start) >= in.size {
+	if in.table == nil || uint64(at-in.start) >= in.size {
 		return nil
 	}
 	start, word := in.start+image.Address(index*slotSpacing), uint64(in.object.ISA.WordSize())

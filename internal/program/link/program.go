@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -34,7 +35,7 @@ type program struct {
 	placed  map[*objfile.Section]*part
 	origins map[*objfile.Object]*part // an object's GOT, or a linked file's address 0
 	near    map[*objfile.Object]*part // the slots that an object needs close to the anchor
-	outside map[outsideKey]*image.Module
+	rooms   map[outsideKey]room
 	anchor  *image.Module
 	spare   image.Address // a page for routines that nothing refers to
 	extent  []address.Span
@@ -48,6 +49,7 @@ type program struct {
 	slots    map[image.Address]*slot
 	bindings map[*objfile.Symbol]binding
 	atoms    map[image.Address]*image.Module
+	outside  map[image.Address]*outside
 }
 
 // stated is the addresses that the user gave.
@@ -57,34 +59,22 @@ type stated struct {
 	symbols map[string]uint64
 }
 
-// part is a range of addresses: a section, a symbol outside the files, or an object's GOT.
+// part is a range of addresses: a section, an object's GOT, or the room for the symbols that an object lacks.
 type part struct {
 	start   image.Address
 	size    uint64
-	module  *image.Module    // nil for a GOT, each of whose slots is a module
+	module  *image.Module    // nil if each slot or symbol is a module of its own
 	section *objfile.Section // or nil
 	object  *objfile.Object
 	table   []*objfile.Symbol // whose slots a GOT has
-	symbol  *objfile.Symbol   // that lies outside
-	weak    bool              // nothing defines it, and then its address may be 0
-}
-
-// outsideKey tells apart what has no contents in the files: an IFUNC by its place, and anything else by its name.
-type outsideKey struct {
-	name    string
-	section *objfile.Section
-	offset  uint64
-}
-
-func keyOf(s *objfile.Symbol) outsideKey {
-	if s.Kind == objfile.Resolver {
-		return outsideKey{section: s.Section, offset: s.Value}
-	}
-	return outsideKey{name: s.Name}
+	lacking []*objfile.Symbol // that it has room for
 }
 
 // No real section is this large, and the prover counts a module's bytes in 32 bits.
 const maxModuleSize = 1 << 31
+
+// A library starts at a multiple of this, so that it lies alike behind objects of different sizes, and is translated once.
+const librarySpacing = 256 << 10
 
 var errTooWide = errors.New("its sections span more than 2 GiB, or do not fit the address space at that base")
 
@@ -99,12 +89,12 @@ func (f *File) programFor(main, target *objfile.Object, link []*File, given stat
 			return nil, err
 		}
 	}
-	usual := 48 * len(link) // of a small library's sections, or of the symbols that it lacks
+	usual := 24 * len(link) // of a small library's sections, or of the symbols that it lacks
 	p := &program{
-		files: files, main: main, stated: given, placed: make(map[*objfile.Section]*part, usual), outside: make(map[outsideKey]*image.Module, usual),
-		origins: map[*objfile.Object]*part{}, inputs: make(map[string]*image.Module, usual), slots: map[image.Address]*slot{},
+		files: files, main: main, stated: given, placed: make(map[*objfile.Section]*part, usual), rooms: make(map[outsideKey]room, usual),
+		origins: map[*objfile.Object]*part{}, inputs: map[string]*image.Module{}, slots: map[image.Address]*slot{},
 		isIncluded: map[*objfile.Object]bool{}, fileOf: map[*objfile.Object]*File{}, atoms: map[image.Address]*image.Module{},
-		bindings: make(map[*objfile.Symbol]binding, usual),
+		bindings: map[*objfile.Symbol]binding{}, outside: map[image.Address]*outside{},
 	}
 	p.include(main, target)
 	if p.layOut(); p.err == nil && isPlain {
@@ -170,7 +160,7 @@ func (p *program) addMovable(o *objfile.Object) {
 		}
 	}
 	if span := spanOf(o); o.Linked && !o.Fixed && (p.stated.section == nil || p.stated.section.Object != o) {
-		p.addLinked(o, address.Span{Start: p.allocate(span.Size, pageSize), Size: span.Size})
+		p.addLinked(o, address.Span{Start: p.allocate(span.Size, librarySpacing), Size: span.Size})
 	}
 	addSections(true)
 	p.addOutside(o)
@@ -213,11 +203,7 @@ func (p *program) checkFits(span address.Span) {
 }
 
 func (p *program) newModule(name, input string, start, size, align uint64) *image.Module {
-	return p.define(new(image.Module), name, input, start, size, align)
-}
-
-func (p *program) define(m *image.Module, name, input string, start, size, align uint64) *image.Module {
-	m.Name, m.Input, m.Start, m.Size, m.Align = name, inputName(input), image.Address(start), max(size, 1), align
+	m := &image.Module{Name: name, Input: inputName(input), Start: image.Address(start), Size: max(size, 1), Align: align}
 	if p.inputs[m.Input] != nil {
 		m.Input += fmt.Sprint(".", len(p.inputs))
 	}
@@ -293,75 +279,13 @@ func (p *program) nameOf(o *objfile.Object) string {
 	return text.Printable(cmp.Or(o.Member, "the file"))
 }
 
-// addOutside adds the symbols of an object whose contents no file has.
-// Nothing says how large they are, so their room in the sample is only a guess, on which no proof relies.
-func (p *program) addOutside(o *objfile.Object) {
-	var all []*objfile.Symbol
-	for _, s := range o.Symbols {
-		// What takes the place of a weak function is met in its own object.
-		if s.Section == nil || s.Weak && !s.Section.Executable || s.Kind == objfile.Resolver {
-			if s = p.bind(s); whyMissing(s) != "" && !p.isStated(s) {
-				all = append(all, s)
-			}
-		}
-	}
-	size := max(uint64(4*pageSize)>>bits.Len(uint(max(len(all), 3))), 64)
-	// A library lacks dozens, and is laid out again for each object that calls it.
-	room := make([]struct {
-		module  image.Module
-		segment [1]image.Segment
-		part    part
-	}, len(all))
-	p.parts = slices.Grow(p.parts, len(all))
-	for i, s := range all {
-		if p.outside[keyOf(s)] != nil {
-			continue
-		}
-		r := &room[i]
-		m := p.define(&r.module, quoted(s.Name), s.Name, p.allocate(size/2, size), size/2, 1)
-		r.segment[0], r.part = image.Segment{Start: m.Start, Size: m.Size, Variable: true}, part{start: m.Start, size: m.Size, module: m, symbol: s, weak: p.mayBeNull(s)}
-		m.Missing, m.Segments = whyMissing(s), r.segment[:]
-		p.outside[keyOf(s)], p.parts = m, append(p.parts, &r.part)
-	}
-}
-
-// whyMissing says why what a symbol stands for is not known, or returns "" if it is.
-func whyMissing(s *objfile.Symbol) string {
-	switch {
-	case s.Kind == objfile.Undefined && s.Library != "":
-		return "which has no stand-in; give " + text.Printable(s.Library) + " with --link"
-	case s.Kind == objfile.Resolver && s.Section.Object.Format == COFF:
-		return "which its DLL forwards to another; give only that one with --link"
-	case s.Kind == objfile.Undefined:
-		return "which has no stand-in and is in none of the files; give the file that has it with --link, or declare a routine of the runtime with --helper"
-	case s.Kind == objfile.Resolver:
-		return "an IFUNC, which is picked only when the program is loaded"
-	case s.Kind == objfile.Common, s.Weak && s.Section != nil && !s.Section.Executable && !s.Section.InGroup && !s.Section.ThreadLocal:
-		return "a variable that another file may define"
-	}
-	return ""
-}
-
-// mayBeNull reports whether every reference to an undefined symbol is weak.
-func (p *program) mayBeNull(s *objfile.Symbol) bool {
-	return s.Kind == objfile.Undefined && !slices.ContainsFunc(p.files, func(f *File) bool {
-		return slices.ContainsFunc(f.spelled[s.Name], func(other *objfile.Symbol) bool {
-			return other.Kind == objfile.Undefined && !other.Weak && p.isIncluded[other.Object]
-		})
-	})
-}
-
 // partAt returns the last part that starts at or before an address, or nil.
 func (p *program) partAt(at image.Address) *part {
-	var found *part
-	for rest := p.parts; len(rest) > 0; {
-		if middle := len(rest) / 2; rest[middle].start <= at {
-			found, rest = rest[middle], rest[middle+1:]
-		} else {
-			rest = rest[:middle]
-		}
+	after := sort.Search(len(p.parts), func(i int) bool { return p.parts[i].start > at })
+	if after == 0 {
+		return nil
 	}
-	return found
+	return p.parts[after-1]
 }
 
 func (p *program) ModuleAt(at image.Address) *image.Module {
@@ -372,6 +296,8 @@ func (p *program) ModuleAt(at image.Address) *image.Module {
 	m := in.module
 	if s := p.slotAt(in, at); s != nil {
 		m = &s.Module
+	} else if o := p.outsideAt(in, at); o != nil {
+		m = &o.Module
 	} else if in.section != nil {
 		m = p.atomAt(in, uint64(at-in.start))
 	}
@@ -408,6 +334,9 @@ func (p *program) ModuleNamed(input string) *image.Module {
 	var at image.Address
 	if _, err := fmt.Sscanf(path.Ext(input), ".%x", &at); err == nil && p.ModuleAt(at) != nil && p.ModuleAt(at).Input == input {
 		return p.ModuleAt(at)
+	}
+	if r, has := p.rooms[outsideKey{name: strings.TrimPrefix(input, image.InputPrefix)}]; has && p.outsideIn(r).Input == input {
+		return &p.outsideIn(r).Module
 	}
 	return p.inputs[input]
 }

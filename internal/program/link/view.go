@@ -169,7 +169,7 @@ func (v *view) value(r *objfile.Relocation, from *objfile.Object) (image.Ref, er
 		return ref, fmt.Errorf("the section %s is not loaded; declare it with the flag \"a\"", quoted(s.Section.Name))
 	case r.ViaGOT || ref == (image.Ref{}) && s.Kind != objfile.Absolute && !v.isStated(r.Symbol):
 		return ref, fmt.Errorf("%s is thread-local or in no section, and is reached in a way that is not understood", quoted(s.Name))
-	case ref.Module != nil && ref.Module.Missing != "" && ref != v.target && v.partAt(ref.Address).weak:
+	case ref.Module != nil && ref.Module.Missing != "" && ref != v.target && v.outsideAt(v.partAt(ref.Address), ref.Address).weak:
 		return ref, fmt.Errorf("%s is weak, so it may be null; give the file that has it with --link", quoted(s.Name))
 	}
 	return ref, nil

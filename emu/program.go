@@ -2,6 +2,7 @@ package emu
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
@@ -26,8 +27,7 @@ type program struct {
 	exits   []exit
 	pending []uint64
 
-	stale    bool // whether the engine's copy may be out of date, from the first address to the last
-	from, to uint64
+	stale []stretch // where the engine's copy may be out of date
 
 	pauses     []uint64
 	paused     bool // whether the last stop was for one of those
@@ -35,6 +35,9 @@ type program struct {
 
 	computed int // how many entries were found by running
 }
+
+// stretch is the addresses from a first to a last.
+type stretch struct{ first, last uint64 }
 
 // exit is a direct way from an instruction out of its segment.
 type exit struct{ from, to uint64 }
@@ -132,22 +135,28 @@ func (p *program) touch(address uint64, size int) {
 	if size == 0 {
 		return
 	}
-	if !p.stale {
-		p.stale, p.from, p.to = true, address, address
+	// A library that lies between two changes is not compared again, unless they are many.
+	const mostApart = 8
+	first, last := address, address+uint64(size-1)
+	for i := range p.stale {
+		if s := &p.stale[i]; i == mostApart || first/unicorn.PageSize <= s.last/unicorn.PageSize && s.first/unicorn.PageSize <= last/unicorn.PageSize {
+			s.first, s.last = min(s.first, first), max(s.last, last)
+			return
+		}
 	}
-	p.from, p.to = min(p.from, address), max(p.to, address+uint64(size-1))
+	p.stale = append(p.stale, stretch{first, last})
 }
 
-func (p *program) touchAll() { p.stale, p.from, p.to = true, 0, math.MaxUint64 }
+func (p *program) touchAll() { p.stale = append(p.stale[:0], stretch{0, math.MaxUint64}) }
 
 // publish brings the engine's copy of the code up to date.
-func (m *Machine) publish() error {
+func (m *Machine) publish() (err error) {
 	p := &m.program
-	if !p.stale {
-		return nil
+	for _, s := range p.stale {
+		err = cmp.Or(err, m.engine.Publish(s.first, s.last, p.masked))
 	}
-	p.stale = false
-	return m.engine.Publish(p.from, p.to, p.masked)
+	p.stale = p.stale[:0]
+	return err
 }
 
 // explore decodes all that direct control flow reaches from start. It is closed: each successor

@@ -1,6 +1,9 @@
 package prove
 
 import (
+	"math"
+	"slices"
+
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
@@ -37,6 +40,7 @@ type chunk struct {
 	start  image.Address
 	nodes  [chunkSize]int32 // each is one more than its index in the graph, or 0
 	window image.Window     // of the segment in which a node was last made
+	gated  bool             // whether a gate lies in it
 }
 
 type node struct {
@@ -44,17 +48,18 @@ type node struct {
 	module *image.Module // nil for code at a stated address
 	linked *linked       // nil if a linker only moves the instruction, or does nothing
 	next   *node         // that follows in the same module, if the search has come there from here
+	pc     image.Address
 	// The last address that a path has jumped to from here in this case, and its node.
-	lastTarget term.Term
 	lastNode   *node
-	pc         image.Address
-	offset     int // in the listing
+	lastTarget term.Term
+	offset     int32 // in the listing
 	// component numbers the loop that holds the instruction, or the instruction alone. Direct jumps lead only to lower numbers.
 	component    int32
 	visit        int32 // 0 until it is searched
 	forks        uint8 // how often a path has forked here in this case, up to a few
 	covered      bool
 	endsFunction bool // a symbol says that another starts just after it
+	isGate       bool // of the program's, so that no path runs it
 }
 
 // linked is what a linker or a loader does to an instruction.
@@ -94,6 +99,7 @@ func (g *graph) chunkOf(pc image.Address) *chunk {
 	if g.last = g.chunks[start]; g.last == nil && im.IsCode(pc) {
 		g.last = extend(&g.used)
 		g.last.start, g.chunks[start] = start, g.last
+		g.last.gated = im.Program != nil && slices.ContainsFunc(g.contract.Gates, func(gate contract.Gate) bool { return gate.Address-uint64(start) < chunkSize })
 	}
 	return g.last
 }
@@ -135,32 +141,20 @@ const (
 
 // search is Tarjan's, for strongly connected components. It returns the earliest visit that a node leads back to.
 func (g *graph) search(n *node, depthLeft int) (earliest int32) {
-	c := g.contract
 	g.visits++
 	n.visit, earliest = g.visits, g.visits
 	g.stack, g.sight = append(g.stack, n), max(g.sight, n.inst.Sight)
-	follow := func(distance int64) (next *node) {
-		to := image.Address(c.ISA.Wrap(uint64(n.pc) + uint64(distance)))
-		if depthLeft == 0 || len(g.used) > mostChunks || n.module != nil && c.GateAt(uint64(to)) != nil {
-			return nil
+	if inst := n.inst; inst.Modelled() && depthLeft > 0 && len(g.used) <= mostChunks {
+		if inst.HasDirectTarget() && inst.Flow != disasm.Call {
+			earliest = min(earliest, g.follow(g.find(image.Address(g.contract.ISA.Wrap(uint64(n.pc)+uint64(inst.Rel)))), depthLeft))
 		}
-		switch next = g.find(to); {
-		case next == nil:
-		case next.visit == 0:
-			earliest = min(earliest, g.search(next, depthLeft-1))
-		case next.component == 0:
-			earliest = min(earliest, next.visit)
-		}
-		return next
-	}
-	if n.inst.Modelled() && n.inst.HasDirectTarget() && n.inst.Flow != disasm.Call {
-		follow(n.inst.Rel)
-	}
-	// A function that ends in a call which never returns would lead the search through all that follow it in the file.
-	if n.inst.Modelled() && n.inst.FallsThrough() && !n.endsFunction {
-		// What follows its module in the sample may lie anywhere.
-		if next := follow(int64(n.inst.Len)); next != nil && next.pc == n.pc+image.Address(n.inst.Len) && next.module == n.module {
-			n.next = next
+		// A function that ends in a call which never returns would lead the search through all that follow it in the file.
+		if inst.FallsThrough() && !n.endsFunction {
+			next := g.find(n.pc + image.Address(inst.Len))
+			// What follows its module in the sample may lie anywhere.
+			if earliest = min(earliest, g.follow(next, depthLeft)); next != nil && !next.isGate && next.module == n.module {
+				n.next = next
+			}
 		}
 	}
 	if earliest == n.visit {
@@ -173,6 +167,17 @@ func (g *graph) search(n *node, depthLeft int) (earliest int32) {
 	return earliest
 }
 
+// follow is search for a node that another leads to, if there is one. It may have been searched already.
+func (g *graph) follow(n *node, depthLeft int) (earliest int32) {
+	switch {
+	case n == nil || n.isGate || n.component != 0:
+		return math.MaxInt32
+	case n.visit == 0:
+		return g.search(n, depthLeft-1)
+	}
+	return n.visit
+}
+
 // decode makes the node of an address in a chunk, unless no instruction can start there.
 func (g *graph) decode(c *chunk, pc image.Address) *node {
 	im, w := g.contract.Image, &c.window
@@ -183,12 +188,12 @@ func (g *graph) decode(c *chunk, pc image.Address) *node {
 		return nil
 	}
 	n := extend(&g.nodes)
-	if n.pc, n.offset, n.module = pc, im.OffsetOf(pc), w.Module; n.module == nil {
+	if n.pc, n.offset, n.module = pc, int32(im.OffsetOf(pc)), w.Module; n.module == nil {
 		n.inst = g.decoder.Decode(w.From(pc))
 		return n
 	}
 	n.inst = g.decoder.DecodeAt(uint64(pc), w.From(pc))
-	n.endsFunction = !w.InOneFunction() && im.StartsFunction(pc+image.Address(n.inst.Len), 1)
+	n.endsFunction, n.isGate = w.StartsFunction(pc+image.Address(n.inst.Len)), c.gated && g.contract.GateAt(uint64(pc)) != nil
 	fixups := w.FixupsIn(pc, n.inst.Len)
 	var detour *image.Detour
 	if n.inst.Flow != disasm.Next && (fixups != nil || !n.inst.HasDirectTarget()) {

@@ -129,7 +129,7 @@ func (pv *Prover) announce(n *node) {
 	if !n.covered {
 		pv.cover(n)
 	}
-	switch runs := p.Step(p.pc, n.offset, &n.inst.Inst); {
+	switch runs := p.Step(p.pc, int(n.offset), &n.inst.Inst); {
 	case !runs || p.Steps > contract.MostSteps:
 		pv.fault(term.True)
 	case pv.graph.coveredBytes > image.MaxCodeSize && n.module != nil:

@@ -13,14 +13,15 @@ import (
 
 // Inst is a decoded instruction and its meaning. It does not depend on the instruction's address.
 type Inst struct {
-	disasm.Inst
-	run   semantics
-	Order Order // of its accesses and its fence
-	Sight Sight
-	Lacks string // what stubcheck would need, if the instruction is a user's and is not Modelled
-
+	// What each step needs comes first, so that it shares a line of the cache.
+	run      semantics
 	encoding encoding // zero unless a Decoder keeps it
-	text     atomic.Pointer[string]
+	Order    Order    // of its accesses and its fence
+	Sight    Sight
+	disasm.Inst
+
+	Lacks string // what stubcheck would need, if the instruction is a user's and is not Modelled
+	text  atomic.Pointer[string]
 }
 
 // Sight is how much of the CPU's state can bear on what an instruction does. Each includes those before it.

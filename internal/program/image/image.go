@@ -92,8 +92,8 @@ type Program interface {
 
 	// Lookup returns what a reference to a global name leads to.
 	Lookup(name string) (at Address, found bool)
-	// StartsFunction reports whether a symbol says that one starts in size bytes of one segment.
-	StartsFunction(at Address, size int) bool
+	// FunctionsIn returns where symbols say that functions start, in size bytes of one segment.
+	FunctionsIn(at Address, size int) []Address
 	// NameOf spells an address in a module, as in "ffi_call+0x1c".
 	NameOf(at Address) string
 }
@@ -265,11 +265,6 @@ func (im *Image) Lookup(name string) (at Address, found bool) {
 		return 0, false
 	}
 	return im.Program.Lookup(name)
-}
-
-// StartsFunction reports whether a symbol of the program's files says that one starts in size bytes of one segment.
-func (im *Image) StartsFunction(at Address, size int) bool {
-	return im.Program != nil && im.Program.StartsFunction(at, size)
 }
 
 // Detour returns what may run between the instruction at an address and its target, or nil.

@@ -1,15 +1,17 @@
 package image
 
+import "slices"
+
 // Window is some code in one segment, linked as in the sample layout. It spares a decoder a search for each instruction.
 // The zero value holds none.
 type Window struct {
 	Module *Module // nil in an image with no Program
 
-	start, size   Address
-	bytes         []byte
-	fixups        []Fixup
-	alignment     Address // of an instruction
-	inOneFunction bool    // no symbol says that one starts within it, or just after it
+	start, size Address
+	bytes       []byte
+	fixups      []Fixup
+	alignment   Address   // of an instruction
+	functions   []Address // that start within it, or just after it
 }
 
 // WindowAt returns the part of size bytes from start that lies in the segment of an address. It holds none unless that is code.
@@ -21,11 +23,10 @@ func (im *Image) WindowAt(at, start Address, size int) Window {
 	start, size = max(start, s.Start), int(min(Address(size), s.end()-start)-(max(start, s.Start)-start))
 	w := Window{start: start, size: Address(size), alignment: Address(im.ISA.InstructionAlignment())}
 	if im.Program == nil {
-		w.bytes, w.inOneFunction = s.Bytes[start-s.Start:], true // as Instruction has them
+		w.bytes = s.Bytes[start-s.Start:] // as Instruction has them
 		return w
 	}
-	w.Module, w.fixups = im.ModuleAt(at), im.fixups(nil, start, size)
-	w.inOneFunction = start+w.size < s.end() && !im.StartsFunction(start, size+1)
+	w.Module, w.fixups, w.functions = im.ModuleAt(at), im.fixups(nil, start, size), im.Program.FunctionsIn(start, size+1)
 	if len(w.fixups) == 0 && uint64(len(s.Bytes)) >= s.Size {
 		w.bytes = s.Bytes[start-s.Start:][:size]
 	} else {
@@ -59,5 +60,5 @@ func (w *Window) FixupsIn(at Address, size int) []Fixup {
 	return all
 }
 
-// InOneFunction reports whether it is sure that no function starts within the window, or just after it.
-func (w *Window) InOneFunction() bool { return w.inOneFunction }
+// StartsFunction reports whether a symbol says that one starts at an address in the window, or just after it in its segment.
+func (w *Window) StartsFunction(at Address) bool { return slices.Contains(w.functions, at) }

@@ -343,13 +343,15 @@ func (p *program) ModuleNamed(input string) *image.Module {
 
 func (p *program) Extent() []address.Span { return p.extent }
 
-func (p *program) StartsFunction(at image.Address, size int) bool {
-	in := p.partAt(at)
-	if in == nil || in.section == nil {
-		return false
+func (p *program) FunctionsIn(at image.Address, size int) (starts []image.Address) {
+	if section, offset := p.sectionOf(at); section != nil {
+		for _, s := range section.SymbolsIn(offset, offset+uint64(size)-1) {
+			if s.Entry {
+				starts = append(starts, at+image.Address(s.Value-offset))
+			}
+		}
 	}
-	offset := uint64(at - in.start)
-	return slices.ContainsFunc(in.section.SymbolsIn(offset, offset+uint64(size)-1), func(s *objfile.Symbol) bool { return s.Entry })
+	return slices.Compact(starts)
 }
 
 func (p *program) NameOf(at image.Address) string {

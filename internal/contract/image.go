@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/machine/abi"
@@ -116,7 +117,7 @@ func (w *World) contentsOf(at image.Ref, size int) (image.Mutability, error) {
 			return image.Constant, nil
 		}
 	}
-	if _, known := w.constants[imageBytes{at, size}]; known {
+	if _, known := w.constants[image.Span{Ref: at, Size: size}]; known {
 		return image.Constant, nil
 	}
 	return w.Contract.Image.ContentsOf(at.Module, at.Address, size)
@@ -157,19 +158,18 @@ func (p *Path) GiveUpAndDistrust(reason string) {
 	p.engine.Distrust(reason)
 }
 
-// imageBytes is some bytes of the image.
-type imageBytes struct {
-	image.Ref
-	size int
-}
-
 // mostConstants bounds what a World remembers of the image.
 const mostConstants = 1 << 10
+
+// AppendConstants appends, in no order, the constants of the image that have been read. It reports false if they were too many to keep.
+func (w *World) AppendConstants(all []image.Span) (_ []image.Span, complete bool) {
+	return slices.AppendSeq(all, maps.Keys(w.constants)), len(w.constants) < mostConstants
+}
 
 // ImageBytes returns what a place in a module's region holds once it is linked. Each load of a variable gives another value.
 func (w *World) ImageBytes(place Place, size int) term.Term {
 	at, im := place.RefOf(), w.Contract.Image
-	if value, known := w.constants[imageBytes{at, size}]; known {
+	if value, known := w.constants[image.Span{Ref: at, Size: size}]; known {
 		return value
 	}
 	w.fixups = im.FixupsIn(w.fixups[:0], at.Module, at.Address, size)
@@ -203,7 +203,7 @@ func (w *World) ImageBytes(place Place, size int) term.Term {
 		add(w.Bytes(raw(done, int(end-done))))
 	}
 	if len(w.constants) < mostConstants {
-		w.constants[imageBytes{at, size}] = value
+		w.constants[image.Span{Ref: at, Size: size}] = value
 	}
 	return value
 }

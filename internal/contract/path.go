@@ -66,7 +66,7 @@ type World struct {
 	modules   []*Region
 	described []address.Span             // the variables of the image whose values are known
 	fitting   map[image.Address]struct{} // the fixups that have their premise
-	constants map[imageBytes]term.Term   // that have been read
+	constants map[image.Span]term.Term   // that have been read
 
 	patches    []patch
 	contended  []int // the offsets of the instructions that have an Occasion
@@ -109,7 +109,7 @@ func (p *Path) Enter(c *Contract, m Monitor, a *term.Arena, engine Engine) term.
 	}
 	clear(w.constants)
 	if clear(w.fitting); w.fitting == nil {
-		w.fitting, w.constants, w.stretchHints = map[image.Address]struct{}{}, map[imageBytes]term.Term{}, new([256]int32)
+		w.fitting, w.constants, w.stretchHints = map[image.Address]struct{}{}, map[image.Span]term.Term{}, new([256]int32)
 		w.entry = new(lift.State)
 	}
 	p.PC = c.Image.Pieces[0].Start

@@ -37,6 +37,10 @@ type Script struct {
 	Touched         image.Blocks    // holds all of the image that it runs or reads
 	Entries         []image.Address // from which direct jumps lead to all that it runs
 	Legs            []Leg
+
+	// Constants is what the run reads of the image, if AllConstants is set. The rest of its data then need not be linked.
+	Constants    []image.Span
+	AllConstants bool
 }
 
 // Leg is the part of a run from the entry or a stop to the next stop.

@@ -36,6 +36,7 @@ func (pv *Prover) writeScript() (written bool) {
 	w.Legs, w.Regions, w.Written, w.bases = w.Legs[:0], w.Regions[:0], w.Written[:0], w.bases[:0]
 	w.slots, w.contents, w.bytes, w.junk = w.slots[:0], w.contents[:0], w.bytes[:0], w.junk[:0]
 	w.Touched, w.Entries = append(w.Touched[:0], pv.touched...), append(w.Entries[:0], pv.graph.roots...)
+	w.Constants, w.AllConstants = pv.world.AppendConstants(w.Constants[:0])
 	if pv.evaluator.Reset(pv.sampleOf); pv.isDisturbed() {
 		return false
 	}

@@ -66,9 +66,10 @@ type memoryMap struct {
 	signals                    []image.Address     // the instructions after which to stop for one
 	pauses                     []uint64
 	detours                    bool
-	// A witness stays within its blocks, so it may be given more. The next stub is then likely to find its libraries translated.
-	isWitness bool
-	entries   []image.Address // besides the contract's
+	// witness is the script of a run that is one. It stays within its blocks, so it may be given more.
+	// The next stub is then likely to find its libraries translated.
+	witness *contract.Script
+	entries []image.Address // besides the contract's
 }
 
 // loaded is an emulator's image, and holds its buffers.
@@ -90,7 +91,7 @@ func (r *Runner) load(c *contract.Contract, m *memoryMap) error {
 	next := &r.next
 	next.addCode(c, m)
 	next.addData(m)
-	next.Pauses, next.KeepsCode, next.StopsAfter, next.layout, next.signals = m.pauses, m.isWitness, nil, m.layout, m.signals
+	next.Pauses, next.KeepsCode, next.StopsAfter, next.layout, next.signals = m.pauses, m.witness != nil, nil, m.layout, m.signals
 	if m.detours && c.Image.Program != nil || len(m.signals) > 0 {
 		layout, signals := m.layout, m.signals
 		next.StopsAfter = func(pc uint64, inst *lift.Inst) bool {
@@ -129,7 +130,7 @@ func (l *loaded) addCode(c *contract.Contract, m *memoryMap) {
 	add := func(at image.Ref, size int) {
 		l.bytes = slices.Grow(l.bytes, size)[:len(l.bytes)+size]
 		code := l.bytes[len(l.bytes)-size:]
-		im.Read(at.Module, m.layout, at.Address, code)
+		m.link(im, at, code)
 		l.segments = append(l.segments, emu.Segment{Base: m.layout.Place(at), Code: code})
 	}
 	for _, module := range im.Modules {
@@ -169,6 +170,20 @@ func (l *loaded) addCode(c *contract.Contract, m *memoryMap) {
 	}
 }
 
+// link fills out with a module's bytes. Outside code, a witness needs only the few fields that it reads.
+func (m *memoryMap) link(im *image.Image, at image.Ref, out []byte) {
+	if m.witness == nil || !m.witness.AllConstants || at.Module.HasCodeIn(at.Address, len(out)) {
+		im.Read(at.Module, m.layout, at.Address, out)
+		return
+	}
+	at.Module.Raw(at.Address, out)
+	for _, c := range m.witness.Constants {
+		if start, end := max(c.Address, at.Address), min(c.Address+image.Address(c.Size), at.Address+image.Address(len(out))); start < end {
+			im.Read(at.Module, m.layout, start, out[start-at.Address:end-at.Address])
+		}
+	}
+}
+
 // stretches yields the start and size of each run of blocks. For a witness, code that stubs may share is widened to whole pages,
 // and that of a small library is all there.
 func (m *memoryMap) stretches(im *image.Image) iter.Seq2[image.Ref, int] {
@@ -178,7 +193,7 @@ func (m *memoryMap) stretches(im *image.Image) iter.Seq2[image.Ref, int] {
 		for i := 0; i < len(m.blocks) && im.Program != nil; i++ {
 			b := m.blocks[i]
 			start, end := b.Address, b.Address+image.Address(b.Size())
-			if isLibrary := !b.Module.Holds(im.Pieces[0].Start); m.isWitness && end > to && (im.InPlace || isLibrary) && im.IsCodeRef(image.Ref(b)) {
+			if isLibrary := !b.Module.Holds(im.Pieces[0].Start); m.witness != nil && end > to && (im.InPlace || isLibrary) && im.IsCodeRef(image.Ref(b)) {
 				const page, smallLibrary = address.PageSize, 32 << 10
 				if s := b.Module.SegmentAt(start); isLibrary && s.Size <= smallLibrary {
 					start, end = s.Start, max(end, s.Start+image.Address(s.Size))
@@ -186,7 +201,7 @@ func (m *memoryMap) stretches(im *image.Image) iter.Seq2[image.Ref, int] {
 				start, end = max(start&^(page-1), b.Module.Start), min((end+page-1)&^(page-1), b.Module.Start+image.Address(b.Module.Size))
 			}
 			// Which constants are read differs from stub to stub, so they stay apart from the pages before them.
-			followsPages := m.isWitness && start == to && to%address.PageSize == 0 && !im.IsCode(start)
+			followsPages := m.witness != nil && start == to && to%address.PageSize == 0 && !im.IsCode(start)
 			if b.Module != from.Module || start > to || followsPages {
 				if from.Module != nil && !yield(from, int(to-from.Address)) {
 					return

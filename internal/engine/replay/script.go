@@ -34,7 +34,7 @@ func (r *Runner) follow(c *contract.Contract, script *contract.Script) (differen
 	}
 	if err := r.load(c, &memoryMap{
 		blocks: script.Touched, returnAddress: script.ReturnAddress, destination: script.Destination,
-		regions: script.Regions, around: script.Mapped, writes: script.Legs[0].Writes, entries: entries, isWitness: true,
+		regions: script.Regions, around: script.Mapped, writes: script.Legs[0].Writes, entries: entries, witness: script,
 	}); err != nil {
 		return "", err
 	}

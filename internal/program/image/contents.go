@@ -27,6 +27,12 @@ type Ref struct {
 	Address Address
 }
 
+// Span is some bytes of a module.
+type Span struct {
+	Ref
+	Size int
+}
+
 func (im *Image) fixups(all []Fixup, at Address, size int) []Fixup {
 	if im.Program == nil {
 		return all
@@ -60,6 +66,16 @@ func (m *Module) overlap(at Address, size int) iter.Seq2[*Segment, Piece] {
 			}
 		}
 	}
+}
+
+// HasCodeIn reports whether any of size bytes can be executed.
+func (m *Module) HasCodeIn(at Address, size int) bool {
+	for s := range m.overlap(at, size) {
+		if s.Executable {
+			return true
+		}
+	}
+	return false
 }
 
 // FixupsIn appends, in order, those that overlap size bytes of a module.

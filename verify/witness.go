@@ -14,7 +14,7 @@ import (
 
 // The prover and Unicorn together overflow a CPU's caches, so each is faster when it takes several stubs in a row.
 const (
-	mostWaiting   = 128
+	mostWaiting   = 256
 	largestScript = 32 << 10 // that may wait, or be kept for its buffers
 )
 

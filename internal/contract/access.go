@@ -134,7 +134,7 @@ func (p *Path) touchStack(a Access) bool {
 	isFence := !isOwn && p.isFence(a, sp-depth)
 	if a.Write {
 		p.noteStackWrite(depth, a.Size)
-	} else if isOwn || isBang || isFence {
+	} else if (isOwn || isBang || isFence) && !p.isSafe(depth, end) {
 		if !p.Contract.Stack.MayLoadJunk {
 			p.requireOfMemory(p.Not(p.hasLapsed(depth, Part{Size: a.Size})), readsNoStale, func(v *Violation) {
 				v.About(InMemory(p.Number(p.AddressOf(a.Place))))

@@ -149,7 +149,12 @@ func (p *Path) setFate(start, end int64, f fate) {
 
 // lapse notes that a range of the stack lies below its usable part.
 func (p *Path) lapse(start, end int64) {
-	if first, last := p.stack.liveness.within(start, end); first < last && start < end {
+	// Mostly nothing has been written so deep, or it has lapsed before.
+	l := p.stack.liveness
+	if len(l) == 0 || end <= l[0].start || end <= start {
+		return
+	}
+	if first, last := l.within(start, end); slices.ContainsFunc(l[first:last], func(s stretch) bool { return s.safe != term.False }) {
 		p.stack.liveness.change(start, end, func(old fate) fate { return fate{term.False, p.Or(old.safe, old.lapsed)} })
 	}
 }

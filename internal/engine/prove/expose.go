@@ -18,7 +18,7 @@ func (pv *Prover) Reached() term.Term {
 
 // NameOf names a variable of the last attempt by where it comes from. All calls of one gate share their names.
 func (pv *Prover) NameOf(variable term.Term) string {
-	v := pv.record.variable(variable)
+	v := pv.variable(variable)
 	switch {
 	case v.sighting == inMemory:
 		return fmt.Sprintf("%s[region %d]", v.name, v.position)
@@ -29,4 +29,4 @@ func (pv *Prover) NameOf(variable term.Term) string {
 }
 
 // SampleOf returns the first 64 bits that the chosen frame gives such a variable.
-func (pv *Prover) SampleOf(variable term.Term) uint64 { return pv.record.variable(variable).sample(0) }
+func (pv *Prover) SampleOf(variable term.Term) uint64 { return pv.variable(variable).sample(0) }

@@ -24,7 +24,7 @@ func (pv *Prover) Predicts(t *contract.Transcript) (difference string) {
 	}
 	// A sighting's condition and registers depend only on the inputs of earlier ones, which are matched by then.
 	var matched []int
-	pv.evaluator.Reset(func(v term.Term, word int) uint64 { return valueInRun(t, r.variable(v), matched, word) })
+	pv.evaluator.Reset(func(v term.Term, word int) uint64 { return valueInRun(t, pv.variable(v), matched, word) })
 	seen := t.Sightings
 	for i := r.cases[index].firstSighting; i < end; i++ {
 		s := &r.sightings[i]

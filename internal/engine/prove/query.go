@@ -52,7 +52,7 @@ func (pv *Prover) assign(solved bool) {
 }
 
 func (pv *Prover) valueOf(v term.Term, word int) uint64 {
-	value := pv.record.variable(v).sample(word)
+	value := pv.variable(v).sample(word)
 	if pv.record.solved {
 		bits, mask := pv.solver.Word(v, word)
 		value = bits&mask | value&^mask
@@ -99,7 +99,7 @@ func (pv *Prover) settings(conds []term.Term) (all []contract.Setting, exact boo
 	calls := pv.numberCalls(func(s *sighting) bool { return pv.eval(s.when) != 0 })
 	all, seen := pv.record.caseSettings(), map[variableWord]bool{}
 	for _, n := range needed {
-		v, value := pv.record.variable(n.variable), pv.valueOf(n.variable, n.word)
+		v, value := pv.variable(n.variable), pv.valueOf(n.variable, n.word)
 		call, reached := calls[v.sighting]
 		if width := pv.Width(n.variable) - 64*n.word; width < 64 {
 			value &= 1<<width - 1

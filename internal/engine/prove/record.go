@@ -13,7 +13,6 @@ import (
 // record ties an attempt's variables to the inputs of a run, in both directions.
 type record struct {
 	variables   []variable
-	indexOf     term.Map[int32]
 	sources     []source // holds those of the variables
 	samples     []byte   // holds those of long inputs
 	sightings   []sighting
@@ -85,7 +84,6 @@ type choice struct {
 func (c choice) value() int { return (c.sample + c.tried) % c.count }
 
 func (r *record) reset() {
-	r.indexOf.Reset()
 	r.sources = r.sources[:0]
 	r.cells, r.writing, r.skippedCase, r.interferences = r.cells[:0], false, false, r.interferences[:0]
 	r.variables, r.samples, r.sightings, r.cases, r.choices = r.variables[:0], r.samples[:0], r.sightings[:0], r.cases[:0], r.choices[:0]
@@ -155,7 +153,7 @@ func (pv *Prover) Input(in contract.Input) (t term.Term) {
 	if r.stage != atEntry {
 		first = r.sightings[r.stage].firstVariable
 	}
-	v := r.add(t)
+	v := pv.addVariable(t)
 	v.name, v.sighting, v.position, v.value = in.Name, r.stage, len(r.variables)-1-first, in.Sample&(1<<uint(in.Width)-1)
 	if in.OfOccasion {
 		v.sighting = atEntry
@@ -170,7 +168,7 @@ func (pv *Prover) Input(in contract.Input) (t term.Term) {
 // StartOf returns a variable for a module's address.
 func (pv *Prover) StartOf(m *image.Module) term.Term {
 	t := pv.Bounded(pv.world.WordBits(), pv.contract.RangeOf(m))
-	*pv.record.add(t) = variable{name: m.Input, sighting: inLayout, value: uint64(m.Start), source: pv.record.newSource(source{module: m})}
+	*pv.addVariable(t) = variable{name: m.Input, sighting: inLayout, value: uint64(m.Start), source: pv.record.newSource(source{module: m})}
 	return t
 }
 
@@ -181,12 +179,13 @@ func (pv *Prover) Layout() (image.Layout, bool) { return nil, false }
 func (pv *Prover) newJunk(r *contract.Region) term.Term {
 	const sample = 0x6b5a_c3d2_a5b4_7896
 	t := pv.Var(8 * int(r.End-r.Start))
-	*pv.record.add(t) = variable{name: r.Name, sighting: inMemory, position: r.Index, value: sample, source: pv.record.newSource(source{start: r.Start})}
+	*pv.addVariable(t) = variable{name: r.Name, sighting: inMemory, position: r.Index, value: sample, source: pv.record.newSource(source{start: r.Start})}
 	return t
 }
 
-func (r *record) add(t term.Term) *variable {
-	r.indexOf.Set(t, int32(len(r.variables)))
+func (pv *Prover) addVariable(t term.Term) *variable {
+	r := &pv.record
+	pv.Label(t, len(r.variables))
 	r.variables = append(r.variables, variable{})
 	return &r.variables[len(r.variables)-1]
 }
@@ -196,10 +195,7 @@ func (r *record) newSource(s source) *source {
 	return &r.sources[len(r.sources)-1]
 }
 
-func (r *record) variable(t term.Term) *variable {
-	index, _ := r.indexOf.Get(t)
-	return &r.variables[index]
-}
+func (pv *Prover) variable(t term.Term) *variable { return &pv.record.variables[pv.LabelOf(t)] }
 
 func (v *variable) sample(word int) uint64 {
 	if v.source == nil || v.bytes == nil {

@@ -102,7 +102,7 @@ func (w *Script) noteWritten(cells []cell) {
 }
 
 func (pv *Prover) sampleOf(t term.Term, word int) uint64 {
-	v := pv.record.variable(t)
+	v := pv.variable(t)
 	if v.sighting == inMemory {
 		pv.options.Script.junk = append(pv.options.Script.junk, variableWord{t, word})
 	}
@@ -164,7 +164,7 @@ func (pv *Prover) evalBytes(t term.Term, from int, out []byte) bool {
 		copy(out, word[from:])
 		return known
 	case n.Op == term.OpVar:
-		sample := pv.record.variable(t).bytes // a wide variable has a source
+		sample := pv.variable(t).bytes // a wide variable has a source
 		return sample != nil && copy(out, sample[from:]) > 0
 	case n.Op == term.OpIte:
 		cond, known := pv.evaluator.Eval(n.A)
@@ -197,7 +197,7 @@ func (pv *Prover) withBackdrop(writes []contract.Contents) []contract.Contents {
 		}
 	}
 	for _, junk := range w.junk {
-		v, size := pv.record.variable(junk.variable), min(pv.Width(junk.variable)/8-8*junk.word, 8)
+		v, size := pv.variable(junk.variable), min(pv.Width(junk.variable)/8-8*junk.word, 8)
 		w.bytes = binary.LittleEndian.AppendUint64(w.bytes, v.sample(junk.word))
 		w.contents = append(w.contents, contract.Contents{Address: w.bases[v.position].address + 8*uint64(junk.word), Bytes: w.bytes[len(w.bytes)-8:][:size]})
 	}

@@ -76,8 +76,17 @@ func (d *Decoder) Decode(code []byte) *Inst {
 }
 
 func (e encoding) first(length int) encoding {
-	return encoding{e.low & (1<<uint(8*length) - 1), e.high&(1<<uint(8*max(length-8, 0))-1) | uint64(length)<<56}
+	mask := &masks[length%len(masks)]
+	return encoding{e.low & mask.low, e.high&mask.high | uint64(length)<<56}
 }
+
+// masks has, for each length, the bits of that many bytes.
+var masks = func() (all [16]encoding) {
+	for length := range all {
+		all[length] = encoding{1<<uint(8*length) - 1, 1<<uint(8*max(length-8, 0)) - 1}
+	}
+	return all
+}()
 
 // placeOf returns where the instruction of an encoding is kept, or would be.
 func (d *Decoder) placeOf(e encoding) *kept {

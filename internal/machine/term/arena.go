@@ -65,6 +65,7 @@ type node struct {
 	k       uint64
 	a, b, c Term
 	width   int32
+	label   int32 // of a variable
 	op      Op
 	traits  traits
 	size    uint8 // of the value as a tree, conditions aside; it saturates

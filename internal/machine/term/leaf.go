@@ -117,6 +117,12 @@ func (a *Arena) Bounds(v Term) Range {
 	return Range{Min: n.min, Max: n.max, AlignBits: int(n.k)}
 }
 
+// Label gives a variable a number, by which its maker finds what else it knows of it.
+func (a *Arena) Label(v Term, number int) { a.at(v).label = int32(number) }
+
+// LabelOf returns that number.
+func (a *Arena) LabelOf(v Term) int { return int(a.at(v).label) }
+
 // Opaque is an uninterpreted function of x, y and z, of which y and z may be None. No assignment gives it a value.
 func (a *Arena) Opaque(function uint32, width int, x, y, z Term) Term {
 	return a.intern(OpOpaque, width, x, y, z, uint64(function))

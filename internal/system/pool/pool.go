@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// maxBatch is how many items a worker takes at once: enough to hide the hand-off, few enough to keep memory low.
-const maxBatch = 128
+// A worker takes as many items as fill about batchTime, up to maxBatch. That hides the hand-off of quick items.
+// Slow ones are mostly large too, and few of those are kept waiting.
+const (
+	maxBatch  = 256
+	batchTime = 32 * time.Millisecond
+)
 
 // batchesAhead is how many batches a worker may finish while an earlier one is still running.
 const batchesAhead = 2
@@ -54,8 +58,10 @@ func (b *batch[Out]) deliver(ctx context.Context, ticks <-chan time.Time, yield 
 
 type pool[In, Out any] struct {
 	jobs    int
-	most    int // items in a batch
+	most    int          // items in a batch
+	size    atomic.Int32 // of a batch, at the pace of the last one
 	waiting chan In
+	taken   chan struct{}    // tells the feeder that there may be room
 	taking  sync.Mutex       // makes taking a batch and its place in line one step
 	line    chan *batch[Out] // in input order
 }
@@ -79,6 +85,8 @@ func mapBatches[In, Out any](ctx context.Context, jobs, most int, items iter.Seq
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		p := &pool[In, Out]{jobs: jobs, most: most, waiting: make(chan In, jobs*most), line: make(chan *batch[Out], jobs*batchesAhead)}
+		p.taken = make(chan struct{}, 1)
+		p.size.Store(1)
 		go p.feed(ctx, items)
 		var workers sync.WaitGroup
 		for range jobs {
@@ -104,6 +112,11 @@ func (p *pool[In, Out]) feed(ctx context.Context, items iter.Seq[In]) {
 		if !send(ctx, p.waiting, item) {
 			return
 		}
+		for len(p.waiting) >= p.jobs*int(p.size.Load()) {
+			if _, ok := receive(ctx, p.taken); !ok {
+				return
+			}
+		}
 	}
 }
 
@@ -115,7 +128,10 @@ func (p *pool[In, Out]) work(ctx context.Context, start func() Worker[In, Out]) 
 	worker := start()
 	defer worker.Close()
 	for ; b != nil; items, b = p.take(ctx, items[:0]) {
+		start := time.Now()
 		worker.Do(items, b.finish)
+		fitting := int(batchTime * time.Duration(len(items)) / max(time.Since(start), 1))
+		p.size.Store(int32(min(max(fitting, 1), p.most)))
 		close(b.done)
 	}
 }
@@ -129,8 +145,12 @@ func (p *pool[In, Out]) take(ctx context.Context, items []In) ([]In, *batch[Out]
 		return nil, nil
 	}
 	items = append(items, first)
-	for range min(len(p.waiting)/p.jobs, p.most-1) {
+	for range min(len(p.waiting)/p.jobs, int(p.size.Load())-1) {
 		items = append(items, <-p.waiting)
+	}
+	select {
+	case p.taken <- struct{}{}:
+	default:
 	}
 	b := &batch[Out]{results: make([]Out, len(items)), done: make(chan struct{})}
 	if !send(ctx, p.line, b) {

@@ -101,9 +101,9 @@ type Prover struct {
 	placed      *image.Module  // whose instructions without a relocation all have that placement, or nil
 	calls       []call
 	touched     image.Blocks
-	lastTouched image.Block
-	distrust    Doubt // says which variable was read first, if any was
-	readsLapsed bool  // whether some path has read bytes that a signal may have destroyed
+	lastTouched [8]image.Block // by some bits of their address
+	distrust    Doubt          // says which variable was read first, if any was
+	readsLapsed bool           // whether some path has read bytes that a signal may have destroyed
 	obligations []obligation
 	conds       []term.Term          // holds the obligations' conditions
 	lemmas      []term.Term          // the premises that the solver has needed
@@ -129,7 +129,7 @@ func (pv *Prover) Close() { pv.solver.Close() }
 func (pv *Prover) Prove(c *contract.Contract, m contract.Monitor, decoder *lift.Decoder, options Options) Proof {
 	pv.contract, pv.monitor, pv.options, pv.budget = c, m, options, budget{limit: options.Budget * ticksPerUnit}
 	pv.graph.reset(c, decoder)
-	pv.touched, pv.lastTouched, pv.readsLapsed = pv.touched[:0], image.Block{}, false
+	pv.touched, pv.lastTouched, pv.readsLapsed = pv.touched[:0], [len(pv.lastTouched)]image.Block{}, false
 	pv.attempt()
 	// With no budget left, another attempt would only lose the place and the cause.
 	for pv.isShortSighted() && !slices.ContainsFunc(pv.proof.Doubts, func(d Doubt) bool { return d.OutOfBudget }) {

@@ -165,9 +165,9 @@ func (pv *Prover) refuse(n *node) {
 
 // touch notes that some path has run, read or written bytes of the image.
 func (pv *Prover) touch(at image.Ref, size int) {
-	if !pv.lastTouched.Holds(at, size) {
+	if last := &pv.lastTouched[at.Address/image.BlockSize%image.Address(len(pv.lastTouched))]; !last.Holds(at, size) {
 		pv.touched.Add(at, size)
-		pv.lastTouched = image.BlockOf(at)
+		*last = image.BlockOf(at)
 	}
 }
 

@@ -68,7 +68,7 @@ func (inst *Inst) Execute(a *term.Arena, s *State, bus Bus, pc uint64) (next ter
 // Apply is Execute, but may return None for the next instruction. The placement may be nil.
 func (x *Stepper) Apply(inst *Inst, s *State, pc uint64, placement *Placement) (next term.Term) {
 	x.state, x.pc, x.placement = s, pc, placement
-	if next = inst.run(step{x}); placement != nil && len(placement.Fields) > 0 {
+	if next = inst.run(step{x}); x.hasFields() {
 		x.refuseUnusedFields()
 	}
 	return next

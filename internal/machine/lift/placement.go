@@ -20,6 +20,8 @@ type Field struct {
 	used bool
 }
 
+func (x *Stepper) hasFields() bool { return x.placement != nil && len(x.placement.Fields) > 0 }
+
 func (x *Stepper) refuseUnusedFields() {
 	for _, f := range x.placement.Fields {
 		if !f.used {

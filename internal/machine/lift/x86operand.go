@@ -49,6 +49,9 @@ func (x x86Step) setRegister(r cpu.Reg, v term.Term) {
 // offset returns a memory operand's address within its segment, cut to a width.
 func (x x86Step) offset(op *x86Operand, width int) term.Term {
 	sum, constant := term.None, uint64(op.Value)
+	if op.Index == cpu.NoReg && op.Reg != cpu.NoReg && !op.FromNext && !x.hasFields() { // as most are
+		return x.AddConst(x.register(op.Reg, width), constant)
+	}
 	if op.Index != cpu.NoReg {
 		sum = x.Shl(x.register(op.Index, width), x.Const(width, uint64(log2(int(op.Scale)))))
 	}
@@ -138,7 +141,7 @@ func (x x86Step) constant(op *x86Operand, width int) term.Term {
 // linked returns what a relocation makes of an immediate or a displacement, or None if there is none.
 // The decoder does not say where operands lie, so a field is known by its value. An immediate comes last.
 func (x x86Step) linked(op *x86Operand) term.Term {
-	if x.placement == nil || len(x.placement.Fields) == 0 {
+	if !x.hasFields() {
 		return term.None
 	}
 	return x.fieldOf(op)

@@ -47,12 +47,14 @@ func (f *Fixup) Store(field []byte, in *Module, l Layout) bool {
 
 // Raw copies into out a module's bytes from an address on, before any relocation. What no segment holds is zeros.
 func (m *Module) Raw(at Address, out []byte) {
-	clear(out)
+	done := 0
 	for s, part := range m.overlap(at, len(out)) {
-		if offset := uint64(part.Start - s.Start); offset < uint64(len(s.Bytes)) {
-			copy(out[part.Start-at:][:part.Size], s.Bytes[offset:])
+		if offset, start := uint64(part.Start-s.Start), int(part.Start-at); offset < uint64(len(s.Bytes)) {
+			clear(out[done:start])
+			done = start + copy(out[start:][:part.Size], s.Bytes[offset:])
 		}
 	}
+	clear(out[done:])
 }
 
 // overlap yields each segment that holds some of size bytes, with that part of them.

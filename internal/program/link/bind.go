@@ -26,6 +26,7 @@ func (p *program) include(roots ...*objfile.Object) {
 			p.fileOf[o] = f
 		}
 	}
+	given := len(p.included)
 	for i := 0; hasArchive && i < len(p.included); i++ {
 		for _, s := range p.included[i].Symbols {
 			if s.Kind != objfile.Undefined || s.Weak {
@@ -34,6 +35,15 @@ func (p *program) include(roots ...*objfile.Object) {
 			all := p.definitions(s)
 			if len(all) > 0 && !slices.ContainsFunc(all, func(d *objfile.Symbol) bool { return p.isIncluded[d.Object] && !d.Object.Linked }) {
 				add(all[0].Object)
+			}
+		}
+	}
+	// The members keep their archive's order, so that they lie alike for each caller.
+	p.included = p.included[:given]
+	for _, f := range p.files {
+		for _, o := range f.Objects {
+			if p.isIncluded[o] && o.Member != "" && !slices.Contains(roots, o) {
+				p.included = append(p.included, o)
 			}
 		}
 	}

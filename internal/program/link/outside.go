@@ -38,12 +38,12 @@ type room struct {
 	index int
 }
 
-// addOutside makes room for each symbol that an object lacks, unless an earlier one lacks it too. Where another file defines it,
-// the room stays unused.
+// addOutside makes room for each symbol that an object lacks, unless an earlier one lacks it too.
+// A linked file's are not looked for yet, so their room may stay unused. It has no short references that such gaps would break.
 func (p *program) addOutside(o *objfile.Object) {
 	in := &part{object: o}
 	for _, s := range o.Symbols {
-		if whyMissing(s) != "" && p.rooms[keyOf(s)].in == nil {
+		if whyMissing(s) != "" && p.rooms[keyOf(s)].in == nil && (o.Linked || whyMissing(p.bind(s)) != "" && !p.isStated(s)) {
 			p.rooms[keyOf(s)], in.lacking = room{in, len(in.lacking)}, append(in.lacking, s)
 		}
 	}

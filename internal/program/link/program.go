@@ -74,7 +74,7 @@ type part struct {
 const maxModuleSize = 1 << 31
 
 // A library starts at a multiple of this, so that it lies alike behind objects of different sizes, and is translated once.
-const librarySpacing = 256 << 10
+const librarySpacing = 64 << 10
 
 var errTooWide = errors.New("its sections span more than 2 GiB, or do not fit the address space at that base")
 
@@ -117,7 +117,10 @@ func (p *program) layOut() {
 		lowest = p.stated.start
 	}
 	below := p.addAnchor(lowest)
-	for _, o := range p.included {
+	for i, o := range p.included {
+		if isLibrary := o.Linked || o.Member != ""; isLibrary && i > 0 && p.fileOf[o] != p.fileOf[p.included[i-1]] {
+			p.next += -p.next % librarySpacing
+		}
 		p.addMovable(o)
 	}
 	p.spare = image.Address(p.allocate(pageSize, pageSize))
@@ -160,7 +163,7 @@ func (p *program) addMovable(o *objfile.Object) {
 		}
 	}
 	if span := spanOf(o); o.Linked && !o.Fixed && (p.stated.section == nil || p.stated.section.Object != o) {
-		p.addLinked(o, address.Span{Start: p.allocate(span.Size, librarySpacing), Size: span.Size})
+		p.addLinked(o, address.Span{Start: p.allocate(span.Size, pageSize), Size: span.Size})
 	}
 	addSections(true)
 	p.addOutside(o)

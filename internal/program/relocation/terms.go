@@ -61,6 +61,8 @@ func (f Field) Operand(a *term.Arena, value term.Term) term.Term {
 		return f.upperOf(a, value)
 	case f.half == lowerHalf: // as a difference, so that the sum of the two is plainly the value
 		return a.Sub(value, f.upperOf(a, value))
+	case f.isWhole() && f.signed && f.Relative && 8*f.Size <= width: // since it fits, widening gives it back
+		return value
 	case f.isWhole():
 		return a.SignExtend(a.Extract(f.Bytes(a, value, 0), 0, min(8*f.Size, width)), width)
 	case f.signed, f.FromPage: // no bit of it is left out

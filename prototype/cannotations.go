@@ -1,9 +1,9 @@
 package prototype
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // An annotation is a macro of a well-known header that is certain to change no layout. It may name a convention.

@@ -1,12 +1,12 @@
 package prototype
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 const (

@@ -1,10 +1,10 @@
 package prototype
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"slices"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // A parameter need have no name, so the last word of its type could be taken for one. These checks refuse each word

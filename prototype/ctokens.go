@@ -1,14 +1,14 @@
 package prototype
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"fmt"
 	"strconv"
 	"strings"
 	"text/scanner"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // ctoken is a word, a number, a literal or a punctuator. A whole directive is one token. At the end, text is empty.

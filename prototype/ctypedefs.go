@@ -1,11 +1,10 @@
 package prototype
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"strings"
 
 	"github.com/stubcheck/stubcheck/internal/platform"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/machtype"
 )
 

@@ -1,11 +1,11 @@
 package signature
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // javapPart is where a line stands in javap's output for one class.

@@ -1,8 +1,6 @@
 package signature
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // maxPinnedText bounds a line's strings together, in UTF-16 units: repeat cannot say more than a line could.

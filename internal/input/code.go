@@ -1,8 +1,6 @@
 package input
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"bufio"
 	"bytes"
 	"cmp"
@@ -24,6 +22,7 @@ import (
 	"github.com/stubcheck/stubcheck/internal/input/assemble"
 	"github.com/stubcheck/stubcheck/internal/input/dump"
 	"github.com/stubcheck/stubcheck/internal/program/objfile"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/signature"
 	"github.com/stubcheck/stubcheck/stub"
 )

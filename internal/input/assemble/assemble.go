@@ -2,8 +2,6 @@
 package assemble
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/machine/perisa"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/machtype"
 )
 

@@ -1,11 +1,11 @@
 package assemble
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // dialects are the languages that no assembler here takes, by a sign that only each has. The first that fits is meant.

@@ -1,14 +1,13 @@
 package assemble
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/platform"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/machtype"
 )
 

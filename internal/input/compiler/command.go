@@ -1,8 +1,6 @@
 package compiler
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stubcheck/stubcheck/internal/system/subprocess"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // Command is a C compiler with its flags.

@@ -1,13 +1,12 @@
 package compiler
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/machtype"
 	"github.com/stubcheck/stubcheck/prototype"
 	"github.com/stubcheck/stubcheck/stub"

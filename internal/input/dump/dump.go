@@ -2,8 +2,6 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"bytes"
 	"errors"
 	"fmt"
@@ -11,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

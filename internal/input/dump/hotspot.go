@@ -1,13 +1,13 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // section is the lines between [MachCode] and [/MachCode].

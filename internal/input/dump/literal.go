@@ -1,14 +1,13 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/stubcheck/stubcheck/internal/text"
 	"github.com/stubcheck/stubcheck/stub"
 )
 

@@ -1,8 +1,6 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"cmp"
 	"encoding/hex"
 	"errors"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 var (

@@ -1,12 +1,12 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // Parts of the patterns below.

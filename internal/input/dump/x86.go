@@ -1,14 +1,13 @@
 package dump
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"bytes"
 	"encoding/binary"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/cpu"
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 func init() {

@@ -1,13 +1,13 @@
 package header
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 // prefix starts each name that we add to a file.

@@ -1,8 +1,6 @@
 package disasm
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"encoding/binary"
 	"strings"
 	"sync"
@@ -10,6 +8,7 @@ import (
 	"golang.org/x/arch/riscv64/riscv64asm"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 var riscvRegisterNumber = text.NewPattern(`\b[xf][0-9]+\b`)

@@ -1,8 +1,6 @@
 package objfile
 
 import (
-	"github.com/stubcheck/stubcheck/internal/text"
-
 	"bytes"
 	"debug/elf"
 	"errors"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/machine/address"
 	"github.com/stubcheck/stubcheck/internal/program/relocation"
+	"github.com/stubcheck/stubcheck/internal/text"
 )
 
 type elfReader struct {

@@ -41,7 +41,7 @@ type machine struct {
 
 var machines perisa.Table[machine]
 
-// toolchain has the command lines that preprocess and assemble standard input.
+// toolchain has the command lines that preprocess and assemble standard input, to standard output.
 type toolchain struct{ cpp, as []string }
 
 // toolchains returns those for a system, best first.
@@ -51,12 +51,12 @@ func (s *system) toolchains(isa cpu.ISA) []toolchain {
 		prefix = m.gnu + "-linux-gnu-"
 	}
 	preprocess := []string{"-E", "-x", "assembler-with-cpp", "-"}
-	all := []toolchain{{slices.Concat([]string{prefix + "gcc"}, m.ccFlags, preprocess), slices.Concat([]string{prefix + "as"}, m.asFlags)}}
+	all := []toolchain{{slices.Concat([]string{prefix + "gcc"}, m.ccFlags, preprocess), slices.Concat([]string{prefix + "as", "-o", "/dev/fd/1"}, m.asFlags)}}
 	if s != linux {
 		all = nil
 	}
-	clang := slices.Concat([]string{"clang", "--target=" + m.clang + "-" + s.triple}, m.clangFlags, []string{"-fno-caret-diagnostics", "-fno-crash-diagnostics"})
-	return append(all, toolchain{slices.Concat(clang, preprocess), slices.Concat(clang, []string{"-c", "-x", "assembler", "-"})})
+	clang := slices.Concat([]string{"clang", "--target=" + m.clang + "-" + s.triple}, m.clangFlags, []string{"-Qunused-arguments", "-fno-caret-diagnostics", "-fno-crash-diagnostics"})
+	return append(all, toolchain{slices.Concat(clang, preprocess), slices.Concat(clang, []string{"-c", "-x", "assembler", "-", "-o", "-"})})
 }
 
 // Object returns what the first installed assembler that accepts source makes of it. Included files are in dir.

@@ -56,7 +56,7 @@ func run(command []string, input []byte, dir string) ([]byte, error) {
 	defer theirEnd.Close()
 
 	seconds, maxOutput := baseSeconds+len(input)/bytesASecond, int64(baseOutput+len(input))
-	limited := fmt.Sprintf(`ulimit -c 0; ulimit -f %d; ulimit -d %d; ulimit -t %d; exec "$@" -o /dev/fd/1 2>&3`, maxOutput/512, maxMemory>>10, seconds)
+	limited := fmt.Sprintf(`ulimit -c 0; ulimit -f %d; ulimit -d %d; ulimit -t %d; exec "$@" 2>&3`, maxOutput/512, maxMemory>>10, seconds)
 	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", limited, "sh"}, command)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.ExtraFiles = dir, bytes.NewReader(input), output, []*os.File{theirEnd}
 	ctx, cancel := context.WithTimeout(context.Background(), maxWait)

@@ -207,7 +207,7 @@ func (p *program) checkFits(span address.Span) {
 
 func (p *program) newModule(name, input string, start, size, align uint64) *image.Module {
 	m := &image.Module{Name: name, Input: inputName(input), Start: image.Address(start), Size: max(size, 1), Align: align}
-	if p.inputs[m.Input] != nil {
+	for p.inputs[m.Input] != nil {
 		m.Input += fmt.Sprint(".", len(p.inputs))
 	}
 	p.inputs[m.Input] = m

@@ -24,8 +24,9 @@ import (
 // An object's code comes first, then the symbols that it lacks, its data and its GOT, so that short references reach.
 type program struct {
 	files  []*File
-	main   *objfile.Object // says which objects of an archive belong
 	stated stated
+	// The objects of the function and of its target say which others of an archive belong, and where all lie.
+	main, target *objfile.Object
 
 	included   []*objfile.Object
 	isIncluded map[*objfile.Object]bool
@@ -81,7 +82,7 @@ var errTooWide = errors.New("its sections span more than 2 GiB, or do not fit th
 // programFor returns the program of a file and those that are linked with it. It has the objects of the function and of its target.
 func (f *File) programFor(main, target *objfile.Object, link []*File, given stated) (*program, error) {
 	files, isPlain := append([]*File{f}, link...), given.section == nil && len(given.symbols) == 0
-	if p := f.program.Load(); isPlain && p != nil && slices.Equal(p.files, files) && p.main == main && p.isIncluded[target] {
+	if p := f.program.Load(); isPlain && p != nil && slices.Equal(p.files, files) && p.main == main && p.target == target {
 		return p, nil
 	}
 	for _, other := range link {
@@ -91,7 +92,7 @@ func (f *File) programFor(main, target *objfile.Object, link []*File, given stat
 	}
 	usual := 24 * len(link) // of a small library's sections, or of the symbols that it lacks
 	p := &program{
-		files: files, main: main, stated: given, placed: make(map[*objfile.Section]*part, usual), rooms: make(map[outsideKey]room, usual),
+		files: files, main: main, target: target, stated: given, placed: make(map[*objfile.Section]*part, usual), rooms: make(map[outsideKey]room, usual),
 		origins: map[*objfile.Object]*part{}, inputs: map[string]*image.Module{}, slots: map[image.Address]*slot{},
 		isIncluded: map[*objfile.Object]bool{}, fileOf: map[*objfile.Object]*File{}, atoms: map[image.Address]*image.Module{},
 		bindings: map[*objfile.Symbol]binding{}, outside: map[image.Address]*outside{},

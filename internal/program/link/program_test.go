@@ -127,3 +127,17 @@ func TestEachModuleIsFoundByItsName(t *testing.T) {
 		}
 	}
 }
+
+// No linker takes a member for a weak reference.
+func TestAnImageDoesNotDependOnThoseTakenBefore(t *testing.T) {
+	file := open(t, archive(t,
+		".weak maybe, first; .globl pointer; fn before; jmp first; fn f; jmp t; .section .rodata; pointer: .quad maybe",
+		".globl first, maybe; fn first; ret; fn maybe; ret", ".globl t; fn t; ret"))
+	before := pointerAt(t, imageOf(t, file), "pointer").Problem
+	if _, err := file.Function(link.Request{Func: "before", Calls: "first"}); err != nil {
+		t.Fatal(err)
+	}
+	if after := pointerAt(t, imageOf(t, file), "pointer").Problem; before == nil || after == nil {
+		t.Errorf("that the symbol may be null is said by %v at first, and then by %v", before, after)
+	}
+}

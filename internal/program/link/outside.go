@@ -1,7 +1,6 @@
 package link
 
 import (
-	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -39,17 +38,23 @@ type room struct {
 }
 
 // addOutside makes room for each symbol that an object lacks, unless an earlier one lacks it too.
-// A linked file's are not looked for yet, so their room may stay unused. It has no short references that such gaps would break.
+// A linked file's imports are not looked for yet, so their room may stay unused. It has no short references that such gaps would break.
 func (p *program) addOutside(o *objfile.Object) {
 	in := &part{object: o}
 	for _, s := range o.Symbols {
-		if whyMissing(s) != "" && p.rooms[keyOf(s)].in == nil && (o.Linked || whyMissing(p.bind(s)) != "" && !p.isStated(s)) {
+		if whyMissing(s) != "" && p.rooms[keyOf(s)].in == nil && (o.Linked && s.Kind == objfile.Undefined || p.needsRoom(s)) {
 			p.rooms[keyOf(s)], in.lacking = room{in, len(in.lacking)}, append(in.lacking, s)
 		}
 	}
 	if in.size = in.spacing() * uint64(len(in.lacking)); in.size > 0 {
 		in.start, p.parts = image.Address(p.allocate(in.size, in.spacing())), append(p.parts, in)
 	}
+}
+
+// needsRoom reports whether a symbol is still missing once it is bound, and has not come to mean what lies in another room.
+func (p *program) needsRoom(s *objfile.Symbol) bool {
+	bound := p.bind(s)
+	return whyMissing(bound) != "" && keyOf(bound) == keyOf(s) && !p.isStated(s)
 }
 
 // spacing returns how far apart the rooms of a part lie. Nothing says how large the symbols are, so it is a guess, on which no proof relies.
@@ -67,17 +72,19 @@ func (p *program) outsideAt(in *part, at image.Address) *outside {
 
 // outsideIn returns the symbol in a room.
 func (p *program) outsideIn(r room) *outside {
-	first, spacing := r.in.lacking[r.index], r.in.spacing()
+	s, spacing := r.in.lacking[r.index], r.in.spacing()
 	start := r.in.start + image.Address(uint64(r.index)*spacing)
-	s := p.bind(first)
+	if p.needsRoom(s) { // or else the room serves only references of that name which find no definition
+		s = p.bind(s)
+	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.outside[start] == nil {
 		m := image.Module{
 			Name: quoted(s.Name), Input: inputName(s.Name), Start: start, Size: spacing / 2, Align: 1,
-			Segments: []image.Segment{{Start: start, Size: spacing / 2, Variable: true}}, Missing: cmp.Or(whyMissing(s), whyMissing(first)),
+			Segments: []image.Segment{{Start: start, Size: spacing / 2, Variable: true}}, Missing: whyMissing(s),
 		}
-		if m.Input != image.InputPrefix+keyOf(first).name || p.inputs[m.Input] != nil { // another module may have that name
+		if m.Input != image.InputPrefix+keyOf(s).name || p.inputs[m.Input] != nil { // another module may have that name
 			m.Input += fmt.Sprintf(".%x", start)
 		}
 		p.outside[start] = &outside{m, s, p.mayBeNull(s)}

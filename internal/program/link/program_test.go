@@ -2,6 +2,7 @@ package link_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func TestEachModuleIsFoundByItsName(t *testing.T) {
 	const ifunc = `.macro ifunc name; .type "\name", @gnu_indirect_function; "\name": ret; .endm;`
 	long := strings.Repeat("x", 100)
 	lacking := []string{"plain", "picked", "text", "got", "a.ff", "a$b", "a+b", "a_b", ".dot", "dot", "...", long + "1", long + "2"}
-	object := build(t, "-c -m64", ifunc+`fn f; mov t@GOTPCREL(%rip), %rax; jmp t; ifunc own; ifunc "...."; .comm common, 8;
+	object := build(t, "-c -m64", ifunc+`fn f; mov t@GOTPCREL(%rip), %rax; jmp t; ifunc own; ifunc "$"; .comm common, 8;
 		.irp n, 10, 11, 12, 13, 14, 15, 16, 17; .section .text.\n, "ax"; ret; .endr
 		.section .rodata; .quad "`+strings.Join(lacking, `", "`)+`"`)
 	second := build(t, "-c -m64", ifunc+".globl kept; kept: ifunc own")
@@ -139,5 +140,29 @@ func TestAnImageDoesNotDependOnThoseTakenBefore(t *testing.T) {
 	}
 	if after := pointerAt(t, imageOf(t, file), "pointer").Problem; before == nil || after == nil {
 		t.Errorf("that the symbol may be null is said by %v at first, and then by %v", before, after)
+	}
+}
+
+// The first library to name a symbol has its room, even if that library's own reference binds to a definition.
+func TestASymbolIsNotTakenForOneThatSharesItsRoom(t *testing.T) {
+	versions := filepath.Join(t.TempDir(), "versions")
+	if err := os.WriteFile(versions, []byte("OLD { global: maybe; };"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	old := build(t, "-m64 -shared -Wl,--version-script="+versions, `.globl kept; fn kept; ret; .symver kept, maybe@OLD`)
+	user := build(t, "-m64 -shared -Wl,--no-as-needed "+old, ".weak wanted; .symver wanted, maybe@OLD; .globl g; fn g; jmp wanted@PLT")
+	later := build(t, "-c -m64", ".weak maybe; .globl pointer; .section .rodata; pointer: .quad maybe")
+	im := imageOf(t, open(t, build(t, "-c -m64", "fn f; jmp t")), open(t, user), open(t, old), open(t, later))
+	if problem := pointerAt(t, im, "pointer").Problem; problem == nil || !strings.Contains(problem.Error(), "may be null") {
+		t.Errorf("of a weak symbol that only an old version defines, got %v", problem)
+	}
+
+	const aliases = ".globl one, two; .type one, @gnu_indirect_function; .type two, @gnu_indirect_function; one: two: ret"
+	library := open(t, build(t, "-m64 -shared", aliases))
+	for replaced, left := range map[string]string{"one": "two", "two": "one"} {
+		im := imageOf(t, open(t, build(t, "-c -m64", fmt.Sprintf(".globl %s; fn %[1]s; fn f; jmp t", replaced))), library)
+		if name := im.NameOf(lookUp(t, im, left)); name != left {
+			t.Errorf("the IFUNC %s is taken for %s, which the caller defines", left, name)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -129,4 +130,74 @@ func TestASlowItemDoesNotHoldBackThoseBeforeIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+// pacedWorker takes the time that each item is said to cost.
+type pacedWorker struct {
+	cost  func(item int) time.Duration
+	sizes *[]int // of its batches, if it is the only worker
+}
+
+func (w pacedWorker) Do(items []int, finish func(int)) {
+	if w.sizes != nil {
+		*w.sizes = append(*w.sizes, len(items))
+	}
+	for _, n := range items {
+		time.Sleep(w.cost(n))
+		finish(n)
+	}
+}
+
+func (pacedWorker) Close() {}
+
+func TestBatchesFollowThePaceOfTheLatestItems(t *testing.T) {
+	const count, change = 4000, 1000
+	for _, c := range []struct {
+		before, after time.Duration
+		most, want    int
+	}{
+		{time.Second, time.Microsecond, maxBatch, maxBatch},
+		{time.Microsecond, batchTime / 8, maxBatch, 8},
+		{0, 3 * batchTime, maxBatch, 1},
+		{0, time.Microsecond, 1, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var read atomic.Int32
+			var sizes []int
+			cost := func(n int) time.Duration {
+				if ahead := int(read.Load()) - n; n > count/2 && ahead > 2*c.want {
+					t.Errorf("%+v: %d items wait behind item %d", c, ahead, n)
+				}
+				if n < change {
+					return c.before
+				}
+				return c.after
+			}
+			for range mapBatches(t.Context(), 1, c.most, upTo(count, &read), func() Worker[int, int] { return pacedWorker{cost, &sizes} }) {
+			}
+			if late := sizes[len(sizes)-5 : len(sizes)-1]; sizes[0] != 1 || slices.Min(late) != c.want || slices.Max(late) != c.want {
+				t.Errorf("%+v: the first batch has %d items, and late ones have %v", c, sizes[0], late)
+			}
+		})
+	}
+}
+
+func TestOrderDoesNotDependOnThePace(t *testing.T) {
+	const count = 4000
+	check := func(t *testing.T, jobs int, cost func(int) time.Duration) {
+		var read atomic.Int32
+		start := func() Worker[int, int] { return pacedWorker{cost: cost} }
+		got := slices.Concat(slices.Collect(Map(t.Context(), jobs, upTo(count, &read), start))...)
+		if !slices.Equal(got, slices.Collect(upTo(count, &read))) {
+			t.Errorf("%d jobs give %d of %d results, or in another order", jobs, len(got), count)
+		}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		costs := []time.Duration{0, longestSilence / 3, time.Microsecond, time.Millisecond}
+		check(t, 1, func(n int) time.Duration { return costs[n/300%len(costs)] })
+	})
+	// A false clock stands still while a worker waits for a mutex.
+	for _, jobs := range []int{2, 17} {
+		check(t, jobs, func(n int) time.Duration { return batchTime * time.Duration(n%1000/999) })
+	}
 }

@@ -1,6 +1,7 @@
 package emu_test
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -47,6 +48,37 @@ func TestKeptCodeIsNotDecodedAgain(t *testing.T) {
 		r.must(r.Load(emu.Image{Base: base, Code: main, More: library, Entries: []int{0}, Gates: []uint64{gate}, Data: []emu.Region{{Start: data, Size: dataSize}}, KeepsCode: true}))
 		if r.wantReturn(r.call(nil), cpu.RAX, uint64(0x30+i)); len(r.Reachable()) != want {
 			t.Errorf("load %d decoded %d instructions, not %d", i, len(r.Reachable()), want)
+		}
+	}
+}
+
+// Each place adds its own number and goes on to the next. Some rounds load twice before they run.
+func TestEveryChangeOfCodeReachesTheEngine(t *testing.T) {
+	const apart = 3 * page
+	r, random := newRig(t, cpu.AMD64), rand.New(rand.NewPCG(3, 4))
+	for _, count := range []int{2, 9, 10, 24} {
+		numbers := make([]byte, count)
+		for round := range 30 {
+			var places []emu.Segment
+			var sum byte
+			for i := range numbers {
+				if round%3 == 0 || random.IntN(2) == 0 {
+					numbers[i] = byte(random.Uint32())
+				}
+				code := binary.LittleEndian.AppendUint32([]byte{0x04, numbers[i], 0xe9}, apart-7) // add al; jmp
+				if sum += numbers[i]; i == count-1 {
+					code[2] = 0xc3
+				}
+				places = append(places, emu.Segment{Base: base + page - 1 + uint64(i)*apart, Code: code}) // the number starts a page
+			}
+			first, more := places[0], places[1:]
+			random.Shuffle(len(more), func(i, j int) { more[i], more[j] = more[j], more[i] })
+			r.must(r.Load(emu.Image{
+				Base: first.Base, Code: first.Code, More: more, Entries: []int{0}, Gates: []uint64{gate}, Data: []emu.Region{{Start: data, Size: dataSize}}, KeepsCode: true,
+			}))
+			if random.IntN(4) > 0 {
+				r.wantReturn(r.callAt(first.Base, nil), cpu.RAX, uint64(sum))
+			}
 		}
 	}
 }

@@ -130,6 +130,10 @@ func (b *Monitor) declareMemory(p *contract.Path, r contract.Region, size, align
 
 // End checks what the caller gets back.
 func (b *Monitor) End(p *contract.Path, outcome contract.Outcome) {
+	// A path that leaves to grow the stack counts too, since it may have used the room before it looked for it.
+	if b.From.Aggregates == callconv.RuleGo && !p.Contract.Skips(contract.MemoryCheck.ID) {
+		b.giveUpIfGoroutineLacksRoom(p)
+	}
 	if outcome != contract.Returned {
 		return
 	}
@@ -147,9 +151,6 @@ func (b *Monitor) End(p *contract.Path, outcome contract.Outcome) {
 	}
 	b.requireContextsIntact(p)
 	p.RequireCallerState(contract.Preserves, int64(b.from.Pops), "on return")
-	if b.From.Aggregates == callconv.RuleGo && !p.Contract.Skips(contract.MemoryCheck.ID) {
-		b.giveUpIfGoroutineLacksRoom(p)
-	}
 }
 
 func resultKey(i int) contract.Key { return resultArrives.On(strconv.Itoa(i)) }

@@ -113,9 +113,9 @@ func (x step) disturbMonitor() {
 func mergeAttempts(a *term.Arena, cond, ours, theirs term.Term) term.Term {
 	switch {
 	case ours == term.None:
-		ours = a.Var(a.Width(theirs))
+		ours = a.Undefined(a.Width(theirs))
 	case theirs == term.None:
-		theirs = a.Var(a.Width(ours))
+		theirs = a.Undefined(a.Width(ours))
 	}
 	return a.Ite(cond, ours, theirs)
 }

@@ -63,7 +63,7 @@ func TestRelaxedProgramsAreProved(t *testing.T) {
 	}
 }
 
-// Each bridge is right as it is assembled. It must be refused just if it goes wrong once GNU ld has relaxed it.
+// Each bridge is right as it is assembled. It must go unproved, with the cause, just if it goes wrong once GNU ld has relaxed it.
 func TestWhatRelaxingBreaksIsRefused(t *testing.T) {
 	const (
 		program = `.globl _start, bridge, target; .hidden target; .type bridge, @function; bridge: %s
@@ -72,6 +72,7 @@ func TestWhatRelaxingBreaksIsRefused(t *testing.T) {
 		saves  = "addi sp, sp, -16; sd ra, 8(sp); "
 		spills = "addi sp, sp, -16; lla t0, 1f; sd t0, (sp); ld t1, (sp); "
 		moves  = "ld a1, 8(sp); addi a1, a1, 8; "
+		leaves = "; ld ra, 8(sp); addi sp, sp, 16; jr "
 		adds   = "lhu t0, 8(t1); add a0, a0, t0; tail target; "
 		back   = "; ld ra, 8(sp); addi sp, sp, 16; ret; .fill 8, 2, 0"
 	)
@@ -103,6 +104,17 @@ func TestWhatRelaxingBreaksIsRefused(t *testing.T) {
 		"ld t1, 2f; " + adds + "1: tail target; .2byte 0, 1, 1, 1, 1; .section .rodata; 2: .quad 1b":              true,
 		"jal t1, 1f; tail target; .2byte 0, 1, 1, 1, 1; 1: " + adds:                                               true,
 		"auipc t1, 0; j 1f; .2byte 0, 0, 0, 0; 1: " + adds:                                                        false,
+		"ld t1, 2f; " + adds + "1: .2byte 1, 1, 1, 1, 0; .section .rodata; 2: .quad 1b":                           false,
+
+		saves + "lla a1, 2f; call 1f" + leaves + "a1; 1: addi a1, a1, 8; ret; 2: " + pair:                                    true,
+		saves + "ld a1, 3f; addi a1, a1, 8; call 1f" + leaves + "a1; 1: ret; 2: " + pair + "; .section .rodata; 3: .quad 2b": true,
+		"lla a1, 2f; addi a2, a1, 0; tail 1f; 1: jr 8(a2); 2: " + pair:                                                       true,
+		spills + "addi t1, t1, 8; fmv.d.x ft0, t1; fmv.x.d t2, ft0; addi sp, sp, 16; jr t2; 1: " + pair:                      true,
+		spills + "li t1, 8; amoadd.d zero, t1, (sp); ld t2, (sp); addi sp, sp, 16; jr t2; 1: " + pair:                        true,
+		spills + "lw t2, 2f; add t2, t2, t1; addi sp, sp, 16; jr t2; 1: " + pair + "; .section .rodata; 2: .word 8":          true,
+		"lla t2, 2f; ld t1, 3f; " + adds + "1: tail target; 2: .2byte 0, 1, 1, 1, 1; .section .rodata; 3: .quad 1b":          true,
+		"lla t0, 1f; lla t1, 2f; sub t1, t1, t0; addi t1, t1, -8; add a0, a0, t1; 1: tail target; 2:":                        true,
+		"lla t0, 1f; lla t1, 2f; sub t1, t1, t0; add t0, t0, t1; jr t0; 1: tail target; 2: tail target":                      false,
 	} {
 		c.write("code.s", fmt.Sprintf(program, code))
 		c.run("GCC -c code.s")
@@ -119,6 +131,25 @@ func TestWhatRelaxingBreaksIsRefused(t *testing.T) {
 		}
 		if got := outcome(result, err); result.Proved == breaks || breaks && !strings.Contains(got, "the linker may shorten") {
 			t.Errorf("%s: %s", code, got)
+		}
+	}
+}
+
+// An object's padding is longer than any linker leaves it. So code that counts on an alignment must not fail for what it does as it stands.
+func TestWhatOnlyPaddingBreaksDoesNotFail(t *testing.T) {
+	c, v := toolchain{t, cpu.RISCV64, t.TempDir()}, openVerifier(t)
+	for _, code := range []string{
+		"lla t1, 1f; jr 16(t1); .balign 16; 1: unimp; unimp; .balign 16; tail target",
+		"lla t1, 1f; andi t1, t1, 15; add a0, a0, t1; tail target; .balign 16; 1: nop",
+	} {
+		c.write("code.s", ".globl bridge, target; .hidden target; .type bridge, @function; bridge: "+code+`; .section .text.rest, "ax"; target: ret`)
+		c.run("GCC -c code.s")
+		c.run("riscv64-linux-gnu-ld -e bridge code.o -o out")
+		if _, result := c.judge(v, "lp64d", "long f(long)", "bridge", "out"); !result.Proved {
+			t.Errorf("%s, once linked: %s", code, outcome(result, nil))
+		}
+		if _, result := c.judge(v, "lp64d", "long f(long)", "bridge", "code.o"); result.Status != verify.Unsupported || !strings.Contains(result.Reason, "may shorten") {
+			t.Errorf("%s: %s", code, outcome(result, nil))
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (s *session) movable(pin signature.Pin) (all []*image.Module, err error) {
 	}
 	own := s.contract.Image.ModuleAt(s.contract.Image.AddressOf(0))
 	for _, r := range run.Path.Modules() {
-		if !r.Module.Fixed && r.Module != own {
+		if !r.Module.Fixed && r.Module != own && !slices.Contains(all, r.Module) {
 			all = append(all, r.Module)
 		}
 	}

@@ -138,7 +138,8 @@ func (p *Path) callBefore(returnAddress term.Term) (at image.Address, inCode boo
 	if returnAddress == p.ReturnAddress {
 		return 0, false
 	}
-	ref, plain := p.Resolve(p.AddConst(p.Simplify(returnAddress), uint64(-p.Contract.ISA.InstructionAlignment())))
+	step := int64(p.Contract.ISA.InstructionAlignment())
+	ref, plain := p.resolve(p.AddConst(p.Simplify(returnAddress), uint64(-step)), step) // a stretch starts after a call
 	return ref.Address, plain && p.Contract.Image.IsCodeRef(ref)
 }
 

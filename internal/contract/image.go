@@ -16,34 +16,42 @@ import (
 // A module of the image becomes a region when a path first needs its address. So a proof has a variable, and premises,
 // only for the few modules that it touches.
 
-// regionOf returns a module's region. In the stub's own module, the region's offsets are those of the stub's listing.
-func (w *World) regionOf(m *image.Module) *Region {
+// regionOf returns the region of a byte of a module. In the stub's own module, the region's offsets are those of the stub's listing.
+func (w *World) regionOf(ref image.Ref) *Region {
+	m, stretch := ref.Module, ref.Stretch()
+	start := term.None
 	for _, r := range w.modules {
-		if r.Module == m {
+		if r.Module == m && r.stretch == stretch {
 			return r
+		} else if r.Module == m {
+			start = r.moduleStart
 		}
 	}
-	start, origin := w.Word(uint64(m.Start)), m.Start
-	if !m.Fixed {
+	if m.Fixed {
+		start = w.Word(uint64(m.Start))
+	} else if start == term.None {
 		start = w.engine.StartOf(m)
 	}
+	r := Region{Name: m.Name, Rights: Readable, Executable: true, Module: m, stretch: stretch, moduleStart: start, origin: m.Start}
 	if own := w.Contract.Image.Pieces[0]; m.Holds(own.Start) {
-		origin = own.Start - image.Address(own.Offset)
+		r.origin = own.Start - image.Address(own.Offset)
 	}
-	from := int64(m.Start - origin)
-	r := w.Declare(Region{
-		Name: m.Name, Base: w.AddConst(start, uint64(-from)), Start: from, End: from + int64(m.Size), Rights: Readable, Executable: true, Module: m,
-	})
-	w.modules = append(w.modules, r)
-	return r
+	r.Start = int64(m.Start - r.origin)
+	r.Base, r.End = w.AddConst(start, uint64(-r.Start)), r.Start+int64(m.Size)
+	// A proof does not know how far apart two stretches lie. A run has the code as it stands, and reaches all of it through any.
+	if stretch != nil && !w.IsConcrete() {
+		r.Base, r.Start, r.End = w.Sub(r.Base, w.engine.Removed(stretch)), int64(stretch.Start-r.origin), int64(stretch.End-r.origin)
+	}
+	w.modules = append(w.modules, w.Declare(r))
+	return w.modules[len(w.modules)-1]
 }
 
-// Modules returns the regions of the modules that have been needed so far.
+// Modules returns the regions of the modules that have been needed so far. One that has stretches may have a region for each.
 func (w *World) Modules() []*Region { return w.modules }
 
 // RefOf returns the byte of the image that a place in a module's region is.
 func (at Place) RefOf() image.Ref {
-	return image.Ref{Module: at.Region.Module, Address: at.Region.Module.Start + image.Address(at.Offset-at.Region.Start)}
+	return image.Ref{Module: at.Region.Module, Address: at.Region.origin + image.Address(at.Offset)}
 }
 
 // PlaceOfRef is the reverse of RefOf.
@@ -51,12 +59,18 @@ func (w *World) PlaceOfRef(ref image.Ref) Place {
 	if ref.Module == nil {
 		return Place{nil, int64(ref.Address)}
 	}
-	r := w.regionOf(ref.Module)
-	return r.At(r.Start + int64(ref.Address-ref.Module.Start))
+	r := w.regionOf(ref)
+	return r.At(int64(ref.Address - r.origin))
 }
 
 // AddressOfRef returns where a byte of the image lies in the call in hand.
 func (w *World) AddressOfRef(ref image.Ref) term.Term { return w.AddressOf(w.PlaceOfRef(ref)) }
+
+// CountFromInstruction returns where a byte of a module lies, as the instruction at an address counts. If a linker may shorten
+// that instruction, it counts from its end, as its return address does.
+func (w *World) CountFromInstruction(pc image.Address, to image.Ref) term.Term {
+	return w.AddConst(w.AddressOfRef(image.Ref{Module: to.Module, Address: pc + 1}), uint64(to.Address-pc-1))
+}
 
 // AddressOfOffset is AddressOfRef for an offset in the stub's listing.
 func (w *World) AddressOfOffset(offset int) term.Term {
@@ -68,7 +82,7 @@ func (w *World) AddressOfOffset(offset int) term.Term {
 func (w *World) find(at uint64) image.Ref {
 	layout, known := w.engine.Layout()
 	ref := w.Contract.Image.Locate(layout, at)
-	if ref.Module != nil && !known && !ref.Module.Fixed {
+	if m := ref.Module; m != nil && !known && (!m.Fixed || m.Stretches != nil) {
 		ref.Module = nil
 	}
 	return ref
@@ -76,13 +90,16 @@ func (w *World) find(at uint64) image.Ref {
 
 // Resolve returns the byte of the image at an address, or a Ref with no Module for a constant outside the image. It reports false
 // if the address is neither a constant nor a known distance into a module.
-func (w *World) Resolve(address term.Term) (ref image.Ref, plain bool) {
+func (w *World) Resolve(address term.Term) (ref image.Ref, plain bool) { return w.resolve(address, 0) }
+
+// resolve is Resolve for an address that may also lie some bytes before its region.
+func (w *World) resolve(address term.Term, margin int64) (ref image.Ref, plain bool) {
 	root, offset := w.Split(address)
 	if root == term.None {
 		return w.find(offset), true
 	}
 	for _, r := range w.modules {
-		if from := w.Signed(offset - r.rootOffset); r.root == root && r.Holds(from, 1) {
+		if from := w.Signed(offset - r.rootOffset); r.root == root && r.Start-margin <= from && from < r.End {
 			return r.At(from).RefOf(), true
 		}
 	}
@@ -210,7 +227,8 @@ func (w *World) ImageBytes(place Place, size int) term.Term {
 
 // valueOf returns what goes into a fixup of a module. That it fits is a premise, since a linker would refuse any other layout.
 func (w *World) valueOf(f *image.Fixup, in *image.Module) term.Term {
-	value := f.Value(w.Arena, w.AddressOfRef(f.To), w.AddressOfRef(f.Minus), w.AddressOfRef(image.Ref{Module: in, Address: f.At}))
+	place := w.CountFromInstruction(f.At+image.Address(f.Origin()), image.Ref{Module: in, Address: f.At})
+	value := f.Value(w.Arena, w.AddressOfRef(f.To), w.AddressOfRef(f.Minus), place)
 	if m := f.To.Module; m != nil && w.isOutsideVariable(m) && !f.Bridged && w.IsConcrete() {
 		w.engine.Distrust(usesOutside(m))
 	}
@@ -243,7 +261,7 @@ func (w *World) WhyNowhereIsUnsure() string {
 // Link fills a placement with the values of the fixups of the instruction in hand. It gives up, and reports false, if one is not known.
 func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) bool {
 	m := p.Contract.Image.ModuleAt(p.PC)
-	into.Bias, into.Fields = p.AddressOfRef(image.Ref{Module: m}), into.Fields[:0]
+	into.Bias, into.Fields = p.CountFromInstruction(p.PC, image.Ref{Module: m}), into.Fields[:0]
 	for i := range fixups {
 		f := &fixups[i]
 		if f.Problem != nil {

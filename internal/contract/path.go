@@ -117,7 +117,7 @@ func (p *Path) Enter(c *Contract, m Monitor, a *term.Arena, engine Engine) term.
 	p.CPU.Start(a, c.ISA)
 	p.enterFlow()
 	w.Stack = p.Declare(Region{}) // the first, since most addresses lie there
-	w.Code = w.regionOf(c.Image.ModuleAt(p.PC))
+	w.Code = w.regionOf(c.Image.Ref(p.PC))
 	if trap := c.Trap; trap != nil {
 		w.Trapped = p.Flag(TrapInput, true)
 		p.Write(w.Code.At(int64(trap.Offset)), p.Ite(w.Trapped, p.Bytes(trap.Bytes), p.Bytes(trap.Nop)))

@@ -64,7 +64,7 @@ func (p *Path) regionPremises(value func(term.Term) uint64, yield func(Premise) 
 			if other.start > end+address.PageSize {
 				break
 			}
-			atRisk := other.start < end || r.Executable != other.Executable
+			atRisk := other.start < end && (r.Module == nil || r.Module != other.Module) || r.Executable != other.Executable
 			if atRisk && !yield(Premise{r.Name + " and " + other.Name + " lie apart", p.apart(r.Region, other.Region)}) {
 				return
 			}

@@ -49,6 +49,11 @@ type Region struct {
 	Index      int
 	root       term.Term // Base is root + rootOffset
 	rootOffset uint64
+
+	// These are for a region that has a Module.
+	stretch     *image.Stretch // or nil
+	moduleStart term.Term
+	origin      image.Address // of offset 0
 }
 
 // Place is a byte of a region. With no Region it is nowhere, and in a run on constants Offset is then its address.

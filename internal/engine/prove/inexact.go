@@ -12,13 +12,9 @@ func (pv *Prover) whyInexact(conds []term.Term) string {
 		undefined = "a value that the CPU leaves undefined, such as a flag or a reserved byte, or that comes from xmm16 to xmm31"
 		opaque    = "arithmetic that the prover does not follow: that on floats and on some of arm64's vectors, or a pointer's signature"
 	)
-	seen, found := map[term.Term]bool{term.None: true}, map[term.Op]bool{}
-	for rest := slices.Clone(conds); len(rest) > 0; {
-		t := rest[len(rest)-1]
-		if rest = rest[:len(rest)-1]; !seen[t] {
-			node := pv.Node(t)
-			seen[t], found[node.Op], rest = true, true, append(rest, node.A, node.B, node.C)
-		}
+	found := map[term.Op]bool{}
+	for t := range pv.subterms(conds) {
+		found[pv.Node(t).Op] = true
 	}
 	switch {
 	case !found[term.OpOpaque]:
@@ -27,4 +23,27 @@ func (pv *Prover) whyInexact(conds []term.Term) string {
 		return "depends on " + opaque
 	}
 	return "depends on " + undefined + ", or on " + opaque
+}
+
+// dependsOnPadding reports whether some conditions speak of where code lies that follows a linker's padding.
+func (pv *Prover) dependsOnPadding(conds []term.Term) bool {
+	for t := range pv.subterms(conds) {
+		if pv.Node(t).Op == term.OpVar && pv.variable(t).sighting == inLinker && pv.variable(t).before.FollowsPadding {
+			return true
+		}
+	}
+	return false
+}
+
+// subterms returns the set of all that some terms are made of, themselves included.
+func (pv *Prover) subterms(terms []term.Term) map[term.Term]bool {
+	seen := map[term.Term]bool{}
+	for rest := slices.Clone(terms); len(rest) > 0; {
+		t := rest[len(rest)-1]
+		if rest = rest[:len(rest)-1]; t != term.None && !seen[t] {
+			node := pv.Node(t)
+			seen[t], rest = true, append(rest, node.A, node.B, node.C)
+		}
+	}
+	return seen
 }

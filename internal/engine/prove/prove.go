@@ -47,6 +47,8 @@ type Proof struct {
 	Guessed bool
 	// Merged says that an attempt with Unmerged could come out otherwise.
 	Merged bool
+	// Relaxable says that it is about code that a linker may shorten. A run has that as it stands, and so cannot show every doubt.
+	Relaxable bool
 	// Scripted says that the options' Script is complete. It counts only if the proof holds.
 	Scripted bool
 	// Touched holds all of the image that some path ran or read.
@@ -69,6 +71,8 @@ type Doubt struct {
 	Reason string
 	// OutOfBudget says that a larger budget might settle it.
 	OutOfBudget bool
+	// BeyondRuns says that it depends on padding which every linker cuts. So a run may go wrong where no linked program does.
+	BeyondRuns bool
 
 	// Settings, on the frame that the contract had chosen, lead to the instruction and break the obligation.
 	Settings    []contract.Setting
@@ -261,6 +265,9 @@ func (pv *Prover) settle() {
 				if pv.distrust.Reason != "" {
 					o.PC, o.Reason = pv.distrust.PC, pv.distrust.Reason
 				}
+			}
+			if o.BeyondRuns = pv.proof.Relaxable && pv.dependsOnPadding(conds); o.BeyondRuns {
+				o.Reason = image.CountsOnDistance
 			}
 			if o.HasSettings = true; pv.readsLapsed {
 				o.Settings = append(o.Settings, contract.Setting{Name: contract.SignalInput, Value: 1})

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/stubcheck/stubcheck/internal/contract"
@@ -34,6 +35,7 @@ const (
 	atEntry  = -1
 	inMemory = -2
 	inLayout = -3
+	inLinker = -4 // no run can set these
 )
 
 type variable struct {
@@ -46,9 +48,10 @@ type variable struct {
 
 // source is what more there is to say of some variables.
 type source struct {
-	bytes  []byte        // of a long input
-	start  int64         // in memory, the region's first offset
-	module *image.Module // in the layout
+	bytes  []byte         // of a long input
+	start  int64          // in memory, the region's first offset
+	module *image.Module  // in the layout
+	before *image.Stretch // in the linker
 }
 
 // sighting is the CPU on arrival at a gate, at the trap or back at the caller.
@@ -169,6 +172,15 @@ func (pv *Prover) Input(in contract.Input) (t term.Term) {
 func (pv *Prover) StartOf(m *image.Module) term.Term {
 	t := pv.Bounded(pv.world.WordBits(), pv.contract.RangeOf(m))
 	*pv.addVariable(t) = variable{name: m.Input, sighting: inLayout, value: uint64(m.Start), source: pv.record.newSource(source{module: m})}
+	return t
+}
+
+// Removed returns a variable whose sample is 0. It is one even where nothing can be removed, so that no address is in two stretches.
+func (pv *Prover) Removed(before *image.Stretch) term.Term {
+	step := pv.contract.ISA.InstructionAlignment()
+	t := pv.Bounded(pv.world.WordBits(), term.Range{Max: max(before.MostRemoved, uint64(step)), AlignBits: bits.TrailingZeros(uint(step))})
+	*pv.addVariable(t) = variable{sighting: inLinker, source: pv.record.newSource(source{before: before})}
+	pv.proof.Relaxable = true
 	return t
 }
 

@@ -111,7 +111,9 @@ func (pv *Prover) link(n *node) bool {
 		return pv.path.Link(&pv.placement, l.code, l.fixups)
 	}
 	if pv.placed != n.module {
-		pv.placed = n.module
+		if pv.placed = n.module; n.module.Stretches != nil {
+			pv.placed = nil
+		}
 		return pv.path.Link(&pv.placement, nil, nil)
 	}
 	return true
@@ -120,7 +122,7 @@ func (pv *Prover) link(n *node) bool {
 // following returns the address after the instruction in hand.
 func (pv *Prover) following() term.Term {
 	p := pv.path
-	return pv.AddConst(p.AddressOfRef(pv.contract.Image.Ref(p.pc)), uint64(p.Length))
+	return p.CountFromInstruction(p.pc, image.Ref{Module: pv.contract.Image.ModuleAt(p.pc), Address: p.pc + image.Address(p.Length)})
 }
 
 // announce tells the contract of the next instruction, and ends the path if it cannot run.

@@ -101,50 +101,24 @@ func (w RISCVWord) IsStore() bool { return w.Opcode() == riscvStore || w.Opcode(
 // AddsToRS1 reports whether the word adds its immediate to rs1, to make an address.
 func (w RISCVWord) AddsToRS1() bool {
 	op := w.Opcode()
-	return op == riscvLoad || op == riscvLoadFloat || w.IsStore() || op == riscvJALR || w.IsADDI()
+	return op == riscvLoad || op == riscvLoadFloat || w.IsStore() || op == riscvJALR || w.isADDI()
 }
 
-// IsADDI reports whether the word is an addi.
-func (w RISCVWord) IsADDI() bool { return w.Opcode() == riscvImmediate && w.Funct3() == 0 }
+// isADDI reports whether the word is an addi.
+func (w RISCVWord) isADDI() bool { return w.Opcode() == riscvImmediate && w.Funct3() == 0 }
 
-// Adds reports whether the word is an addi, an add or a sub.
-func (w RISCVWord) Adds() bool { return w.IsADDI() || w&0xbe00_707f == riscvRegister }
-
-// IsCompressedMove reports whether the word adds rs2 to zero, which is what c.mv stands for.
-func (w RISCVWord) IsCompressedMove() bool { return w&0xfe0f_f07f == riscvRegister }
-
-// IsJump reports whether the word is a jal or a jalr.
-func (w RISCVWord) IsJump() bool { return w.Opcode() == riscvJAL || w.Opcode() == riscvJALR }
-
-// IsJALR reports whether the word jumps through a register.
-func (w RISCVWord) IsJALR() bool { return w.Opcode() == riscvJALR }
-
-// IsDirect reports whether the word is a jal or a branch.
-func (w RISCVWord) IsDirect() bool { return w.Opcode() == riscvJAL || w.Opcode() == riscvBranch }
-
-// IsLW reports whether the word is an lw.
-func (w RISCVWord) IsLW() bool { return w.Opcode() == riscvLoad && w.Funct3() == 2 }
-
-// IsLD reports whether the word is an ld.
-func (w RISCVWord) IsLD() bool { return w.Opcode() == riscvLoad && w.Funct3() == 3 }
-
-// ComputesWithRS1 reports whether the word is an operation on integers.
-func (w RISCVWord) ComputesWithRS1() bool {
-	return w.Opcode() == riscvImmediate || w.Opcode() == riscvImmediateW || w.ComputesWithRS2()
+// computesWithRS1 reports whether the word is an operation on integers.
+func (w RISCVWord) computesWithRS1() bool {
+	return w.Opcode() == riscvImmediate || w.Opcode() == riscvImmediateW || w.computesWithRS2()
 }
 
-// ComputesWithRS2 reports whether the word is an operation on two general registers.
-func (w RISCVWord) ComputesWithRS2() bool {
+// computesWithRS2 reports whether the word is an operation on two general registers.
+func (w RISCVWord) computesWithRS2() bool {
 	return w.Opcode() == riscvRegister || w.Opcode() == riscvRegisterW
 }
 
 // ComputesBeyondBase reports whether the word is an operation on integers that RV64IM lacks.
-func (w RISCVWord) ComputesBeyondBase() bool { return w.ComputesWithRS1() && !w.isTrusted() }
-
-// SetsGeneral reports whether the word is a load, a jump or an operation on integers, whose rd is a general register.
-func (w RISCVWord) SetsGeneral() bool {
-	return w.ComputesWithRS1() || w.IsJump() || w.IsAUIPC() || w.Opcode() == riscvLUI || w.Opcode() == riscvLoad
-}
+func (w RISCVWord) ComputesBeyondBase() bool { return w.computesWithRS1() && !w.isTrusted() }
 
 // KeepsReservation reports whether the word may run between an lr and an sc that is to succeed in the end.
 // That takes one of the base set that neither touches memory, nor jumps back or through a register.
@@ -156,7 +130,7 @@ func (w RISCVWord) KeepsReservation() bool {
 	case riscvJAL:
 		return w.Immediate() > 0
 	}
-	return w.ComputesWithRS1() && w.isTrusted() && !(w.ComputesWithRS2() && w.Field(25, 7) == multiplies)
+	return w.computesWithRS1() && w.isTrusted() && !(w.computesWithRS2() && w.Field(25, 7) == multiplies)
 }
 
 // SuitsRetry reports whether the word may run between a failed sc and the lr that tries again.

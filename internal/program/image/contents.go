@@ -151,9 +151,6 @@ func (m *Module) Contents(at Address, size int, fixups []Fixup) (contents Mutabi
 			}
 			problem = cmp.Or(problem, f.Problem)
 		}
-		if s.CheckLoad != nil {
-			problem = cmp.Or(problem, s.CheckLoad(uint64(part.Start-s.Start)))
-		}
 		if mapped += part.Size; s.Variable && sealed < part.Size {
 			contents = Variable
 		}

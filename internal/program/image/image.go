@@ -60,7 +60,8 @@ type Module struct {
 	Align uint64
 	Fixed bool // it lies at Start in every layout
 
-	Segments []Segment // in order. What lies between them is not the program's
+	Segments  []Segment // in order. What lies between them is not the program's
+	Stretches []Stretch // in order, or nil if a linker changes no distance within it
 	// Missing, if not empty, says that the module is a symbol whose contents were not given, and follows its name to say why.
 	Missing string
 }
@@ -73,8 +74,6 @@ type Segment struct {
 
 	Executable bool
 	Variable   bool // the program may have changed it, so nothing is known of what a load gives
-	// CheckLoad, if set, says why a load at an offset may find other bytes than these.
-	CheckLoad func(offset uint64) error
 }
 
 // Program is the files of an image, which are read where they are touched.

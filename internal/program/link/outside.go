@@ -14,7 +14,6 @@ import (
 type outside struct {
 	image.Module
 	symbol *objfile.Symbol
-	weak   bool // nothing defines it, and then its address may be 0
 }
 
 // outsideKey tells apart what has no contents in the files: an IFUNC by its place, and anything else by its name.
@@ -87,7 +86,7 @@ func (p *program) outsideIn(r room) *outside {
 		if m.Input != image.InputPrefix+keyOf(s).name || p.inputs[m.Input] != nil { // another module may have that name
 			m.Input += fmt.Sprintf(".%x", start)
 		}
-		p.outside[start] = &outside{m, s, p.mayBeNull(s)}
+		p.outside[start] = &outside{m, s}
 	}
 	return p.outside[start]
 }
@@ -109,11 +108,11 @@ func whyMissing(s *objfile.Symbol) string {
 	return ""
 }
 
-// mayBeNull reports whether every reference to an undefined symbol is weak.
+// mayBeNull reports whether every reference to that version of an undefined symbol is weak.
 func (p *program) mayBeNull(s *objfile.Symbol) bool {
-	return s.Kind == objfile.Undefined && !slices.ContainsFunc(p.files, func(f *File) bool {
+	return s.Kind == objfile.Undefined && s.Weak && !slices.ContainsFunc(p.files, func(f *File) bool {
 		return slices.ContainsFunc(f.spelled[s.Name], func(other *objfile.Symbol) bool {
-			return other.Kind == objfile.Undefined && !other.Weak && p.isIncluded[other.Object]
+			return other.Kind == objfile.Undefined && !other.Weak && other.Version == s.Version && p.isIncluded[other.Object] && p.bind(other) == other
 		})
 	})
 }

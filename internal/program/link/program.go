@@ -74,8 +74,11 @@ type part struct {
 // No real section is this large, and the prover counts a module's bytes in 32 bits.
 const maxModuleSize = 1 << 31
 
-// A library starts at a multiple of this, so that it lies alike behind objects of different sizes, and is translated once.
-const librarySpacing = 64 << 10
+// A library starts at a multiple of one of these, so that it lies alike behind objects of different sizes, and is translated once.
+const (
+	linkedSpacing  = 64 << 10
+	archiveSpacing = pageSize // a short branch may lead into one
+)
 
 var errTooWide = errors.New("its sections span more than 2 GiB, or do not fit the address space at that base")
 
@@ -119,8 +122,12 @@ func (p *program) layOut() {
 	}
 	below := p.addAnchor(lowest)
 	for i, o := range p.included {
-		if isLibrary := o.Linked || o.Member != ""; isLibrary && i > 0 && p.fileOf[o] != p.fileOf[p.included[i-1]] {
-			p.next += -p.next % librarySpacing
+		switch {
+		case i == 0 || p.fileOf[o] == p.fileOf[p.included[i-1]]:
+		case o.Linked:
+			p.next += -p.next % linkedSpacing
+		case o.Member != "":
+			p.next += -p.next % archiveSpacing
 		}
 		p.addMovable(o)
 	}
@@ -239,13 +246,14 @@ func (p *program) addSection(s *objfile.Section, start uint64) *image.Module {
 	}
 	m := p.newModule(name, s.Name, start, s.Size, p.alignmentOf(s))
 	p.addSegment(m, s, m.Start)
+	m.Cut(s.Shrinks())
 	return m
 }
 
 func (p *program) addSegment(m *image.Module, s *objfile.Section, start image.Address) {
 	p.placed[s] = &part{start: start, size: max(s.Size, 1), module: m, section: s, object: s.Object}
 	if last := len(m.Segments) - 1; s.Size > 0 && (last < 0 || m.Segments[last].Start+image.Address(m.Segments[last].Size) <= start) {
-		m.Segments = append(m.Segments, image.Segment{Start: start, Size: s.Size, Bytes: s.Held(), Executable: s.Executable, Variable: s.Writable, CheckLoad: s.CheckLoad})
+		m.Segments = append(m.Segments, image.Segment{Start: start, Size: s.Size, Bytes: s.Held(), Executable: s.Executable, Variable: s.Writable})
 		p.parts = append(p.parts, p.placed[s])
 	}
 }

@@ -90,7 +90,7 @@ func TestALibraryLiesAlikeBehindEachCallerAndApartFromIt(t *testing.T) {
 			}
 			return at
 		}
-		if small, other := place("call one; call two", 1), place("call two; call one", 20_000); small != other {
+		if small, other := place("call one; call two", 1), place("call two; call one", 2000); small != other {
 			t.Errorf("%s: it lies at %#x behind one caller, and at %#x behind another", kind, small, other)
 		}
 		for _, size := range []int{52 << 10, 64 << 10, 1<<20 + 1} {
@@ -155,6 +155,12 @@ func TestASymbolIsNotTakenForOneThatSharesItsRoom(t *testing.T) {
 	im := imageOf(t, open(t, build(t, "-c -m64", "fn f; jmp t")), open(t, user), open(t, old), open(t, later))
 	if problem := pointerAt(t, im, "pointer").Problem; problem == nil || !strings.Contains(problem.Error(), "may be null") {
 		t.Errorf("of a weak symbol that only an old version defines, got %v", problem)
+	}
+
+	needs := build(t, "-m64 -shared -Wl,--no-as-needed "+old, ".symver wanted, maybe@OLD; .globl g; fn g; jmp wanted@PLT")
+	im = imageOf(t, open(t, build(t, "-c -m64", "fn f; jmp t")), open(t, needs), open(t, old), open(t, later))
+	if problem := pointerAt(t, im, "pointer").Problem; problem == nil || !strings.Contains(problem.Error(), "may be null") {
+		t.Errorf("of a weak symbol of which a library needs another version, got %v", problem)
 	}
 
 	const aliases = ".globl one, two; .type one, @gnu_indirect_function; .type two, @gnu_indirect_function; one: two: ret"

@@ -112,7 +112,12 @@ func (v *view) fixup(r *objfile.Relocation, from *objfile.Object, at image.Addre
 	if s := r.Symbol; s.Raw == "" && s.Value == 0 && !r.ViaGOT && v.placed[s.Section] != nil { // only the addend says which atom is meant
 		f.To.Module = v.placeOf(s.Section, uint64(r.Addend+v.bias(r))).Module
 	}
-	if f.To.Address += image.Address(r.Addend); f.Problem == nil && !f.Store(make([]byte, widestField), in, nil) {
+	symbol := f.To
+	switch f.To.Address += image.Address(r.Addend); {
+	case f.Problem != nil:
+	case f.To.Stretch() != symbol.Stretch():
+		f.Problem = errors.New("it " + image.CountsOnDistance)
+	case !f.Store(make([]byte, widestField), in, nil):
 		f.Problem = fmt.Errorf("its field cannot reach or encode %s in the layout that stubcheck starts from", quoted(r.Symbol.Name))
 	}
 	return f
@@ -169,7 +174,7 @@ func (v *view) value(r *objfile.Relocation, from *objfile.Object) (image.Ref, er
 		return ref, fmt.Errorf("the section %s is not loaded; declare it with the flag \"a\"", quoted(s.Section.Name))
 	case r.ViaGOT || ref == (image.Ref{}) && s.Kind != objfile.Absolute && !v.isStated(r.Symbol):
 		return ref, fmt.Errorf("%s is thread-local or in no section, and is reached in a way that is not understood", quoted(s.Name))
-	case ref.Module != nil && ref.Module.Missing != "" && ref != v.target && v.outsideAt(v.partAt(ref.Address), ref.Address).weak:
+	case ref.Module != nil && ref != v.target && v.mayBeNull(s):
 		return ref, fmt.Errorf("%s is weak, so it may be null; give the file that has it with --link", quoted(s.Name))
 	}
 	return ref, nil

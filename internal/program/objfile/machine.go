@@ -13,10 +13,11 @@ import (
 
 // machine is an instruction set as the three formats know it.
 type machine struct {
-	isa   cpu.ISA
-	elf   elfMachine
-	coff  coffMachine
-	macho machoMachine
+	relaxes bool // its linkers may shorten an object's code
+	isa     cpu.ISA
+	elf     elfMachine
+	coff    coffMachine
+	macho   machoMachine
 }
 
 var machines perisa.Table[*machine]

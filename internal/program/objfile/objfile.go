@@ -81,7 +81,7 @@ type Section struct {
 
 	data []byte // shorter than Size if the file does not hold it all
 
-	relaxable *relaxable // set with the relocations, if they allow that
+	shrinks []relocation.Shrink // set with the relocations
 
 	// These say where a linker may cut the section.
 	entrySize    uint64 // of the constants that it merges, or of their characters
@@ -159,6 +159,15 @@ func (s *Section) Bytes(start, end uint64) ([]byte, error) {
 
 // Held returns as much of the section as the file holds. It must not be changed.
 func (s *Section) Held() []byte { return window(s.data, 0, s.Size) }
+
+// Shrinks returns, in order, where a linker may shorten the section's code.
+func (s *Section) Shrinks() []relocation.Shrink {
+	if o := s.Object; o.Linked || !s.Executable || !machines.For(o.ISA).relaxes {
+		return nil
+	}
+	_, _ = s.Relocations() // a proof that comes there gets the error
+	return s.shrinks
+}
 
 // AtomAt returns the bytes round an offset that a linker keeps together: one merged constant, one of Mach-O's subsections, or else all.
 func (s *Section) AtomAt(offset uint64) (start, end uint64) {

@@ -20,7 +20,7 @@ const (
 func init() {
 	// The GOT has plain R_RISCV_64, so no type is for imported data alone.
 	loader := elfLoaderTypes[elf.R_RISCV]{elf.R_RISCV_RELATIVE, elf.R_RISCV_JUMP_SLOT, elf.R_RISCV_JUMP_SLOT, riscvIRelative, elf.R_RISCV_TLS_TPREL64, elf.R_RISCV_COPY}
-	machines.Add(cpu.RISCV64, &machine{isa: cpu.RISCV64, elf: elfMachine{
+	machines.Add(cpu.RISCV64, &machine{isa: cpu.RISCV64, relaxes: true, elf: elfMachine{
 		number: elf.EM_RISCV, class: elf.ELFCLASS64, threadLocalsFollow: true, checkABI: checkRISCVABI, join: joinRISCV,
 		elfTypes: newELFTypes(cpu.RISCV64, loader, nil, nil, map[elf.R_RISCV]relocation.Field{
 			elf.R_RISCV_64:           relocation.Absolute64,
@@ -112,7 +112,10 @@ func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []
 		}
 		all = append(all, r)
 	}
-	return refuseFixedDistances(section, entries, all)
+	if section.Executable {
+		section.shrinks = shrinksOf(section, entries)
+	}
+	return all
 }
 
 // isForLowAddresses reports whether an object's code loads addresses with lui. It is then of the code model medlow,

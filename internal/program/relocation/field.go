@@ -49,6 +49,9 @@ const (
 	upperRounding        = 1 << (lowerBits - 1)
 )
 
+// Origin returns where a Relative value counts from, as a distance from the field.
+func (f Field) Origin() int64 { return f.origin }
+
 // IsHalf reports whether the field holds one half of a value that two instructions add up.
 func (f Field) IsHalf() bool { return f.half != 0 }
 

@@ -28,6 +28,7 @@ func TestDecodeAndFormat(t *testing.T) {
 		{cpu.I386, "8ed8", 2, Untrusted, ""},
 		{cpu.I386, "8dc0", 1, Undefined, ""},
 		{cpu.I386, "b801", 2, Undefined, ""},
+		{cpu.AMD64, "64488b042500000000", 9, Trusted, "mov rax, qword fs:[0x0]"},
 		{cpu.AMD64, "c5f877c3", 3, Trusted, "vzeroupper"},
 		{cpu.AMD64, "c5fc7790", 3, Untrusted, "vzeroall"},
 		{cpu.AMD64, "f30f1efac3", 4, Trusted, "endbr64"},

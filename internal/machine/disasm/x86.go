@@ -144,6 +144,7 @@ func (mode x86) format(code []byte, address uint64, name Namer) string {
 		return formatBytes(code)
 	}
 	text := strings.ReplaceAll(x86asm.IntelSyntax(raw, 0, nil), " ptr ", " ")
+	text = strings.Replace(text, "[]", "[0x0]", 1) // x86asm leaves out a displacement of 0, even if it is the whole address
 	next := address + uint64(raw.Len)
 	for _, arg := range raw.Args {
 		switch arg := arg.(type) {

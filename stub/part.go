@@ -3,17 +3,20 @@ package stub
 import (
 	"fmt"
 	"slices"
+	"sync"
+
+	"github.com/stubcheck/stubcheck/callconv"
+	"github.com/stubcheck/stubcheck/cpu"
 )
 
 // part is a field of a stub file that only some kinds of wrapper have.
 type part struct {
-	key    string
-	decode func(*Stub) decoder
-	write  func(*Stub, *record)
-
-	// Only a part that is a JSON object has these.
-	isSet    func(*Stub) bool
+	key      string
+	decode   func(*Stub) decoder
+	write    func(*Stub, *record)
 	validate func(*Stub) error
+
+	isSet func(*Stub) bool // nil unless it is a JSON object
 }
 
 var (
@@ -21,6 +24,12 @@ var (
 		key:    "patch_offset",
 		decode: func(s *Stub) decoder { return integer(&s.PatchOffset) },
 		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
+		validate: func(s *Stub) error {
+			if !slices.Contains(probedISAs(), s.Target.ISA) {
+				return fmt.Errorf("there are no probe wrappers for %v", s.Target.ISA)
+			}
+			return nil
+		},
 	}
 	jniPart = &part{
 		key:    "jni",
@@ -58,10 +67,7 @@ func (s *Stub) validateParts(own []*part) error {
 		}
 	}
 	for _, p := range own {
-		if p.isSet == nil {
-			continue
-		}
-		if !p.isSet(s) {
+		if p.isSet != nil && !p.isSet(s) {
 			return fmt.Errorf(`kind %s needs the %q object that "stubcheck jvm --save" writes`, s.Kind, p.key)
 		}
 		if err := p.validate(s); err != nil {
@@ -99,3 +105,11 @@ func (s *Stub) decodeJNI(m member) error {
 	s.JNI.Version, s.Signature.Native, s.Signature.Synchronized = JNIVersion, s.Kind == JNI, s.JNI.Synchronized
 	return nil
 }
+
+// probedISAs returns the instruction sets that have probe wrappers.
+var probedISAs = sync.OnceValue(func() (all []cpu.ISA) {
+	for _, t := range callconv.Targets() {
+		all = append(all, t.ISA)
+	}
+	return all
+})

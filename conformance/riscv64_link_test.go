@@ -135,21 +135,46 @@ func TestWhatRelaxingBreaksIsRefused(t *testing.T) {
 	}
 }
 
-// An object's padding is longer than any linker leaves it. So code that counts on an alignment must not fail for what it does as it stands.
-func TestWhatOnlyPaddingBreaksDoesNotFail(t *testing.T) {
+// An object's padding is longer than any linker leaves it. So a verdict must be that of the linked program, or else unsupported.
+func TestAnObjectIsJudgedAsItWouldBeLinked(t *testing.T) {
+	const (
+		adds   = "add a0, a0, t1; tail target; "
+		framed = ".cfi_startproc; addi sp, sp, -16; %s; sd ra, 8(sp); .cfi_offset ra, -8; call 1f; ld ra, 8(sp); addi sp, sp, 16; tail target; .cfi_endproc; " +
+			"1: .cfi_startproc; ret; .cfi_endproc"
+		table = "; .section .sdata; .skip 64; .section .srodata, \"a\"; .balign 8; v: .word 1, 0"
+	)
 	c, v := toolchain{t, cpu.RISCV64, t.TempDir()}, openVerifier(t)
-	for _, code := range []string{
-		"lla t1, 1f; jr 16(t1); .balign 16; 1: unimp; unimp; .balign 16; tail target",
-		"lla t1, 1f; andi t1, t1, 15; add a0, a0, t1; tail target; .balign 16; 1: nop",
+	for _, test := range []struct {
+		code           string
+		object, linked verify.Status
+	}{
+		{"lla t1, 1f; jr 16(t1); .balign 16; 1: unimp; unimp; .balign 16; tail target", verify.Pass, verify.Pass},
+		{"lla t1, 1f; jr 16(t1); .balign 16; 1: tail bridge; .balign 16; tail target", verify.Unsupported, verify.Pass},
+		{"lla t1, 1f; andi t1, t1, 15; " + adds + ".balign 16; 1: nop", verify.Pass, verify.Pass},
+		{"lla t1, 1f; andi t1, t1, 1; xori t1, t1, 1; " + adds + ".byte 1; .balign 16; 1: nop", verify.Fail, verify.Fail},
+		{"call target; ret; .balign 16", verify.Fail, verify.Fail},
+		{"lla t0, 1f; lla t1, 2f; sub t1, t1, t0; seqz t1, t1; " + adds + ".balign 16; 1: tail target; .balign 16; 2: ret", verify.Pass, verify.Pass},
+		{"nop; lla t0, 1f; lw t1, (t0); " + adds + "1: .balign 4; .word 0", verify.Unsupported, verify.Fail},
+		{"lla t0, 1f; lw t1, (t0); " + adds + ".balign 4; 1: .word 0", verify.Pass, verify.Pass},
+		{"lw t1, v+4; " + adds + table, verify.Pass, verify.Pass},
+		{"li t2, 4; 1: auipc t0, %pcrel_hi(v); add t0, t0, t2; lw t1, %pcrel_lo(1b)(t0); " + adds + table, verify.Unsupported, ""},
+		{"lui t0, %hi(v); addi t0, t0, 4; lw t1, %lo(v)(t0); " + adds + table, verify.Unsupported, ""},
+		{"lui t0, %hi(v); addi t1, t0, %lo(v); sub t1, t1, t0; srai t1, t1, 12; addi t1, t1, 1; sltiu t1, t1, 2; xori t1, t1, 1; " + adds + table, verify.Unsupported, ""},
+		{"lla t0, 1f; lw t1, 8(t0); " + adds + ".section .rodata; 1: tail target; .word 0, 1, 1", verify.Unsupported, verify.Fail},
+		{fmt.Sprintf(framed, ".cfi_def_cfa_offset 16"), verify.Pass, verify.Pass},
+		{fmt.Sprintf(framed, ".cfi_def_cfa_offset 32"), verify.Fail, verify.Fail},
+		{fmt.Sprintf(framed, ".cfi_def_cfa_offset 16; .cfi_escape 0x40+12"), verify.Unsupported, ""},
 	} {
-		c.write("code.s", ".globl bridge, target; .hidden target; .type bridge, @function; bridge: "+code+`; .section .text.rest, "ax"; target: ret`)
+		c.write("code.s", ".globl bridge, target; .hidden target; .balign 4; .type bridge, @function; bridge: "+test.code+`; .section .text.rest, "ax"; .balign 4; target: ret`)
 		c.run("GCC -c code.s")
 		c.run("riscv64-linux-gnu-ld -e bridge code.o -o out")
-		if _, result := c.judge(v, "lp64d", "long f(long)", "bridge", "out"); !result.Proved {
-			t.Errorf("%s, once linked: %s", code, outcome(result, nil))
-		}
-		if _, result := c.judge(v, "lp64d", "long f(long)", "bridge", "code.o"); result.Status != verify.Unsupported || !strings.Contains(result.Reason, "may shorten") {
-			t.Errorf("%s: %s", code, outcome(result, nil))
+		for file, want := range map[string]verify.Status{"code.o": test.object, "out": test.linked} {
+			if want == "" {
+				continue
+			}
+			if _, result := c.judge(v, "lp64d", "long f(long)", "bridge", file); result.Status != want || want == verify.Unsupported && !strings.Contains(result.Reason, "linker may") {
+				t.Errorf("%s, as %s: %s", test.code, file, outcome(result, nil))
+			}
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (c toolchain) linkWithLibc(inputs, name string) {
 	if len(loaders) == 0 {
 		c.Fatal("there is no loader in ", system)
 	}
-	c.run(fmt.Sprintf("GCC -O1 -w -fasynchronous-unwind-tables -fno-pie -no-pie -nostdlib -idirafter %s/usr/include -idirafter %[1]s/usr/include/%s %s/crt1.o %s %s/libc.so.6 %[3]s/libc_nonshared.a %[5]s/libgcc_s.so.1 %[7]s "+
+	c.run(fmt.Sprintf("GCC -O1 -w -fasynchronous-unwind-tables -fno-pie -no-pie -nostdlib --sysroot=%s/ -idirafter %[1]s/usr/include/%s %s/crt1.o %s %s/libc.so.6 %[3]s/libc_nonshared.a %[5]s/libgcc_s.so.1 %[7]s "+
 		"-o %[6]s -Wl,-z,now,--disable-new-dtags,--dynamic-linker=%[7]s,-rpath=%[5]s", l.root, l.triplet, usr, inputs, system, name, loaders[0]))
 }
 

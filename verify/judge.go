@@ -8,7 +8,6 @@ import (
 	"github.com/stubcheck/stubcheck/internal/contract"
 	"github.com/stubcheck/stubcheck/internal/engine/prove"
 	"github.com/stubcheck/stubcheck/internal/engine/replay"
-	"github.com/stubcheck/stubcheck/internal/program/image"
 	"github.com/stubcheck/stubcheck/signature"
 )
 
@@ -46,9 +45,8 @@ type judgement struct {
 	predicts bool // whether any frame may run after a proof
 	failures []failure
 	// reason says why the stub cannot pass even if nothing fails, and unjudged is the frame that showed it, if one did.
-	reason     string
-	unjudged   *signature.Pin
-	beyondRuns bool // whether that reason also keeps any frame from telling
+	reason   string
+	unjudged *signature.Pin
 
 	frames, work, endless int
 	handedOver            bool // whether any frame reached the probe or the native call
@@ -93,11 +91,11 @@ var stages = []stage{
 
 // judge proves the stub or finds frames in which it fails.
 func (s *session) judge(pins []signature.Pin, observers []Observer) (*judgement, error) {
-	j := &judgement{session: s, reason: s.contract.Lacks, beyondRuns: s.contract.Lacks != "", pins: pins, observers: observers, isExtended: len(s.options.Checks)+len(s.routines)+len(observers) > 0}
+	j := &judgement{session: s, reason: s.contract.Lacks, pins: pins, observers: observers, isExtended: len(s.options.Checks)+len(s.routines)+len(observers) > 0}
 	j.predicts = s.witnessed || s.options.Frames > 0 || j.isExtended || slices.ContainsFunc(pins, func(pin signature.Pin) bool { return !pin.IsZero() })
 	notifyLoaded(observers, s.stub, s.contract)
 	for _, stage := range stages {
-		if j.beyondRuns || !stage.when(j) {
+		if s.contract.Lacks != "" || !stage.when(j) {
 			continue
 		}
 		if err := stage.run(j); err != nil {
@@ -136,9 +134,7 @@ func (j *judgement) proveUnmerged() error {
 }
 
 func (j *judgement) proveAgain(options prove.Options) error {
-	if err := j.prove(options); j.beyondRuns {
-		return err
-	} else if err != nil || j.hasDoubts() {
+	if err := j.prove(options); err != nil || j.hasDoubts() {
 		return errors.Join(err, j.runCounterexamples())
 	}
 	return j.witness()
@@ -157,9 +153,6 @@ func (j *judgement) prove(options prove.Options) error {
 	}
 	j.proof = j.prover.Prove(j.contract, j.start(j.frame(0)), j.runner.Decoder(j.contract.ISA), options)
 	j.runner.Expect(j.contract, j.proof.Touched)
-	if i := slices.IndexFunc(j.proof.Doubts, func(d prove.Doubt) bool { return d.BeyondRuns }); i >= 0 {
-		j.reason, j.beyondRuns = j.reasonAt(j.proof.Doubts[i].PC, j.proof.Doubts[i].Reason), true
-	}
 	return nil
 }
 
@@ -203,8 +196,9 @@ func (j *judgement) explainDoubt() error {
 	switch d := &j.proof.Doubts[0]; {
 	case d.Reason != "":
 		j.reason = j.reasonAt(d.PC, d.Reason)
-	case j.proof.Relaxable:
-		j.reason = j.reasonAt(d.PC, image.CountsOnDistance)
+	case d.MayNeedRelaxing:
+		j.reason = j.reasonAt(d.PC, "counts on a distance or an alignment in code that the linker may shorten; "+
+			"assemble that with `.option norelax` or -mno-relax, or give the linked file")
 	case len(j.options.Skip) > 0:
 		j.reason = j.reasonAt(d.PC, "may break a check that is skipped, and what follows cannot be judged")
 	default:

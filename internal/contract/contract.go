@@ -203,7 +203,7 @@ type Engine interface {
 	Stricter(name string) bool
 	// StartOf returns the address of a module that can move: a variable, or the constant that this run gives it.
 	StartOf(m *image.Module) term.Term
-	// Removed returns how many bytes a linker has removed before a stretch: a variable, or 0 in a run.
+	// Removed returns how many bytes a linker has removed before a stretch that moves: a variable, or 0 in a run.
 	Removed(before *image.Stretch) term.Term
 	// Layout returns where the modules lie. It is not known if their addresses are variables.
 	Layout() (l image.Layout, known bool)

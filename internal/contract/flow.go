@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/stubcheck/stubcheck/cpu"
+	"github.com/stubcheck/stubcheck/internal/machine/abi"
 	"github.com/stubcheck/stubcheck/internal/machine/disasm"
 	"github.com/stubcheck/stubcheck/internal/machine/landing"
 	"github.com/stubcheck/stubcheck/internal/machine/lift"
@@ -143,11 +144,26 @@ func (p *Path) callBefore(returnAddress term.Term) (at image.Address, inCode boo
 	return ref.Address, plain && p.Contract.Image.IsCodeRef(ref)
 }
 
+// withoutSignature returns the address in a return address.
+func (w *World) withoutSignature(back term.Term) term.Term {
+	if abi.For(w.Contract.ISA).SignsPointers {
+		return lift.WithoutSignature(w.Arena, back)
+	}
+	return back
+}
+
+// giveUpIfVaries is for a return address from which the stack should be unwound, and that is not plainly in the image's code.
+func (p *Path) giveUpIfVaries(back term.Term, reason string) {
+	if _, plain := p.Resolve(p.Simplify(back)); !plain { // a wrong address that is plain faults anyway
+		p.GiveUp(p.Not(p.Eq(back, p.ReturnAddress)), reason+" that varies, from which the stack cannot be unwound here")
+	}
+}
+
 func (p *Path) stepReturn(inst *disasm.Inst) {
 	sp, link := p.SP(), p.ReturnLocation()
 	var to term.Term
 	if inst.Via == disasm.ViaRegister {
-		to = lift.WithoutSignature(p.Arena, p.Reg(inst.TargetReg)) // one that is not checked here faults
+		to = p.withoutSignature(p.Reg(inst.TargetReg)) // one that is not checked here faults
 	} else {
 		to, sp = p.Load(sp, link.Size), p.AddConst(sp, uint64(link.Size))
 	}
@@ -157,6 +173,8 @@ func (p *Path) stepReturn(inst *disasm.Inst) {
 			p.requireUnwinds(at, true, sp, 0, p.calls[c].step)
 			p.noteUnwoundFrom(c, sp)
 		}
+	} else if p.Contract.Flow.Unwinds && p.flow.call > callersCall && to != p.Destination {
+		p.giveUpIfVaries(to, "returns to an address")
 	}
 	p.popCall(to, nil)
 }
@@ -193,8 +211,8 @@ func (p *Path) arriveInFlow(g *Gate) (next term.Term) {
 	if rules.Unwinds && !g.NeverThrows {
 		if at, inCode := p.callBefore(back); inCode {
 			p.requireUnwinds(at, true, sp, p.calleeDestroys, p.Steps-1)
-		} else if _, plain := p.Resolve(p.Simplify(back)); !plain { // a wrong address that is plain faults anyway
-			p.GiveUp(p.Not(p.Eq(back, p.ReturnAddress)), "leaves its callee a return address that varies, from which the stack cannot be unwound here")
+		} else {
+			p.giveUpIfVaries(back, "leaves its callee a return address")
 		}
 	}
 	if next != term.None {

@@ -1,8 +1,6 @@
 package contract
 
 import (
-	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/program/unwinder"
 )
@@ -35,10 +33,7 @@ func (p *Path) leadsToCaller(fp term.Term, records int) term.Term {
 		if _, inStack := p.depthOf(at); !inStack {
 			return term.False
 		}
-		back := p.Read(at.Region.At(at.Offset+int64(word)), word)
-		if isa.Link() != cpu.NoReg {
-			back = lift.WithoutSignature(p.Arena, back)
-		}
+		back := p.withoutSignature(p.Read(at.Region.At(at.Offset+int64(word)), word))
 		_, inCode := p.callBefore(back)
 		isRecord := p.And(p.Or(term.Bool(inCode), p.Eq(back, p.ReturnAddress)), p.Not(p.isExposed(at, 2*word)))
 		if isRecord == term.False {

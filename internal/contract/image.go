@@ -19,17 +19,18 @@ import (
 // regionOf returns the region of a byte of a module. In the stub's own module, the region's offsets are those of the stub's listing.
 func (w *World) regionOf(ref image.Ref) *Region {
 	m, stretch := ref.Module, ref.Stretch()
-	start := term.None
-	for _, r := range w.modules {
-		if r.Module == m && r.stretch == stretch {
-			return r
-		} else if r.Module == m {
-			start = r.moduleStart
-		}
+	if stretch != nil && w.stretches[stretch] != nil {
+		return w.stretches[stretch]
 	}
-	if m.Fixed {
+	var start term.Term
+	switch i := slices.IndexFunc(w.modules, func(r *Region) bool { return r.Module == m }); {
+	case i >= 0 && stretch == nil:
+		return w.modules[i]
+	case i >= 0:
+		start = w.modules[i].moduleStart
+	case m.Fixed:
 		start = w.Word(uint64(m.Start))
-	} else if start == term.None {
+	default:
 		start = w.engine.StartOf(m)
 	}
 	r := Region{Name: m.Name, Rights: Readable, Executable: true, Module: m, stretch: stretch, moduleStart: start, origin: m.Start}
@@ -40,11 +41,20 @@ func (w *World) regionOf(ref image.Ref) *Region {
 	r.Base, r.End = w.AddConst(start, uint64(-r.Start)), r.Start+int64(m.Size)
 	// A proof does not know how far apart two stretches lie. A run has the code as it stands, and reaches all of it through any.
 	if stretch != nil && !w.IsConcrete() {
-		r.Base, r.Start, r.End = w.Sub(r.Base, w.engine.Removed(stretch)), int64(stretch.Start-r.origin), int64(stretch.End-r.origin)
+		r.Start, r.End = int64(stretch.Start-r.origin), int64(stretch.End-r.origin)
+		if stretch.Moves() {
+			r.Base = w.Sub(r.Base, w.engine.Removed(stretch))
+		}
 	}
-	w.modules = append(w.modules, w.Declare(r))
-	return w.modules[len(w.modules)-1]
+	declared := w.Declare(r)
+	if w.modules = append(w.modules, declared); stretch != nil {
+		w.stretches[stretch] = declared
+	}
+	return declared
 }
+
+// IsRelaxable reports whether a linker may shorten some module that has been needed.
+func (w *World) IsRelaxable() bool { return len(w.stretches) > 0 }
 
 // Modules returns the regions of the modules that have been needed so far. One that has stretches may have a region for each.
 func (w *World) Modules() []*Region { return w.modules }
@@ -66,10 +76,15 @@ func (w *World) PlaceOfRef(ref image.Ref) Place {
 // AddressOfRef returns where a byte of the image lies in the call in hand.
 func (w *World) AddressOfRef(ref image.Ref) term.Term { return w.AddressOf(w.PlaceOfRef(ref)) }
 
-// CountFromInstruction returns where a byte of a module lies, as the instruction at an address counts. If a linker may shorten
-// that instruction, it counts from its end, as its return address does.
+// countFrom returns where a byte of a module lies, if it keeps its distance from another.
+func (w *World) countFrom(anchor image.Address, to image.Ref) term.Term {
+	return w.AddConst(w.AddressOfRef(image.Ref{Module: to.Module, Address: anchor}), uint64(to.Address-anchor))
+}
+
+// CountFromInstruction is AddressOfRef as the instruction at an address reckons it. Only the first byte of an instruction that may
+// shrink stays with the code before it. The second moves with the code that follows, as a return address must.
 func (w *World) CountFromInstruction(pc image.Address, to image.Ref) term.Term {
-	return w.AddConst(w.AddressOfRef(image.Ref{Module: to.Module, Address: pc + 1}), uint64(to.Address-pc-1))
+	return w.countFrom(pc+1, to)
 }
 
 // AddressOfOffset is AddressOfRef for an offset in the stub's listing.
@@ -82,7 +97,7 @@ func (w *World) AddressOfOffset(offset int) term.Term {
 func (w *World) find(at uint64) image.Ref {
 	layout, known := w.engine.Layout()
 	ref := w.Contract.Image.Locate(layout, at)
-	if m := ref.Module; m != nil && !known && (!m.Fixed || m.Stretches != nil) {
+	if m := ref.Module; m != nil && !known && (!m.Fixed || ref.Stretch().Moves()) {
 		ref.Module = nil
 	}
 	return ref
@@ -98,7 +113,7 @@ func (w *World) resolve(address term.Term, margin int64) (ref image.Ref, plain b
 	if root == term.None {
 		return w.find(offset), true
 	}
-	for _, r := range w.modules {
+	for _, r := range slices.Backward(w.modules) { // of many stretches, the latest is the likeliest
 		if from := w.Signed(offset - r.rootOffset); r.root == root && r.Start-margin <= from && from < r.End {
 			return r.At(from).RefOf(), true
 		}
@@ -228,7 +243,7 @@ func (w *World) ImageBytes(place Place, size int) term.Term {
 // valueOf returns what goes into a fixup of a module. That it fits is a premise, since a linker would refuse any other layout.
 func (w *World) valueOf(f *image.Fixup, in *image.Module) term.Term {
 	place := w.CountFromInstruction(f.At+image.Address(f.Origin()), image.Ref{Module: in, Address: f.At})
-	value := f.Value(w.Arena, w.AddressOfRef(f.To), w.AddressOfRef(f.Minus), place)
+	value := f.Value(w.Arena, w.countFrom(f.To.Address-image.Address(f.PastAnchor), f.To), w.AddressOfRef(f.Minus), place)
 	if m := f.To.Module; m != nil && w.isOutsideVariable(m) && !f.Bridged && w.IsConcrete() {
 		w.engine.Distrust(usesOutside(m))
 	}
@@ -270,7 +285,7 @@ func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) boo
 		}
 		value, offset := p.valueOf(f, m), int(f.At-p.PC)
 		switch _, constant := p.Value(value); {
-		case constant: // the instruction's bytes have it
+		case p.IsConcrete() || constant && !f.Relaxable: // the instruction's bytes have it
 		case offset < 0 || offset+f.Size > p.Length:
 			p.GiveUp(term.True, "holds only a part of a relocation's field")
 			return false
@@ -280,6 +295,7 @@ func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) boo
 			}
 			into.Fields = append(into.Fields, lift.Field{
 				Offset: offset, Size: f.Size, Mask: f.Mask(), Shift: f.Shift(), Value: value, Bridged: f.Bridged, Sample: relocation.LoadSigned(code[offset:][:f.Size]),
+				Seals: f.Relaxable && f.IsUpperHalf(), Opens: f.Relaxable && !f.IsUpperHalf(), FromThread: f.ThreadOffset && !f.ViaGOT,
 			})
 		}
 	}

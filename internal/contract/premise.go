@@ -64,7 +64,7 @@ func (p *Path) regionPremises(value func(term.Term) uint64, yield func(Premise) 
 			if other.start > end+address.PageSize {
 				break
 			}
-			atRisk := other.start < end && (r.Module == nil || r.Module != other.Module) || r.Executable != other.Executable
+			atRisk := other.start < end || r.Executable != other.Executable
 			if atRisk && !yield(Premise{r.Name + " and " + other.Name + " lie apart", p.apart(r.Region, other.Region)}) {
 				return
 			}
@@ -96,6 +96,9 @@ func (w *World) sortedRegions(value func(term.Term) uint64) []placedRegion {
 
 // apart returns the condition that two regions share no byte, and that data shares no page with code.
 func (p *Path) apart(one, other *Region) term.Term {
+	if one.Module != nil && one.Module == other.Module {
+		return p.keepOrder(one, other)
+	}
 	extent := func(r *Region) (start, size term.Term) {
 		start, end := p.AddressOf(r.At(r.Start)), p.AddressOf(r.At(r.End))
 		if one.Executable && other.Executable && r.Module != nil && r.Module.Missing != "" { // its size is a guess
@@ -114,6 +117,14 @@ func (p *Path) apart(one, other *Region) term.Term {
 		return p.Implies(clash, p.All(p.Eq(one.Base, other.Base), one.Share(p, one, other), p.engine.SameJunk(one, other)))
 	}
 	return p.Not(clash)
+}
+
+// keepOrder is apart for two stretches of one module. They come closer only by what a linker can remove between them.
+func (p *Path) keepOrder(one, other *Region) term.Term {
+	if other.stretch.MostRemoved < one.stretch.MostRemoved || other.stretch.MostRemoved == one.stretch.MostRemoved && other.Start < one.Start {
+		one, other = other, one
+	}
+	return p.Not(p.Slt(p.Word(other.stretch.MostRemoved-one.stretch.MostRemoved), p.Sub(one.Base, other.Base)))
 }
 
 // Abbreviate returns a flag that equals a long condition. The solver learns that only if a proof needs it, and most do not.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stubcheck/stubcheck/cpu"
-	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/program/image"
 	"github.com/stubcheck/stubcheck/internal/program/unwind"
@@ -98,7 +97,7 @@ func (u *unwinding) truth(value *unwinder.Value, got, want term.Term, baseName s
 
 // isCopyOf reports whether a word is the wanted one, perhaps as a signed return address.
 func (u *unwinding) isCopyOf(word, want term.Term) bool {
-	return word == want || u.Contract.ISA.Link() != cpu.NoReg && lift.WithoutSignature(u.Arena, word) == want
+	return word == want || u.withoutSignature(word) == want
 }
 
 // findOnStack returns the address of the first word that matches, of those near the two ends of the stub's stack.

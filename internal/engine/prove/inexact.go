@@ -3,6 +3,7 @@ package prove
 import (
 	"slices"
 
+	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 )
 
@@ -14,7 +15,9 @@ func (pv *Prover) whyInexact(conds []term.Term) string {
 	)
 	found := map[term.Op]bool{}
 	for t := range pv.subterms(conds) {
-		found[pv.Node(t).Op] = true
+		if found[pv.Node(t).Op] = true; lift.IsSealed(pv.Arena, t) {
+			return "depends on the upper half of an address, which a linker may never put in its register; use `.option norelax`"
+		}
 	}
 	switch {
 	case !found[term.OpOpaque]:
@@ -25,10 +28,10 @@ func (pv *Prover) whyInexact(conds []term.Term) string {
 	return "depends on " + undefined + ", or on " + opaque
 }
 
-// dependsOnPadding reports whether some conditions speak of where code lies that follows a linker's padding.
-func (pv *Prover) dependsOnPadding(conds []term.Term) bool {
+// dependsOnLinker reports whether some conditions speak of how many bytes a linker removes.
+func (pv *Prover) dependsOnLinker(conds []term.Term) bool {
 	for t := range pv.subterms(conds) {
-		if pv.Node(t).Op == term.OpVar && pv.variable(t).sighting == inLinker && pv.variable(t).before.FollowsPadding {
+		if pv.Node(t).Op == term.OpVar && pv.variable(t).sighting == inLinker {
 			return true
 		}
 	}

@@ -46,12 +46,22 @@ func (pv *Prover) arms(all []branch, when, word term.Term) []branch {
 func (pv *Prover) choiceIn(root term.Term) (cond, x, y term.Term, ok bool) {
 	if sum := pv.Node(root); sum.Op == term.OpAdd {
 		for _, parts := range [...][2]term.Term{{sum.A, sum.B}, {sum.B, sum.A}} {
-			if cond, x, y, ok = pv.Choice(parts[0]); ok {
+			if cond, x, y, ok = pv.widenedChoice(parts[0]); ok {
 				return cond, pv.Add(x, parts[1]), pv.Add(y, parts[1]), true
 			}
 		}
 	}
-	return pv.Choice(root)
+	return pv.widenedChoice(root)
+}
+
+// widenedChoice is Choice, also for one that is widened by its sign, as an entry of a jump table is.
+func (pv *Prover) widenedChoice(t term.Term) (cond, x, y term.Term, ok bool) {
+	if n := pv.Node(t); n.Op == term.OpConcat {
+		if cond, x, y, ok = pv.Choice(n.B); ok && pv.SignExtend(n.B, pv.Width(t)) == t {
+			return cond, pv.SignExtend(x, pv.Width(t)), pv.SignExtend(y, pv.Width(t)), true
+		}
+	}
+	return pv.Choice(t)
 }
 
 // Locate appends the places at which an address may lie.

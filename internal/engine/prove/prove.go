@@ -47,8 +47,6 @@ type Proof struct {
 	Guessed bool
 	// Merged says that an attempt with Unmerged could come out otherwise.
 	Merged bool
-	// Relaxable says that it is about code that a linker may shorten. A run has that as it stands, and so cannot show every doubt.
-	Relaxable bool
 	// Scripted says that the options' Script is complete. It counts only if the proof holds.
 	Scripted bool
 	// Touched holds all of the image that some path ran or read.
@@ -71,8 +69,8 @@ type Doubt struct {
 	Reason string
 	// OutOfBudget says that a larger budget might settle it.
 	OutOfBudget bool
-	// BeyondRuns says that it depends on padding which every linker cuts. So a run may go wrong where no linked program does.
-	BeyondRuns bool
+	// MayNeedRelaxing says that it may come true only once a linker has shortened the code, which no run does.
+	MayNeedRelaxing bool
 
 	// Settings, on the frame that the contract had chosen, lead to the instruction and break the obligation.
 	Settings    []contract.Setting
@@ -266,9 +264,7 @@ func (pv *Prover) settle() {
 					o.PC, o.Reason = pv.distrust.PC, pv.distrust.Reason
 				}
 			}
-			if o.BeyondRuns = pv.proof.Relaxable && pv.dependsOnPadding(conds); o.BeyondRuns {
-				o.Reason = image.CountsOnDistance
-			}
+			o.MayNeedRelaxing = pv.world.IsRelaxable() && (o.Key.Check == contract.CompletionCheck.ID || pv.dependsOnLinker(conds))
 			if o.HasSettings = true; pv.readsLapsed {
 				o.Settings = append(o.Settings, contract.Setting{Name: contract.SignalInput, Value: 1})
 			}

@@ -48,10 +48,9 @@ type variable struct {
 
 // source is what more there is to say of some variables.
 type source struct {
-	bytes  []byte         // of a long input
-	start  int64          // in memory, the region's first offset
-	module *image.Module  // in the layout
-	before *image.Stretch // in the linker
+	bytes  []byte        // of a long input
+	start  int64         // in memory, the region's first offset
+	module *image.Module // in the layout
 }
 
 // sighting is the CPU on arrival at a gate, at the trap or back at the caller.
@@ -175,12 +174,10 @@ func (pv *Prover) StartOf(m *image.Module) term.Term {
 	return t
 }
 
-// Removed returns a variable whose sample is 0. It is one even where nothing can be removed, so that no address is in two stretches.
+// Removed returns a variable whose sample is 0.
 func (pv *Prover) Removed(before *image.Stretch) term.Term {
-	step := pv.contract.ISA.InstructionAlignment()
-	t := pv.Bounded(pv.world.WordBits(), term.Range{Max: max(before.MostRemoved, uint64(step)), AlignBits: bits.TrailingZeros(uint(step))})
-	*pv.addVariable(t) = variable{sighting: inLinker, source: pv.record.newSource(source{before: before})}
-	pv.proof.Relaxable = true
+	t := pv.Bounded(pv.world.WordBits(), term.Range{Max: before.MostRemoved, AlignBits: bits.TrailingZeros64(before.Step)})
+	pv.addVariable(t).sighting = inLinker
 	return t
 }
 

@@ -37,6 +37,8 @@ type Facts struct {
 
 	// WindowsPrefixes says that Windows' linkers put an underscore before each C name, as Apple's do.
 	WindowsPrefixes bool
+	// SignsPointers says that a return address may have a signature in its upper bits.
+	SignsPointers bool
 	// FloatsInX87 says that floats and doubles are returned, and may be copied, through the x87.
 	FloatsInX87 bool
 	// PCThunks has the register in which each helper leaves its return address.

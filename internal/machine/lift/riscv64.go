@@ -99,7 +99,7 @@ func (x riscvStep) general(number int) term.Term {
 	return x.state.slots[number]
 }
 
-func (x riscvStep) rs1() term.Term { return x.general(x.w.RS1()) }
+func (x riscvStep) rs1() term.Term { return x.opened(x.general(x.w.RS1())) }
 
 func (x riscvStep) rs2() term.Term { return x.general(x.w.RS2()) }
 

@@ -246,7 +246,7 @@ func (p *program) addSection(s *objfile.Section, start uint64) *image.Module {
 	}
 	m := p.newModule(name, s.Name, start, s.Size, p.alignmentOf(s))
 	p.addSegment(m, s, m.Start)
-	m.Cut(s.Shrinks())
+	m.Cut(s.Shrinks, p.main.ISA.InstructionAlignment())
 	return m
 }
 

@@ -86,12 +86,23 @@ func (t *objectTables) readUnwindTable() *unwind.Table {
 	}
 	var table *unwind.Table
 	if frames := named(".eh_frame", ".eh_fram", "__TEXT,__eh_frame"); frames != nil { // a Windows program's names are cut short
-		table = unwind.ReadEHFrame(o.ISA, unwind.EHFrame{Sections: frames, Header: first(".eh_frame_hdr"), Apple: o.Format == MachO, Unindexed: o.LacksFrameIndex})
+		table = unwind.ReadEHFrame(o.ISA, unwind.EHFrame{Sections: frames, Header: first(".eh_frame_hdr"), Apple: o.Format == MachO, Unindexed: o.LacksFrameIndex, GoesStale: t.goesStale})
 	}
 	if entries, info := first("__LD,__compact_unwind"), first("__TEXT,__unwind_info"); o.Format == MachO && len(entries.Bytes)+len(info.Bytes) > 0 {
 		table = unwind.ReadCompactUnwind(o.ISA, unwind.CompactUnwind{Entries: entries, Info: info, Base: o.Base, Memory: t, DWARF: table})
 	}
 	return table
+}
+
+// goesStale is for an unwind.EHFrame.
+func (t *objectTables) goesStale(field, from, to uint64) bool {
+	code := t.sectionAt(from)
+	if code == nil || code.Shrinks == nil {
+		return false
+	}
+	_, relocated := t.Destination(field)
+	first := sort.Search(len(code.Shrinks), func(i int) bool { return t.starts[code]+code.Shrinks[i].Offset >= from })
+	return !relocated && first < len(code.Shrinks) && t.starts[code]+code.Shrinks[first].Offset < to
 }
 
 // contents returns a section with its relocations applied, unless it is code.

@@ -112,12 +112,12 @@ func (v *view) fixup(r *objfile.Relocation, from *objfile.Object, at image.Addre
 	if s := r.Symbol; s.Raw == "" && s.Value == 0 && !r.ViaGOT && v.placed[s.Section] != nil { // only the addend says which atom is meant
 		f.To.Module = v.placeOf(s.Section, uint64(r.Addend+v.bias(r))).Module
 	}
-	symbol := f.To
-	switch f.To.Address += image.Address(r.Addend); {
-	case f.Problem != nil:
-	case f.To.Stretch() != symbol.Stretch():
-		f.Problem = errors.New("it " + image.CountsOnDistance)
-	case !f.Store(make([]byte, widestField), in, nil):
+	if f.To.Stretch() != nil && !r.ViaGOT {
+		if f.PastAnchor = r.Addend; v.bind(r.Symbol).PrecedesPadding && f.To.Address > f.To.Module.Start {
+			f.PastAnchor++
+		}
+	}
+	if f.To.Address += image.Address(r.Addend); f.Problem == nil && !f.Store(make([]byte, widestField), in, nil) {
 		f.Problem = fmt.Errorf("its field cannot reach or encode %s in the layout that stubcheck starts from", quoted(r.Symbol.Name))
 	}
 	return f

@@ -67,6 +67,8 @@ func readELF(data []byte) (*Object, error) {
 	}
 	if r.Linked {
 		r.readThreadLocals()
+	} else if r.machine.relax != nil {
+		r.relax()
 	}
 	return r.Object, nil
 }

@@ -69,6 +69,27 @@ func (r *elfReader) divide(tables []*elf.Section, section *Section) {
 	}
 }
 
+// relax has the machine do to each section of an object what every linker would, and moves the symbols to match.
+func (r *elfReader) relax() {
+	symbols, entries := r.symbols[elf.SHT_SYMTAB], map[*Section][]elfEntry{}
+	for _, table := range r.file.Sections {
+		if s := element(r.sections, uint64(table.Info)); holdsRelocations(table) && s != nil && !s.Unloaded {
+			_ = r.eachEntry(table, address.Span{}, func(e elfEntry) { // a proof that comes there gets any error
+				e.target = element(symbols, e.symbol)
+				entries[s] = append(entries[s], e)
+			})
+		}
+	}
+	for s, own := range entries {
+		r.machine.relax(s, own)
+	}
+	for _, s := range symbols {
+		if s.Section != nil {
+			s.followCuts()
+		}
+	}
+}
+
 // readTables reads the relocations of one section. A linked file's tables serve all its sections, so there it takes those of a part.
 func (r *elfReader) readTables(tables []*elf.Section, section *Section, part address.Span) ([]Relocation, error) {
 	symbols := r.symbols[elf.SHT_SYMTAB]
@@ -80,6 +101,7 @@ func (r *elfReader) readTables(tables []*elf.Section, section *Section, part add
 	for _, table := range tables {
 		err := r.eachEntry(table, places, func(e elfEntry) {
 			if !r.Linked {
+				e.place = section.afterCuts(e.place)
 				own = append(own, e)
 			} else if e.place -= section.Address; !section.ThreadLocal {
 				own = append(own, e)

@@ -13,11 +13,10 @@ import (
 
 // machine is an instruction set as the three formats know it.
 type machine struct {
-	relaxes bool // its linkers may shorten an object's code
-	isa     cpu.ISA
-	elf     elfMachine
-	coff    coffMachine
-	macho   machoMachine
+	isa   cpu.ISA
+	elf   elfMachine
+	coff  coffMachine
+	macho machoMachine
 }
 
 var machines perisa.Table[*machine]
@@ -51,6 +50,8 @@ type elfMachine struct {
 	checkABI func(class elf.Class, flags uint32) error
 	// join, if set, takes the entries of an object's section, and what each means alone. It returns what they mean together.
 	join func(section *Section, entries []elfEntry, alone []Relocation) []Relocation
+	// relax, if set, takes the entries of an object's section before anything is read of it. It may cut the section's padding.
+	relax func(section *Section, entries []elfEntry)
 	// amend, if set, corrects a relocation whose type alone does not say what it means.
 	amend func(r *Relocation, section *Section, hasAddend bool)
 	// signedSlots, if set, is the tag by which a linked file asks the loader to sign its jump slots.

@@ -81,7 +81,9 @@ type Section struct {
 
 	data []byte // shorter than Size if the file does not hold it all
 
-	shrinks []relocation.Shrink // set with the relocations
+	// Shrinks are the places, in order, at which a linker may shorten it.
+	Shrinks  []relocation.Shrink
+	paddings []cutPadding // in order. Its size, its data and all offsets leave out what is cut
 
 	// These say where a linker may cut the section.
 	entrySize    uint64 // of the constants that it merges, or of their characters
@@ -124,6 +126,8 @@ type Symbol struct {
 	Library    string // that an import names, if it does
 	Version    string
 	OldVersion bool // only a reference that names the version binds to it
+	// PrecedesPadding says that it stays with the byte before it, however many nops a linker puts after that.
+	PrecedesPadding bool
 }
 
 // Relocation asks for Symbol+Addend-Minus in a field. A field that is relative counts from its own first byte.
@@ -159,15 +163,6 @@ func (s *Section) Bytes(start, end uint64) ([]byte, error) {
 
 // Held returns as much of the section as the file holds. It must not be changed.
 func (s *Section) Held() []byte { return window(s.data, 0, s.Size) }
-
-// Shrinks returns, in order, where a linker may shorten the section's code.
-func (s *Section) Shrinks() []relocation.Shrink {
-	if o := s.Object; o.Linked || !s.Executable || !machines.For(o.ISA).relaxes {
-		return nil
-	}
-	_, _ = s.Relocations() // a proof that comes there gets the error
-	return s.shrinks
-}
 
 // AtomAt returns the bytes round an offset that a linker keeps together: one merged constant, one of Mach-O's subsections, or else all.
 func (s *Section) AtomAt(offset uint64) (start, end uint64) {

@@ -20,8 +20,8 @@ const (
 func init() {
 	// The GOT has plain R_RISCV_64, so no type is for imported data alone.
 	loader := elfLoaderTypes[elf.R_RISCV]{elf.R_RISCV_RELATIVE, elf.R_RISCV_JUMP_SLOT, elf.R_RISCV_JUMP_SLOT, riscvIRelative, elf.R_RISCV_TLS_TPREL64, elf.R_RISCV_COPY}
-	machines.Add(cpu.RISCV64, &machine{isa: cpu.RISCV64, relaxes: true, elf: elfMachine{
-		number: elf.EM_RISCV, class: elf.ELFCLASS64, threadLocalsFollow: true, checkABI: checkRISCVABI, join: joinRISCV,
+	machines.Add(cpu.RISCV64, &machine{isa: cpu.RISCV64, elf: elfMachine{
+		number: elf.EM_RISCV, class: elf.ELFCLASS64, threadLocalsFollow: true, checkABI: checkRISCVABI, join: joinRISCV, relax: relaxRISCV,
 		elfTypes: newELFTypes(cpu.RISCV64, loader, nil, nil, map[elf.R_RISCV]relocation.Field{
 			elf.R_RISCV_64:           relocation.Absolute64,
 			elf.R_RISCV_32:           relocation.Absolute32,
@@ -75,8 +75,12 @@ var riscvDifferences = map[[2]elf.R_RISCV]relocation.Field{
 	{elf.R_RISCV_ADD64, elf.R_RISCV_SUB64}: relocation.Absolute64,
 }
 
-// joinRISCV gives an object one relocation for each field. The code stays as it is, so the marks that allow relaxation are dropped.
+// joinRISCV gives an object one relocation for each field. The marks that allow relaxation become a part of that.
 func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []Relocation) {
+	for i := range alone {
+		isLower := alone[i].IsHalf() && !alone[i].IsUpperHalf()
+		alone[i].Relaxable = alone[i].IsHalf() && isRelaxable(entries, i) && (isLower || mayBeRemoved(entries[i]))
+	}
 	uppers := riscvUppers(alone)
 	isLow := sync.OnceValue(func() bool { return !section.Executable && isForLowAddresses(section.Object) })
 	for i := 0; i < len(entries); i++ {
@@ -90,6 +94,7 @@ func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []
 		case elf.R_RISCV_CALL, elf.R_RISCV_CALL_PLT: // auipc and jalr
 			all = append(all, r)
 			r.Field, r.Offset = relocation.RISCVLower.LowerOf(r.Field, -4), r.Offset+4
+			r.Relaxable = alone[i].Relaxable
 		case elf.R_RISCV_PCREL_LO12_I, elf.R_RISCV_PCREL_LO12_S:
 			r = uppers.lowerHalf(r, section)
 		case elf.R_RISCV_32:
@@ -112,9 +117,6 @@ func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []
 		}
 		all = append(all, r)
 	}
-	if section.Executable {
-		section.shrinks = shrinksOf(section, entries)
-	}
 	return all
 }
 
@@ -126,7 +128,7 @@ func isForLowAddresses(o *Object) bool {
 			return false
 		}
 		relocations, _ := s.Relocations() // a proof that comes there gets the error
-		return slices.ContainsFunc(relocations, func(r Relocation) bool { return r.Field == relocation.RISCVUpper })
+		return slices.ContainsFunc(relocations, func(r Relocation) bool { return r.IsUpperHalf() && !r.Relative && !r.ThreadOffset })
 	})
 }
 
@@ -153,6 +155,7 @@ func (uppers upperHalves) lowerHalf(lower Relocation, section *Section) Relocati
 		lower.Problem = fmt.Errorf("%%pcrel_lo has the addend %d, on whose meaning linkers differ", lower.Addend)
 	default:
 		lower.Field, lower.Symbol, lower.Addend = lower.LowerOf(upper.Field, int64(upper.Offset-lower.Offset)), upper.Symbol, upper.Addend
+		lower.Relaxable = lower.Relaxable && upper.Relaxable
 	}
 	return lower
 }

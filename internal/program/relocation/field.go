@@ -20,6 +20,8 @@ type Field struct {
 	NeedsGOTRegister bool
 	// FromPage says that the address which is subtracted from the symbol's is first rounded down to 4 KiB.
 	FromPage bool
+	// Relaxable says that it is a half of a pair that a linker may join. The upper one's register then never gets its value.
+	Relaxable bool
 
 	paged  bool // both addresses are rounded down to 4 KiB
 	half   half
@@ -54,6 +56,9 @@ func (f Field) Origin() int64 { return f.origin }
 
 // IsHalf reports whether the field holds one half of a value that two instructions add up.
 func (f Field) IsHalf() bool { return f.half != 0 }
+
+// IsUpperHalf reports whether it holds the one that comes first.
+func (f Field) IsUpperHalf() bool { return f.half == upperHalf }
 
 // rounding is added to the value before the field takes its bits.
 func (f Field) rounding() uint64 {

@@ -51,6 +51,9 @@ func (r *ehReader) runProgram(common *cie, f fde, instructions cursor) ([]placed
 	if _, known := r.columns[common.returnColumn]; !known && (common.returnColumn != r.machine.pcColumn || r.machine.pcColumn == 0) {
 		return []placedRow{{0, *unjudgedRow("its return address in DWARF's register %d, which unwinders do not keep", common.returnColumn)}}, nil
 	}
+	if r.GoesStale != nil && r.GoesStale(f.lengthAt, f.start, f.end) {
+		return []placedRow{{0, *unjudgedRow(staleDistance)}}, nil
+	}
 	p := program{ehReader: r, cie: common, fde: f, rows: make([]placedRow, 0, 8)}
 	p.expression = expressionReader{wordSize: r.isa.WordSize(), column: p.column}
 	p.Link, p.Interrupted, p.Return = cpu.NoReg, common.interrupted, p.column(common.returnColumn)
@@ -101,6 +104,18 @@ func (p *program) emit() error {
 	return nil
 }
 
+const staleDistance = "a distance without a relocation, in code that the linker may shorten"
+
+// advance goes on by the distance that a field holds.
+func (p *program) advance(c *cursor, field, factored uint64) {
+	from, distance := p.start+p.offset, factored*p.codeAlignment
+	if p.GoesStale != nil && p.GoesStale(field, from, from+distance) {
+		p.Row, p.stopped = *unjudgedRow(staleDistance), true
+	} else {
+		p.advanceTo(c, p.offset+distance)
+	}
+}
+
 func (p *program) advanceTo(c *cursor, offset uint64) {
 	if offset < p.offset {
 		c.fail(corrupt("an FDE goes back to an earlier address"))
@@ -118,7 +133,7 @@ func (p *program) step(c *cursor) {
 	saved := func(factored int64) *Expr { return load(theCFA, factored*p.dataAlignment, p.isa.WordSize()) }
 	switch op >> 6 {
 	case 1: // advance_loc
-		p.advanceTo(c, p.offset+op&0x3f*p.codeAlignment)
+		p.advance(c, c.Address-1, op&0x3f)
 		return
 	case 2: // offset
 		p.setColumn(op&0x3f, saved(int64(c.uleb())))
@@ -132,7 +147,8 @@ func (p *program) step(c *cursor) {
 	case 0x01: // set_loc
 		p.advanceTo(c, max(p.pointer(c, p.encoding), p.start)-p.start)
 	case 0x02, 0x03, 0x04: // advance_loc1, 2 and 4
-		p.advanceTo(c, p.offset+c.unsigned(1<<(op-2))*p.codeAlignment)
+		field := c.Address
+		p.advance(c, field, c.unsigned(1<<(op-2)))
 	case 0x05: // offset_extended
 		p.setColumn(c.uleb(), saved(int64(c.uleb())))
 	case 0x06: // restore_extended

@@ -22,6 +22,8 @@ type EHFrame struct {
 	Registered bool
 	// Unindexed says that a file is loaded without the segment through which unwinders find its table.
 	Unindexed bool
+	// GoesStale, if set, reports whether a linker may change the distance between two addresses of code, but not the field that holds it.
+	GoesStale func(field, from, to uint64) bool
 }
 
 // ErrUnplaced is the error for an Unplaced table that needs its own address.
@@ -61,6 +63,7 @@ type cie struct {
 
 type fde struct {
 	at, start, end uint64
+	lengthAt       uint64
 }
 
 // The parts of a pointer's encoding.
@@ -203,6 +206,7 @@ func (r *ehReader) beginFDE(c *cursor) (f fde, common *cie) {
 		return f, nil
 	}
 	f.start = r.pointer(c, common.encoding)
+	f.lengthAt = c.Address
 	length := r.number(c, common.encoding)
 	if f.end = f.start + length; f.end < f.start || int64(length) < 0 {
 		c.fail(corrupt("an FDE has a negative length"))

@@ -83,8 +83,8 @@ func (v *vectorInst) readOpcode(mode x86, code []byte) (rest []byte, ok bool) {
 			return nil, false
 		}
 	case mode == 64 && isExtendedSpill(rest) && len(rest) == len(code):
-		v.VEX, v.extended, v.opcode.table, v.opcode.prefix, v.prefixes.rex = true, true, 1, 3, ^rest[1]>>5
-		rest = rest[4:]
+		v.VEX, v.extended, v.opcode.table, v.prefixes.rex = true, true, 1, ^rest[1]>>5
+		v.opcode.prefix, v.second, rest = rest[2]&3, ^rest[2]>>3&15, rest[4:]
 	default:
 		return nil, false
 	}
@@ -93,9 +93,11 @@ func (v *vectorInst) readOpcode(mode x86, code []byte) (rest []byte, ok bool) {
 }
 
 // isExtendedSpill recognises the one use of EVEX that has a model: an unmasked vmovsd between memory and
-// one of xmm16 to xmm31, with which a stub keeps those around a call.
+// one of xmm16 to xmm31, or a vmovlpd that loads one, with which a stub keeps those around a call.
 func isExtendedSpill(code []byte) bool {
-	return code[0] == 0x62 && code[1]&0x1f == 0x01 && code[2] == 0xff && code[3] == 0x08 && code[4]&^1 == 0x10 && code[5] < 0xc0
+	isMOVSD := code[2] == 0xff && code[3] == 0x08 && code[4]&^1 == 0x10
+	isMOVLPD := code[2]&0x87 == 0x85 && code[3] == 0x00 && code[4] == 0x12 // whose other source is one of those too
+	return code[0] == 0x62 && code[1]&0x1f == 0x01 && (isMOVSD || isMOVLPD) && code[5] < 0xc0
 }
 
 func (v *vectorInst) readVEX(code []byte) (rest []byte) {

@@ -270,6 +270,8 @@ func TestExtendedRegistersCanOnlyBeSpilt(t *testing.T) {
 	for digits, want := range map[string]string{
 		"62e1ff081144241b":       "vmovsd qword [rsp+0xd8], xmm16",
 		"6261ff0810bc2449010000": "vmovsd xmm31, qword [rsp+0x149]",
+		"62618500127c2429":       "vmovlpd xmm31, xmm31, qword [rsp+0x148]",
+		"62e1f50012442401":       "vmovlpd xmm16, xmm17, qword [rsp+0x8]",
 	} {
 		code, _ := hex.DecodeString(digits)
 		m := newX86Machine(cpu.AMD64)
@@ -280,8 +282,8 @@ func TestExtendedRegistersCanOnlyBeSpilt(t *testing.T) {
 			t.Errorf("%s changes a register", want)
 		}
 	}
-	// xmm0; a mask; a copy between registers; vmovss.
-	for _, inst := range newX86Machine(cpu.AMD64).compile("62f1ff08110424 62e1ff09110424 62e1ff0810c0 62e17e08110424") {
+	// xmm0; a mask; a copy between registers; vmovss; a vmovlpd from xmm1, and one to it.
+	for _, inst := range newX86Machine(cpu.AMD64).compile("62f1ff08110424 62e1ff09110424 62e1ff0810c0 62e17e08110424 62e1f508120424 62f1fd00120c24") {
 		if inst.Modelled() {
 			t.Errorf("%+v is modelled", inst.Inst)
 		}

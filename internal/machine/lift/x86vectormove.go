@@ -102,6 +102,6 @@ func (x x86Step) spillExtended() {
 	if x.operand(0).Kind == disasm.X86Memory {
 		x.write(0, x.Undefined(64))
 	} else {
-		x.read(1)
+		x.read(len(x.inst.Operands) - 1)
 	}
 }

@@ -140,7 +140,7 @@ func (p *Path) callBefore(returnAddress term.Term) (at image.Address, inCode boo
 		return 0, false
 	}
 	step := int64(p.Contract.ISA.InstructionAlignment())
-	ref, plain := p.resolve(p.AddConst(p.Simplify(returnAddress), uint64(-step)), step) // a stretch starts after a call
+	ref, plain := p.resolve(p.AddConst(p.Simplify(returnAddress), uint64(-step)), step) // a call that may shrink lies before the stretch of its return address
 	return ref.Address, plain && p.Contract.Image.IsCodeRef(ref)
 }
 
@@ -152,11 +152,13 @@ func (w *World) withoutSignature(back term.Term) term.Term {
 	return back
 }
 
-// giveUpIfVaries is for a return address from which the stack should be unwound, and that is not plainly in the image's code.
-func (p *Path) giveUpIfVaries(back term.Term, reason string) {
-	if _, plain := p.Resolve(p.Simplify(back)); !plain { // a wrong address that is plain faults anyway
-		p.GiveUp(p.Not(p.Eq(back, p.ReturnAddress)), reason+" that varies, from which the stack cannot be unwound here")
+// mayReturnFromCall returns whether an address is that to which some call under way is to return.
+func (p *Path) mayReturnFromCall(to term.Term) term.Term {
+	may := term.False
+	for c, depth := p.flow.call, 0; c > callersCall && depth < unwinder.MostFrames; c, depth = p.calls[c].outer, depth+1 {
+		may = p.Or(may, p.Eq(to, p.returnAddressOf(&p.calls[c])))
 	}
+	return may
 }
 
 func (p *Path) stepReturn(inst *disasm.Inst) {
@@ -173,8 +175,8 @@ func (p *Path) stepReturn(inst *disasm.Inst) {
 			p.requireUnwinds(at, true, sp, 0, p.calls[c].step)
 			p.noteUnwoundFrom(c, sp)
 		}
-	} else if p.Contract.Flow.Unwinds && p.flow.call > callersCall && to != p.Destination {
-		p.giveUpIfVaries(to, "returns to an address")
+	} else if p.Contract.Flow.Unwinds {
+		p.GiveUp(p.mayReturnFromCall(to), "returns to an address that varies, from which the stack cannot be unwound here")
 	}
 	p.popCall(to, nil)
 }
@@ -211,8 +213,8 @@ func (p *Path) arriveInFlow(g *Gate) (next term.Term) {
 	if rules.Unwinds && !g.NeverThrows {
 		if at, inCode := p.callBefore(back); inCode {
 			p.requireUnwinds(at, true, sp, p.calleeDestroys, p.Steps-1)
-		} else {
-			p.giveUpIfVaries(back, "leaves its callee a return address")
+		} else if _, plain := p.Resolve(p.Simplify(back)); !plain { // a wrong address that is plain faults anyway
+			p.GiveUp(p.Not(p.Eq(back, p.ReturnAddress)), "leaves its callee a return address that varies, from which the stack cannot be unwound here")
 		}
 	}
 	if next != term.None {

@@ -16,9 +16,9 @@ import (
 // A module of the image becomes a region when a path first needs its address. So a proof has a variable, and premises,
 // only for the few modules that it touches.
 
-// regionOf returns the region of a byte of a module. In the stub's own module, the region's offsets are those of the stub's listing.
-func (w *World) regionOf(ref image.Ref) *Region {
-	m, stretch := ref.Module, ref.Stretch()
+// regionOf returns the region of a module, or of one stretch if it has any. In the stub's own module, the region's offsets are those
+// of the stub's listing.
+func (w *World) regionOf(m *image.Module, stretch *image.Stretch) *Region {
 	if stretch != nil && w.stretches[stretch] != nil {
 		return w.stretches[stretch]
 	}
@@ -41,7 +41,7 @@ func (w *World) regionOf(ref image.Ref) *Region {
 	r.Base, r.End = w.AddConst(start, uint64(-r.Start)), r.Start+int64(m.Size)
 	// A proof does not know how far apart two stretches lie. A run has the code as it stands, and reaches all of it through any.
 	if stretch != nil && !w.IsConcrete() {
-		r.Start, r.End = int64(stretch.Start-r.origin), int64(stretch.End-r.origin)
+		r.Start, r.End = int64(stretch.Start-r.origin), min(int64(stretch.End-r.origin)+1, r.End) // a jump may lead to the next shrink
 		if stretch.Moves() {
 			r.Base = w.Sub(r.Base, w.engine.Removed(stretch))
 		}
@@ -65,26 +65,24 @@ func (at Place) RefOf() image.Ref {
 }
 
 // PlaceOfRef is the reverse of RefOf.
-func (w *World) PlaceOfRef(ref image.Ref) Place {
+func (w *World) PlaceOfRef(ref image.Ref) Place { return w.placeFrom(ref.Stretch(), ref) }
+
+// placeFrom is PlaceOfRef for a byte that keeps its distance from a stretch. That is nil if the module has none.
+func (w *World) placeFrom(stretch *image.Stretch, ref image.Ref) Place {
 	if ref.Module == nil {
 		return Place{nil, int64(ref.Address)}
 	}
-	r := w.regionOf(ref)
+	r := w.regionOf(ref.Module, stretch)
 	return r.At(int64(ref.Address - r.origin))
 }
 
 // AddressOfRef returns where a byte of the image lies in the call in hand.
 func (w *World) AddressOfRef(ref image.Ref) term.Term { return w.AddressOf(w.PlaceOfRef(ref)) }
 
-// countFrom returns where a byte of a module lies, if it keeps its distance from another.
-func (w *World) countFrom(anchor image.Address, to image.Ref) term.Term {
-	return w.AddConst(w.AddressOfRef(image.Ref{Module: to.Module, Address: anchor}), uint64(to.Address-anchor))
-}
-
-// CountFromInstruction is AddressOfRef as the instruction at an address reckons it. Only the first byte of an instruction that may
-// shrink stays with the code before it. The second moves with the code that follows, as a return address must.
+// CountFromInstruction is AddressOfRef as the instruction at an address reckons it. If a linker may shorten that instruction, it counts
+// with the stretch that follows, where its return address lies. Its second byte is the first to move with that.
 func (w *World) CountFromInstruction(pc image.Address, to image.Ref) term.Term {
-	return w.countFrom(pc+1, to)
+	return w.AddressOf(w.placeFrom(image.Ref{Module: to.Module, Address: pc + 1}.Stretch(), to))
 }
 
 // AddressOfOffset is AddressOfRef for an offset in the stub's listing.
@@ -178,6 +176,8 @@ func (p *Path) touchImage(a Access) bool {
 		return false
 	case problem != nil:
 		p.GiveUpAndDistrust("reads `" + im.NameOf(at.Address) + "`, whose value is not known: " + problem.Error())
+	case a.Region.stretch != nil && !p.IsConcrete() && at.Address+image.Address(a.Size) > a.Region.stretch.End:
+		p.GiveUp(term.True, "reads code that the linker may shorten")
 	case im.Program != nil && p.IsConcrete():
 		p.ImageBytes(a.Place, a.Size) // for its premises
 	}
@@ -243,7 +243,7 @@ func (w *World) ImageBytes(place Place, size int) term.Term {
 // valueOf returns what goes into a fixup of a module. That it fits is a premise, since a linker would refuse any other layout.
 func (w *World) valueOf(f *image.Fixup, in *image.Module) term.Term {
 	place := w.CountFromInstruction(f.At+image.Address(f.Origin()), image.Ref{Module: in, Address: f.At})
-	value := f.Value(w.Arena, w.countFrom(f.To.Address-image.Address(f.PastAnchor), f.To), w.AddressOfRef(f.Minus), place)
+	value := f.Value(w.Arena, w.AddressOf(w.placeFrom(f.ToStretch, f.To)), w.AddressOf(w.placeFrom(f.MinusStretch, f.Minus)), place)
 	if m := f.To.Module; m != nil && w.isOutsideVariable(m) && !f.Bridged && w.IsConcrete() {
 		w.engine.Distrust(usesOutside(m))
 	}
@@ -290,16 +290,34 @@ func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) boo
 			p.GiveUp(term.True, "holds only a part of a relocation's field")
 			return false
 		default:
-			if !f.Bridged || f.IsHalf() {
-				value = f.Operand(p.Arena, value)
+			field := lift.Field{Offset: offset, Size: f.Size, Mask: f.Mask(), Shift: f.Shift(), Value: value, Bridged: f.Bridged, Sample: relocation.LoadSigned(code[offset:][:f.Size])}
+			if f.Relaxable {
+				p.linkRelaxable(&field, f, m)
+			} else if !f.Bridged || f.IsHalf() {
+				field.Value = f.Operand(p.Arena, value)
 			}
-			into.Fields = append(into.Fields, lift.Field{
-				Offset: offset, Size: f.Size, Mask: f.Mask(), Shift: f.Shift(), Value: value, Bridged: f.Bridged, Sample: relocation.LoadSigned(code[offset:][:f.Size]),
-				Seals: f.Relaxable && f.IsUpperHalf(), Opens: f.Relaxable && !f.IsUpperHalf(), FromThread: f.ThreadOffset && !f.ViaGOT,
-			})
+			into.Fields = append(into.Fields, field)
 		}
 	}
 	return true
+}
+
+// linkRelaxable completes the field of one of the instructions for an address that a linker may join. Its Value is still the whole.
+func (w *World) linkRelaxable(field *lift.Field, f *image.Fixup, in *image.Module) {
+	from := w.Word(0)
+	if upper := f.At + image.Address(f.Origin()); f.Relative {
+		from = w.CountFromInstruction(upper, image.Ref{Module: in, Address: upper})
+	}
+	upper, whole := f.UpperOf(w.Arena, field.Value), w.Add(from, field.Value)
+	field.Relaxable = lift.Relaxable{Symbol: w.AddConst(whole, uint64(-f.Addend)), Seals: !f.IsLowerHalf()}
+	switch r := &field.Relaxable; {
+	case f.IsUpperHalf():
+		field.Value = upper
+	case f.IsLowerHalf():
+		field.Value, r.Opens, r.Gives, r.FromThread = w.Word(0), w.Add(from, upper), whole, f.ThreadOffset && !f.ViaGOT
+	default: // it adds the thread pointer
+		r.Opens, r.Gives = upper, upper
+	}
 }
 
 var givesGOT = CompletionCheck.Rule("gives the PLT the GOT")

@@ -64,7 +64,7 @@ type World struct {
 
 	opaque    []opaque
 	modules   []*Region
-	stretches map[*image.Stretch]*Region // those of them that are one
+	stretches map[*image.Stretch]*Region // the same regions, for modules that have stretches
 	described []address.Span             // the variables of the image whose values are known
 	fitting   map[image.Address]struct{} // the fixups that have their premise
 	constants map[image.Span]term.Term   // that have been read
@@ -119,7 +119,7 @@ func (p *Path) Enter(c *Contract, m Monitor, a *term.Arena, engine Engine) term.
 	p.CPU.Start(a, c.ISA)
 	p.enterFlow()
 	w.Stack = p.Declare(Region{}) // the first, since most addresses lie there
-	w.Code = w.regionOf(c.Image.Ref(p.PC))
+	w.Code = p.PlaceOfRef(c.Image.Ref(p.PC)).Region
 	if trap := c.Trap; trap != nil {
 		w.Trapped = p.Flag(TrapInput, true)
 		p.Write(w.Code.At(int64(trap.Offset)), p.Ite(w.Trapped, p.Bytes(trap.Bytes), p.Bytes(trap.Nop)))

@@ -16,9 +16,7 @@ type Field struct {
 	Value        term.Term // as wide as an address
 	Sample       int64     // the bytes as they were decoded, read as a signed number
 	Bridged      bool      // it leads to a function, which a linker makes it reach
-	// Seals and Opens mark the upper and the lower half of a pair that a linker may join.
-	Seals, Opens bool
-	FromThread   bool // the two count from the thread pointer
+	Relaxable    Relaxable
 
 	used bool
 }

@@ -106,7 +106,7 @@ func (x riscvStep) rs2() term.Term { return x.general(x.w.RS2()) }
 // setRD extends a narrow value by its sign.
 func (x riscvStep) setRD(value term.Term) {
 	if rd := x.w.RD(); rd != 0 {
-		x.state.slots[rd] = x.SignExtend(value, 64)
+		x.state.slots[rd] = x.sealed(x.SignExtend(value, 64))
 	}
 }
 

@@ -11,8 +11,8 @@ type riscvOperation func(a *term.Arena, x, y term.Term) term.Term
 
 // The names of the operations that have a form of 32 bits leave out its w.
 var riscvIntegerForms = []riscvForm{
-	{"lui", "....... ..... ..... ... ..... 0110111", riscvDoes(func(x riscvStep) { x.setRD(x.sealed(x.plusImmediate(x.word(0), riscvTypeU))) })},
-	{"auipc", "....... ..... ..... ... ..... 0010111", riscvDoes(func(x riscvStep) { x.setRD(x.sealed(x.plusImmediate(x.fromPC(0), riscvTypeU))) })},
+	{"lui", "....... ..... ..... ... ..... 0110111", riscvDoes(func(x riscvStep) { x.setRD(x.plusImmediate(x.word(0), riscvTypeU)) })},
+	{"auipc", "....... ..... ..... ... ..... 0010111", riscvDoes(func(x riscvStep) { x.setRD(x.plusImmediate(x.fromPC(0), riscvTypeU)) })},
 
 	{"addi", "....... ..... ..... 000 ..... 001.011", riscvComputes((*term.Arena).Add)},
 	{"slti", "....... ..... ..... 010 ..... 0010011", riscvComputes(setIfLess)},

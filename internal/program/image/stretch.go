@@ -7,7 +7,7 @@ import (
 )
 
 // Stretch is a part of a module within which a linker changes no distance. Only a RISC-V object's code has any.
-// It starts after one shrink, and ends with the first byte of the next, which a label may name.
+// It reaches from the end of one shrink to the start of the next.
 type Stretch struct {
 	Start, End Address
 	// A linker may bring it forward by a multiple of Step, and by MostRemoved bytes at most.
@@ -21,7 +21,7 @@ func (m *Module) Cut(shrinks []relocation.Shrink, instructionAlignment int) {
 	}
 	s := Stretch{Start: m.Start, Step: uint64(instructionAlignment)}
 	for _, shrink := range shrinks {
-		s.End = m.Start + Address(min(shrink.Offset+1, m.Size))
+		s.End = m.Start + Address(min(shrink.Offset, m.Size))
 		m.Stretches = append(m.Stretches, s)
 		s.Start = m.Start + Address(min(shrink.Offset+shrink.Size, m.Size))
 		s.Step, s.MostRemoved = max(shrink.Align, uint64(instructionAlignment)), s.MostRemoved+shrink.Removable
@@ -33,12 +33,12 @@ func (m *Module) Cut(shrinks []relocation.Shrink, instructionAlignment int) {
 // Moves reports whether relaxing can change where it lies in its module. A nil one stands for a whole module.
 func (s *Stretch) Moves() bool { return s != nil && s.MostRemoved >= s.Step }
 
-// Stretch returns the one with which a byte moves, or nil if its module has none. A later byte of a shrink moves with the next.
+// Stretch returns the one with which a byte moves, or nil if its module has none. The first byte of a shrink moves with the stretch
+// before it, and the others with that after it. An empty shrink has no first byte.
 func (r Ref) Stretch() *Stretch {
 	if r.Module == nil || r.Module.Stretches == nil {
 		return nil
 	}
 	all := r.Module.Stretches
-	// Padding may be empty, and then two stretches have the byte.
-	return &all[sort.Search(len(all)-1, func(i int) bool { return r.Address < min(all[i].End, all[i+1].Start) })]
+	return &all[sort.Search(len(all)-1, func(i int) bool { return r.Address <= all[i].End && r.Address < all[i+1].Start })]
 }

@@ -94,15 +94,20 @@ func (t *objectTables) readUnwindTable() *unwind.Table {
 	return table
 }
 
-// goesStale is for an unwind.EHFrame.
+// goesStale reports whether a linker may change the distance between two addresses of code, but not the field that holds it.
 func (t *objectTables) goesStale(field, from, to uint64) bool {
 	code := t.sectionAt(from)
-	if code == nil || code.Shrinks == nil {
+	if code == nil || !mayShrinkBetween(code, from-t.starts[code], to-t.starts[code]) {
 		return false
 	}
 	_, relocated := t.Destination(field)
-	first := sort.Search(len(code.Shrinks), func(i int) bool { return t.starts[code]+code.Shrinks[i].Offset >= from })
-	return !relocated && first < len(code.Shrinks) && t.starts[code]+code.Shrinks[first].Offset < to
+	return !relocated
+}
+
+// mayShrinkBetween reports whether a linker may change the distance between two offsets of a section.
+func mayShrinkBetween(s *objfile.Section, one, other uint64) bool {
+	first := sort.Search(len(s.Shrinks), func(i int) bool { return s.Shrinks[i].Offset+s.Shrinks[i].Size > min(one, other) })
+	return first < len(s.Shrinks) && s.Shrinks[first].Offset < max(one, other)
 }
 
 // contents returns a section with its relocations applied, unless it is code.
@@ -137,7 +142,8 @@ func (t *objectTables) valueOf(r *objfile.Relocation) (value uint64, known bool)
 		known = known && (placed || s.Kind == objfile.Absolute)
 		return start + s.Value
 	}
-	known = r.Problem == nil && !r.ViaGOT
+	s := r.Symbol
+	known = r.Problem == nil && !r.ViaGOT && (s.Section == nil || r.Addend == 0 || !mayShrinkBetween(s.Section, s.Value, s.Value+uint64(r.Addend)))
 	value = r.Difference(address(r.Symbol)+uint64(r.Addend), address(r.Minus))
 	return value, known
 }

@@ -82,8 +82,9 @@ type Section struct {
 	data []byte // shorter than Size if the file does not hold it all
 
 	// Shrinks are the places, in order, at which a linker may shorten it.
-	Shrinks  []relocation.Shrink
-	paddings []cutPadding // in order. Its size, its data and all offsets leave out what is cut
+	Shrinks      []relocation.Shrink
+	uncutShrinks []uint64     // where they start in the file's section
+	paddings     []cutPadding // in order. Its size, its data and all offsets leave out what is cut
 
 	// These say where a linker may cut the section.
 	entrySize    uint64 // of the constants that it merges, or of their characters
@@ -126,8 +127,8 @@ type Symbol struct {
 	Library    string // that an import names, if it does
 	Version    string
 	OldVersion bool // only a reference that names the version binds to it
-	// PrecedesPadding says that it stays with the byte before it, however many nops a linker puts after that.
-	PrecedesPadding bool
+	// ShrinksBefore counts those of its section that lie before it. Its Value does not tell, since padding may be empty.
+	ShrinksBefore int
 }
 
 // Relocation asks for Symbol+Addend-Minus in a field. A field that is relative counts from its own first byte.

@@ -78,8 +78,8 @@ var riscvDifferences = map[[2]elf.R_RISCV]relocation.Field{
 // joinRISCV gives an object one relocation for each field. The marks that allow relaxation become a part of that.
 func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []Relocation) {
 	for i := range alone {
-		isLower := alone[i].IsHalf() && !alone[i].IsUpperHalf()
-		alone[i].Relaxable = alone[i].IsHalf() && isRelaxable(entries, i) && (isLower || mayBeRemoved(entries[i]))
+		r := &alone[i]
+		r.Relaxable = isRelaxable(entries, i) && (r.IsLowerHalf() || r.IsUpperHalf() && mayBeRemoved(entries[i]))
 	}
 	uppers := riscvUppers(alone)
 	isLow := sync.OnceValue(func() bool { return !section.Executable && isForLowAddresses(section.Object) })
@@ -89,8 +89,13 @@ func joinRISCV(section *Section, entries []elfEntry, alone []Relocation) (all []
 			r.Problem = fmt.Errorf("%v has its addend outside a RELA section", typ)
 		}
 		switch typ {
-		case elf.R_RISCV_RELAX, elf.R_RISCV_ALIGN, elf.R_RISCV_TPREL_ADD:
+		case elf.R_RISCV_RELAX, elf.R_RISCV_ALIGN:
 			continue
+		case elf.R_RISCV_TPREL_ADD:
+			if !isRelaxable(entries, i) {
+				continue
+			}
+			r = Relocation{Field: relocation.RISCVAddsThread, Offset: e.place, Symbol: e.target, Addend: e.addend}
 		case elf.R_RISCV_CALL, elf.R_RISCV_CALL_PLT: // auipc and jalr
 			all = append(all, r)
 			r.Field, r.Offset = relocation.RISCVLower.LowerOf(r.Field, -4), r.Offset+4

@@ -29,23 +29,27 @@ func relaxRISCV(s *Section, entries []elfEntry) {
 	var code []byte
 	var done, cut uint64
 	for i, e := range entries {
+		add := func(shrink relocation.Shrink) {
+			shrink.Offset = e.place - cut
+			s.Shrinks, s.uncutShrinks = append(s.Shrinks, shrink), append(s.uncutShrinks, e.place)
+		}
 		switch size := uint64(e.addend); {
 		case e.place < done || e.place > uint64(len(s.data)):
 		case elf.R_RISCV(e.typ) == elf.R_RISCV_ALIGN && size > 0 && size <= uint64(len(s.data))-e.place:
 			align := uint64(1) << bits.Len64(size) // the nops are a little fewer than that
 			kept := min(-(e.place-cut)%align, size)
-			if s.Shrinks != nil {
-				s.Shrinks = append(s.Shrinks, relocation.Shrink{Offset: e.place - cut, Size: kept, Removable: kept, Align: align})
+			if s.Shrinks != nil { // or else nothing before it changes, and so neither does it
+				add(relocation.Shrink{Size: kept, Removable: kept, Align: align})
 			}
 			code = append(append(code, s.data[done:e.place]...), riscvNops(kept)...)
 			done, cut = e.place+size, cut+size-kept
 			s.paddings = append(s.paddings, cutPadding{e.place, done, kept, cut})
 		case !isRelaxable(entries, i) || !mayBeRemoved(e):
 		case isRISCVCall(e):
-			s.Shrinks = append(s.Shrinks, relocation.Shrink{Offset: e.place - cut, Size: 8, Removable: 6}) // auipc and jalr may become c.j
+			add(relocation.Shrink{Size: 8, Removable: 6}) // auipc and jalr may become c.j
 		default:
 			_, length := disasm.ReadRISCV(s.data[e.place:])
-			s.Shrinks = append(s.Shrinks, relocation.Shrink{Offset: e.place - cut, Size: uint64(length), Removable: uint64(length)})
+			add(relocation.Shrink{Size: uint64(length), Removable: uint64(length)})
 		}
 	}
 	if s.paddings != nil {
@@ -72,7 +76,7 @@ func (s *Section) afterCuts(offset uint64) uint64 {
 // followCuts moves a symbol to where its bytes lie once the padding is cut.
 func (s *Symbol) followCuts() {
 	in := s.Section
-	_, s.PrecedesPadding = slices.BinarySearchFunc(in.paddings, s.Value, func(p cutPadding, at uint64) int { return cmp.Compare(p.start, at) })
+	s.ShrinksBefore, _ = slices.BinarySearch(in.uncutShrinks, s.Value)
 	s.Value, s.Size = in.afterCuts(s.Value), in.afterCuts(s.Value+s.Size)-in.afterCuts(s.Value)
 }
 
@@ -90,6 +94,8 @@ func mayBeRemoved(e elfEntry) bool {
 	switch elf.R_RISCV(e.typ) {
 	case elf.R_RISCV_LO12_I, elf.R_RISCV_LO12_S, elf.R_RISCV_PCREL_LO12_I, elf.R_RISCV_PCREL_LO12_S, elf.R_RISCV_TPREL_LO12_I, elf.R_RISCV_TPREL_LO12_S:
 		return false
+	case elf.R_RISCV_GOT_HI20: // it goes only if its symbol is a small number
+		return e.target == nil || e.target.Kind == Absolute || e.target.Kind == Undefined && e.target.Weak
 	case elf.R_RISCV_PCREL_HI20: // it goes only if gp reaches its symbol, and linkers never reach code through gp
 		return e.target == nil || e.target.Section == nil || !e.target.Section.Executable
 	}

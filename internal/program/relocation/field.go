@@ -20,7 +20,7 @@ type Field struct {
 	NeedsGOTRegister bool
 	// FromPage says that the address which is subtracted from the symbol's is first rounded down to 4 KiB.
 	FromPage bool
-	// Relaxable says that it is a half of a pair that a linker may join. The upper one's register then never gets its value.
+	// Relaxable says that it is one of the instructions for an address that a linker may join. Only the last then sets its register.
 	Relaxable bool
 
 	paged  bool // both addresses are rounded down to 4 KiB
@@ -59,6 +59,9 @@ func (f Field) IsHalf() bool { return f.half != 0 }
 
 // IsUpperHalf reports whether it holds the one that comes first.
 func (f Field) IsUpperHalf() bool { return f.half == upperHalf }
+
+// IsLowerHalf reports whether it holds the other.
+func (f Field) IsLowerHalf() bool { return f.half == lowerHalf }
 
 // rounding is added to the value before the field takes its bits.
 func (f Field) rounding() uint64 {

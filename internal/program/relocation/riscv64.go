@@ -48,3 +48,6 @@ func (f Field) viaPLT() Field {
 	f.ViaPLT = true
 	return f
 }
+
+// RISCVAddsThread marks the add between the halves of a thread-local address, which a linker may remove. It fills no bits.
+var RISCVAddsThread = Field{Size: 4, ThreadOffset: true, Relaxable: true}

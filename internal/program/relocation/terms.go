@@ -58,9 +58,9 @@ func (f Field) Operand(a *term.Arena, value term.Term) term.Term {
 	width := a.Width(value)
 	switch {
 	case f.half == upperHalf:
-		return f.upperOf(a, value)
+		return f.UpperOf(a, value)
 	case f.half == lowerHalf: // as a difference, so that the sum of the two is plainly the value
-		return a.Sub(value, f.upperOf(a, value))
+		return a.Sub(value, f.UpperOf(a, value))
 	case f.isWhole() && f.signed && f.Relative && 8*f.Size <= width: // since it fits, widening gives it back
 		return value
 	case f.isWhole():
@@ -76,8 +76,8 @@ func (f Field) Operand(a *term.Arena, value term.Term) term.Term {
 	return operand
 }
 
-// upperOf returns the upper half of a value. That of a call need not fit, and then the lower one has the Shortfall too.
-func (f Field) upperOf(a *term.Arena, value term.Term) term.Term {
+// UpperOf returns the upper half of a value. That of a call need not fit, and then the lower one has the Shortfall too.
+func (f Field) UpperOf(a *term.Arena, value term.Term) term.Term {
 	upper := pageOf(a, a.AddConst(value, upperRounding))
 	if f.ViaPLT {
 		return a.SignExtend(a.Extract(upper, 0, wholeBits), a.Width(value))

@@ -181,3 +181,16 @@ func TestCallsAreFollowed(t *testing.T) {
 		}
 	})
 }
+
+// A retpoline's ret leads to one of two functions, and so is no return from a call.
+func TestARetpolineToAChoiceIsProved(t *testing.T) {
+	c, v := toolchain{t, cpu.AMD64, t.TempDir()}, openVerifier(t)
+	c.write("bridge.c", `long target(long);
+		__attribute__((noinline)) static long up(long x) { return x + 1; }
+		__attribute__((noinline)) static long down(long x) { return x - 1; }
+		long bridge(long x) { long (*volatile step)(long) = x & 1 ? up : down; return target(step(x) + (x & 1 ? -1 : 1)); }`)
+	c.run("clang -O2 -mretpoline -c bridge.c")
+	if _, result := c.judge(v, "sysv", "long f(long)", "bridge", "bridge.o"); !result.Proved {
+		t.Error(outcome(result, nil))
+	}
+}

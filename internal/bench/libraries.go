@@ -93,6 +93,10 @@ func (b *bench) libraries() {
 	}
 	less("CPU a prepared call through libffi, beside gcc", check(b.preparedCalls(thunks, "sysv")).cpu, gcc, "2x, and then 4x")
 	less("The same from an object of its own, with `ffi_prep_cif`", check(b.linkedCalls(thunks)).cpu, gcc, "2x, and then 4x")
+	for i := range thunks {
+		thunks[i].params = thunks[i].params[:4]
+	}
+	less("That with only 4 parameters", check(b.linkedCalls(thunks)).cpu, gcc, "2x, and then 4x")
 
 	library := regexp.MustCompile(`/\S*libLLVM\S*`).FindString(string(must(exec.Command("ldd", must(exec.LookPath("clang"))).Output())))
 	size := must(os.Stat(library)).Size()

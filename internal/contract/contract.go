@@ -203,8 +203,8 @@ type Engine interface {
 	Stricter(name string) bool
 	// StartOf returns the address of a module that can move: a variable, or the constant that this run gives it.
 	StartOf(m *image.Module) term.Term
-	// Removed returns how many bytes a linker has removed before a stretch that moves: a variable, or 0 in a run.
-	Removed(before *image.Stretch) term.Term
+	// Removed returns how many bytes a linker has removed before a fragment that moves: a variable, or 0 in a run.
+	Removed(before *image.Fragment) term.Term
 	// Layout returns where the modules lie. It is not known if their addresses are variables.
 	Layout() (l image.Layout, known bool)
 	// Sight returns how much of the CPU's state the code can read. The rest need not be filled with junk, which saves half of a call's inputs.

@@ -140,7 +140,7 @@ func (p *Path) callBefore(returnAddress term.Term) (at image.Address, inCode boo
 		return 0, false
 	}
 	step := int64(p.Contract.ISA.InstructionAlignment())
-	ref, plain := p.resolve(p.AddConst(p.Simplify(returnAddress), uint64(-step)), step) // a call that may shrink lies before the stretch of its return address
+	ref, plain := p.resolve(p.AddConst(p.Simplify(returnAddress), uint64(-step)), step) // a call that may shrink lies before the fragment of its return address
 	return ref.Address, plain && p.Contract.Image.IsCodeRef(ref)
 }
 
@@ -175,7 +175,7 @@ func (p *Path) stepReturn(inst *disasm.Inst) {
 			p.requireUnwinds(at, true, sp, 0, p.calls[c].step)
 			p.noteUnwoundFrom(c, sp)
 		}
-	} else if p.Contract.Flow.Unwinds {
+	} else if p.Contract.Flow.Unwinds && to != p.ReturnAddress && to != p.Destination {
 		p.GiveUp(p.mayReturnFromCall(to), "returns to an address that varies, from which the stack cannot be unwound here")
 	}
 	p.popCall(to, nil)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stubcheck/stubcheck/internal/machine/abi"
 	"github.com/stubcheck/stubcheck/internal/machine/address"
-	"github.com/stubcheck/stubcheck/internal/machine/lift"
 	"github.com/stubcheck/stubcheck/internal/machine/term"
 	"github.com/stubcheck/stubcheck/internal/program/image"
 	"github.com/stubcheck/stubcheck/internal/program/relocation"
@@ -16,15 +15,15 @@ import (
 // A module of the image becomes a region when a path first needs its address. So a proof has a variable, and premises,
 // only for the few modules that it touches.
 
-// regionOf returns the region of a module, or of one stretch if it has any. In the stub's own module, the region's offsets are those
+// regionOf returns the region of a module, or of one fragment if it has any. In the stub's own module, the region's offsets are those
 // of the stub's listing.
-func (w *World) regionOf(m *image.Module, stretch *image.Stretch) *Region {
-	if stretch != nil && w.stretches[stretch] != nil {
-		return w.stretches[stretch]
+func (w *World) regionOf(m *image.Module, fragment *image.Fragment) *Region {
+	if fragment != nil && w.fragments[fragment] != nil {
+		return w.fragments[fragment]
 	}
 	var start term.Term
 	switch i := slices.IndexFunc(w.modules, func(r *Region) bool { return r.Module == m }); {
-	case i >= 0 && stretch == nil:
+	case i >= 0 && fragment == nil:
 		return w.modules[i]
 	case i >= 0:
 		start = w.modules[i].moduleStart
@@ -33,30 +32,30 @@ func (w *World) regionOf(m *image.Module, stretch *image.Stretch) *Region {
 	default:
 		start = w.engine.StartOf(m)
 	}
-	r := Region{Name: m.Name, Rights: Readable, Executable: true, Module: m, stretch: stretch, moduleStart: start, origin: m.Start}
+	r := Region{Name: m.Name, Rights: Readable, Executable: true, Module: m, fragment: fragment, moduleStart: start, origin: m.Start}
 	if own := w.Contract.Image.Pieces[0]; m.Holds(own.Start) {
 		r.origin = own.Start - image.Address(own.Offset)
 	}
 	r.Start = int64(m.Start - r.origin)
 	r.Base, r.End = w.AddConst(start, uint64(-r.Start)), r.Start+int64(m.Size)
-	// A proof does not know how far apart two stretches lie. A run has the code as it stands, and reaches all of it through any.
-	if stretch != nil && !w.IsConcrete() {
-		r.Start, r.End = int64(stretch.Start-r.origin), min(int64(stretch.End-r.origin)+1, r.End) // a jump may lead to the next shrink
-		if stretch.Moves() {
-			r.Base = w.Sub(r.Base, w.engine.Removed(stretch))
+	// A proof does not know how far apart two fragments lie. A run has the code as it stands, and reaches all of it through any.
+	if fragment != nil && !w.IsConcrete() {
+		r.Start, r.End = int64(fragment.Start-r.origin), min(int64(fragment.End-r.origin)+1, r.End) // a jump may lead to the next shrink
+		if fragment.Moves() {
+			r.Base = w.Sub(r.Base, w.engine.Removed(fragment))
 		}
 	}
 	declared := w.Declare(r)
-	if w.modules = append(w.modules, declared); stretch != nil {
-		w.stretches[stretch] = declared
+	if w.modules = append(w.modules, declared); fragment != nil {
+		w.fragments[fragment] = declared
 	}
 	return declared
 }
 
 // IsRelaxable reports whether a linker may shorten some module that has been needed.
-func (w *World) IsRelaxable() bool { return len(w.stretches) > 0 }
+func (w *World) IsRelaxable() bool { return len(w.fragments) > 0 }
 
-// Modules returns the regions of the modules that have been needed so far. One that has stretches may have a region for each.
+// Modules returns the regions of the modules that have been needed so far. One that has fragments may have a region for each.
 func (w *World) Modules() []*Region { return w.modules }
 
 // RefOf returns the byte of the image that a place in a module's region is.
@@ -65,14 +64,14 @@ func (at Place) RefOf() image.Ref {
 }
 
 // PlaceOfRef is the reverse of RefOf.
-func (w *World) PlaceOfRef(ref image.Ref) Place { return w.placeFrom(ref.Stretch(), ref) }
+func (w *World) PlaceOfRef(ref image.Ref) Place { return w.placeFrom(ref.Fragment(), ref) }
 
-// placeFrom is PlaceOfRef for a byte that keeps its distance from a stretch. That is nil if the module has none.
-func (w *World) placeFrom(stretch *image.Stretch, ref image.Ref) Place {
+// placeFrom is PlaceOfRef for a byte that keeps its distance from a fragment. That is nil if the module has none.
+func (w *World) placeFrom(fragment *image.Fragment, ref image.Ref) Place {
 	if ref.Module == nil {
 		return Place{nil, int64(ref.Address)}
 	}
-	r := w.regionOf(ref.Module, stretch)
+	r := w.regionOf(ref.Module, fragment)
 	return r.At(int64(ref.Address - r.origin))
 }
 
@@ -80,9 +79,9 @@ func (w *World) placeFrom(stretch *image.Stretch, ref image.Ref) Place {
 func (w *World) AddressOfRef(ref image.Ref) term.Term { return w.AddressOf(w.PlaceOfRef(ref)) }
 
 // CountFromInstruction is AddressOfRef as the instruction at an address reckons it. If a linker may shorten that instruction, it counts
-// with the stretch that follows, where its return address lies. Its second byte is the first to move with that.
+// with the fragment that follows, where its return address lies. Its second byte is the first to move with that.
 func (w *World) CountFromInstruction(pc image.Address, to image.Ref) term.Term {
-	return w.AddressOf(w.placeFrom(image.Ref{Module: to.Module, Address: pc + 1}.Stretch(), to))
+	return w.AddressOf(w.placeFrom(image.Ref{Module: to.Module, Address: pc + 1}.Fragment(), to))
 }
 
 // AddressOfOffset is AddressOfRef for an offset in the stub's listing.
@@ -95,7 +94,7 @@ func (w *World) AddressOfOffset(offset int) term.Term {
 func (w *World) find(at uint64) image.Ref {
 	layout, known := w.engine.Layout()
 	ref := w.Contract.Image.Locate(layout, at)
-	if m := ref.Module; m != nil && !known && (!m.Fixed || ref.Stretch().Moves()) {
+	if m := ref.Module; m != nil && !known && (!m.Fixed || ref.Fragment().Moves()) {
 		ref.Module = nil
 	}
 	return ref
@@ -111,7 +110,7 @@ func (w *World) resolve(address term.Term, margin int64) (ref image.Ref, plain b
 	if root == term.None {
 		return w.find(offset), true
 	}
-	for _, r := range slices.Backward(w.modules) { // of many stretches, the latest is the likeliest
+	for _, r := range slices.Backward(w.modules) { // of many fragments, the latest is the likeliest
 		if from := w.Signed(offset - r.rootOffset); r.root == root && r.Start-margin <= from && from < r.End {
 			return r.At(from).RefOf(), true
 		}
@@ -176,7 +175,7 @@ func (p *Path) touchImage(a Access) bool {
 		return false
 	case problem != nil:
 		p.GiveUpAndDistrust("reads `" + im.NameOf(at.Address) + "`, whose value is not known: " + problem.Error())
-	case a.Region.stretch != nil && !p.IsConcrete() && at.Address+image.Address(a.Size) > a.Region.stretch.End:
+	case a.Region.fragment != nil && !p.IsConcrete() && at.Address+image.Address(a.Size) > a.Region.fragment.End:
 		p.GiveUp(term.True, "reads code that the linker may shorten")
 	case im.Program != nil && p.IsConcrete():
 		p.ImageBytes(a.Place, a.Size) // for its premises
@@ -240,21 +239,6 @@ func (w *World) ImageBytes(place Place, size int) term.Term {
 	return value
 }
 
-// valueOf returns what goes into a fixup of a module. That it fits is a premise, since a linker would refuse any other layout.
-func (w *World) valueOf(f *image.Fixup, in *image.Module) term.Term {
-	place := w.CountFromInstruction(f.At+image.Address(f.Origin()), image.Ref{Module: in, Address: f.At})
-	value := f.Value(w.Arena, w.AddressOf(w.placeFrom(f.ToStretch, f.To)), w.AddressOf(w.placeFrom(f.MinusStretch, f.Minus)), place)
-	if m := f.To.Module; m != nil && w.isOutsideVariable(m) && !f.Bridged && w.IsConcrete() {
-		w.engine.Distrust(usesOutside(m))
-	}
-	if _, known := w.fitting[f.At]; !known && !f.Bridged {
-		field := f.Field
-		w.fitting[f.At] = struct{}{}
-		w.Assume("each relocation reaches its symbol", term.None, func() term.Term { return field.Fits(w.Arena, value) })
-	}
-	return value
-}
-
 // isOutsideVariable reports whether a module may be data of any size, which no file has.
 func (w *World) isOutsideVariable(m *image.Module) bool {
 	isDescribed := slices.ContainsFunc(w.described, func(s address.Span) bool { return m.Holds(image.Address(s.Start)) })
@@ -271,95 +255,6 @@ func (w *World) WhyNowhereIsUnsure() string {
 		}
 	}
 	return ""
-}
-
-// Link fills a placement with the values of the fixups of the instruction in hand. It gives up, and reports false, if one is not known.
-func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) bool {
-	m := p.Contract.Image.ModuleAt(p.PC)
-	into.Bias, into.Fields = p.CountFromInstruction(p.PC, image.Ref{Module: m}), into.Fields[:0]
-	for i := range fixups {
-		f := &fixups[i]
-		if f.Problem != nil {
-			p.GiveUp(term.True, "cannot be linked: "+f.Problem.Error())
-			return false
-		}
-		value, offset := p.valueOf(f, m), int(f.At-p.PC)
-		switch _, constant := p.Value(value); {
-		case p.IsConcrete() || constant && !f.Relaxable: // the instruction's bytes have it
-		case offset < 0 || offset+f.Size > p.Length:
-			p.GiveUp(term.True, "holds only a part of a relocation's field")
-			return false
-		default:
-			field := lift.Field{Offset: offset, Size: f.Size, Mask: f.Mask(), Shift: f.Shift(), Value: value, Bridged: f.Bridged, Sample: relocation.LoadSigned(code[offset:][:f.Size])}
-			if f.Relaxable {
-				p.linkRelaxable(&field, f, m)
-			} else if !f.Bridged || f.IsHalf() {
-				field.Value = f.Operand(p.Arena, value)
-			}
-			into.Fields = append(into.Fields, field)
-		}
-	}
-	return true
-}
-
-// linkRelaxable completes the field of one of the instructions for an address that a linker may join. Its Value is still the whole.
-func (w *World) linkRelaxable(field *lift.Field, f *image.Fixup, in *image.Module) {
-	from := w.Word(0)
-	if upper := f.At + image.Address(f.Origin()); f.Relative {
-		from = w.CountFromInstruction(upper, image.Ref{Module: in, Address: upper})
-	}
-	upper, whole := f.UpperOf(w.Arena, field.Value), w.Add(from, field.Value)
-	field.Relaxable = lift.Relaxable{Symbol: w.AddConst(whole, uint64(-f.Addend)), Seals: !f.IsLowerHalf()}
-	switch r := &field.Relaxable; {
-	case f.IsUpperHalf():
-		field.Value = upper
-	case f.IsLowerHalf():
-		field.Value, r.Opens, r.Gives, r.FromThread = w.Word(0), w.Add(from, upper), whole, f.ThreadOffset && !f.ViaGOT
-	default: // it adds the thread pointer
-		r.Opens, r.Gives = upper, upper
-	}
-}
-
-var givesGOT = CompletionCheck.Rule("gives the PLT the GOT")
-
-// requireGOT asserts that a call which may go through a PLT has the GOT's address in the register that the PLT reads.
-func (p *Path) requireGOT(d *image.Detour, taken term.Term) {
-	lacks, reg := p.And(taken, p.Not(p.Eq(p.Reg(d.GOTRegister), p.AddressOfRef(d.GOT)))), p.Contract.ISA.RegName(d.GOTRegister)
-	if d.MayBeFixed {
-		p.GiveUp(lacks, "goes through the PLT without the GOT's address in "+reg+", which is right only in a program at a fixed address; "+
-			"give the linked file, or state the callee's address with --symbol")
-		return
-	}
-	p.Require(p.Not(lacks), givesGOT.Key(), func(v *Violation) {
-		v.Say("in a library or a PIE this goes through the PLT, which jumps astray unless %s holds the GOT's address", reg)
-	})
-}
-
-// TakeDetour destroys, where taken holds, whatever the code between a jump and its target may destroy, as a linker's veneer does.
-func (p *Path) TakeDetour(d *image.Detour, taken term.Term) {
-	if d.GOT.Module != nil {
-		p.requireGOT(d, taken)
-	}
-	havoc := func(old term.Term) term.Term {
-		if p.IsConcrete() {
-			return p.Ite(taken, p.Const(p.Width(old), p.Dice.Roll()), old)
-		}
-		return p.Ite(taken, p.Undefined(p.Width(old)), old)
-	}
-	for reg := range d.Destroys.All() {
-		p.SetReg(reg, havoc(p.Reg(reg)))
-	}
-	for reg := range d.Narrows.All() {
-		p.CPU.Set(p.Arena, lift.Lane(reg, 1), havoc(p.CPU.Get(p.Arena, lift.Lane(reg, 1))))
-	}
-	if sp, known := p.depthAt(p.SP()); known && d.UsesStack {
-		p.lapse(sp-StackBelow, sp)
-	}
-	flags := p.Const(32, 0)
-	if taken != term.True { // the old ones are dear to work out
-		flags = p.CPU.StatusFlags(p.Arena)
-	}
-	p.CPU.SetStatusFlags(p.Arena, havoc(flags))
 }
 
 // RangeOf returns the addresses at which a module that can move may start.

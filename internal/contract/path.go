@@ -64,10 +64,10 @@ type World struct {
 
 	opaque    []opaque
 	modules   []*Region
-	stretches map[*image.Stretch]*Region // the same regions, for modules that have stretches
-	described []address.Span             // the variables of the image whose values are known
-	fitting   map[image.Address]struct{} // the fixups that have their premise
-	constants map[image.Span]term.Term   // that have been read
+	fragments map[*image.Fragment]*Region // the same regions, for modules that have fragments
+	described []address.Span              // the variables of the image whose values are known
+	fitting   map[image.Address]struct{}  // the fixups that have their premise
+	constants map[image.Span]term.Term    // that have been read
 
 	patches    []patch
 	contended  []int // the offsets of the instructions that have an Occasion
@@ -105,14 +105,14 @@ func (p *Path) Enter(c *Contract, m Monitor, a *term.Arena, engine Engine) term.
 		flowWorld: w.flowWorld, Regions: w.Regions[:0], Violations: w.Violations[:0], Claims: w.Claims[:0],
 		premises: w.premises[:0], givens: w.givens[:0], choices: w.choices[:0], claims: w.claims[:0], scratch: w.scratch, fixups: w.fixups,
 		Signals: w.Signals[:0], opaque: w.opaque[:0], spareLiveness: w.spareLiveness, stretchHints: w.stretchHints, entry: w.entry,
-		modules: w.modules[:0], stretches: w.stretches, described: w.described[:0], fitting: w.fitting, constants: w.constants,
+		modules: w.modules[:0], fragments: w.fragments, described: w.described[:0], fitting: w.fitting, constants: w.constants,
 		patches: w.patches[:0], contended: w.contended[:0], occasional: w.occasional[:0],
 	}
 	clear(w.constants)
-	clear(w.stretches)
+	clear(w.fragments)
 	if clear(w.fitting); w.fitting == nil {
 		w.fitting, w.constants, w.stretchHints = map[image.Address]struct{}{}, map[image.Span]term.Term{}, new([256]int32)
-		w.entry, w.stretches = new(lift.State), map[*image.Stretch]*Region{}
+		w.entry, w.fragments = new(lift.State), map[*image.Fragment]*Region{}
 	}
 	p.PC = c.Image.Pieces[0].Start
 	p.Steps, p.Calls, p.Offset, p.LeftFor, p.ghosts, p.occasions = 0, 0, 0, nil, p.ghosts[:0], occasions{}

@@ -119,12 +119,12 @@ func (p *Path) apart(one, other *Region) term.Term {
 	return p.Not(clash)
 }
 
-// keepOrder is apart for two stretches of one module. They come closer only by what a linker can remove between them.
+// keepOrder is apart for two fragments of one module. They come closer only by what a linker can remove between them.
 func (p *Path) keepOrder(one, other *Region) term.Term {
-	if other.stretch.MostRemoved < one.stretch.MostRemoved || other.stretch.MostRemoved == one.stretch.MostRemoved && other.Start < one.Start {
+	if other.fragment.MostRemoved < one.fragment.MostRemoved || other.fragment.MostRemoved == one.fragment.MostRemoved && other.Start < one.Start {
 		one, other = other, one
 	}
-	return p.Not(p.Slt(p.Word(other.stretch.MostRemoved-one.stretch.MostRemoved), p.Sub(one.Base, other.Base)))
+	return p.Not(p.Slt(p.Word(other.fragment.MostRemoved-one.fragment.MostRemoved), p.Sub(one.Base, other.Base)))
 }
 
 // Abbreviate returns a flag that equals a long condition. The solver learns that only if a proof needs it, and most do not.

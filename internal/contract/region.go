@@ -51,7 +51,7 @@ type Region struct {
 	rootOffset uint64
 
 	// These are for a region that has a Module.
-	stretch     *image.Stretch // or nil
+	fragment    *image.Fragment // or nil
 	moduleStart term.Term
 	origin      image.Address // of offset 0
 }

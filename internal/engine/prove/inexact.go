@@ -15,7 +15,7 @@ func (pv *Prover) whyInexact(conds []term.Term) string {
 	)
 	found := map[term.Op]bool{}
 	for t := range pv.subterms(conds) {
-		if found[pv.Node(t).Op] = true; lift.IsSealed(pv.Arena, t) {
+		if found[pv.Node(t).Op] = true; lift.IsWithheld(pv.Arena, t) {
 			return "depends on the upper half of an address, which a linker may never put in its register; use `.option norelax`"
 		}
 	}

@@ -175,7 +175,7 @@ func (pv *Prover) StartOf(m *image.Module) term.Term {
 }
 
 // Removed returns a variable whose sample is 0.
-func (pv *Prover) Removed(before *image.Stretch) term.Term {
+func (pv *Prover) Removed(before *image.Fragment) term.Term {
 	t := pv.Bounded(pv.world.WordBits(), term.Range{Max: before.MostRemoved, AlignBits: bits.TrailingZeros64(before.Step)})
 	pv.addVariable(t).sighting = inLinker
 	return t

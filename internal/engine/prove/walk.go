@@ -111,7 +111,7 @@ func (pv *Prover) link(n *node) bool {
 		return pv.path.Link(&pv.placement, l.code, l.fixups)
 	}
 	if pv.placed != n.module {
-		if pv.placed = n.module; n.module.Stretches != nil {
+		if pv.placed = n.module; n.module.Fragments != nil {
 			pv.placed = nil
 		}
 		return pv.path.Link(&pv.placement, nil, nil)

@@ -74,7 +74,7 @@ func (in *inputs) readLayout(c *contract.Contract) {
 func (r *Runner) StartOf(m *image.Module) term.Term { return r.world.Word(r.inputs.layout.StartOf(m)) }
 
 // Removed is 0, since a run has the code as it stands.
-func (r *Runner) Removed(*image.Stretch) term.Term { return r.world.Word(0) }
+func (r *Runner) Removed(*image.Fragment) term.Term { return r.world.Word(0) }
 
 // Layout returns the modules that they move.
 func (r *Runner) Layout() (image.Layout, bool) { return r.inputs.layout, true }

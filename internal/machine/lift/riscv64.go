@@ -99,14 +99,14 @@ func (x riscvStep) general(number int) term.Term {
 	return x.state.slots[number]
 }
 
-func (x riscvStep) rs1() term.Term { return x.opened(x.general(x.w.RS1())) }
+func (x riscvStep) rs1() term.Term { return x.taken(x.general(x.w.RS1())) }
 
 func (x riscvStep) rs2() term.Term { return x.general(x.w.RS2()) }
 
 // setRD extends a narrow value by its sign.
 func (x riscvStep) setRD(value term.Term) {
 	if rd := x.w.RD(); rd != 0 {
-		x.state.slots[rd] = x.sealed(x.SignExtend(value, 64))
+		x.state.slots[rd] = x.withheld(x.SignExtend(value, 64))
 	}
 }
 

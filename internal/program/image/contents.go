@@ -13,9 +13,9 @@ type Fixup struct {
 	relocation.Field
 	At        Address
 	To, Minus Ref
-	// These are the stretches of the two symbols, or nil. An addend may take To out of its own, but not keep it from moving with that.
-	ToStretch, MinusStretch *Stretch
-	Addend                  int64 // that To includes
+	// These are the fragments of the two symbols, or nil. An addend may take To out of its own, but not keep it from moving with that.
+	ToFragment, MinusFragment *Fragment
+	Addend                    int64 // that To includes
 	// Sealed says that only the loader writes the field, even in a segment that is Variable.
 	Sealed bool
 	// Bridged says that it is a branch which a linker makes reach at any distance, through a PLT or a veneer.

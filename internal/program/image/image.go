@@ -60,8 +60,8 @@ type Module struct {
 	Align uint64
 	Fixed bool // it lies at Start in every layout
 
-	Segments  []Segment // in order. What lies between them is not the program's
-	Stretches []Stretch // in order, or nil if a linker changes no distance within it
+	Segments  []Segment  // in order. What lies between them is not the program's
+	Fragments []Fragment // in order, or nil if a linker changes no distance within it
 	// Missing, if not empty, says that the module is a symbol whose contents were not given, and follows its name to say why.
 	Missing string
 }

@@ -112,19 +112,19 @@ func (v *view) fixup(r *objfile.Relocation, from *objfile.Object, at image.Addre
 	if s := r.Symbol; s.Raw == "" && s.Value == 0 && !r.ViaGOT && v.placed[s.Section] != nil { // only the addend says which atom is meant
 		f.To.Module = v.placeOf(s.Section, uint64(r.Addend+v.bias(r))).Module
 	}
-	f.ToStretch, f.MinusStretch, f.Addend = v.stretchOf(r.Symbol, f.To), v.stretchOf(r.Minus, f.Minus), r.Addend
+	f.ToFragment, f.MinusFragment, f.Addend = v.fragmentOf(r.Symbol, f.To), v.fragmentOf(r.Minus, f.Minus), r.Addend
 	if f.To.Address += image.Address(r.Addend); f.Problem == nil && !f.Store(make([]byte, widestField), in, nil) {
 		f.Problem = fmt.Errorf("its field cannot reach or encode %s in the layout that stubcheck starts from", quoted(r.Symbol.Name))
 	}
 	return f
 }
 
-// stretchOf returns the stretch of a symbol that has come to mean an address, or nil if the module there has none.
-func (v *view) stretchOf(s *objfile.Symbol, at image.Ref) *image.Stretch {
-	if at.Module == nil || at.Module.Stretches == nil {
+// fragmentOf returns the fragment of a symbol that has come to mean an address, or nil if the module there has none.
+func (v *view) fragmentOf(s *objfile.Symbol, at image.Ref) *image.Fragment {
+	if at.Module == nil || at.Module.Fragments == nil {
 		return nil
 	}
-	return &at.Module.Stretches[v.bind(s).ShrinksBefore]
+	return &at.Module.Fragments[v.bind(s).ShrinksBefore]
 }
 
 // bias returns what the CPU adds to a field of an instruction that ends with it.

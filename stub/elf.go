@@ -43,7 +43,7 @@ func linkProbe(r io.Reader, opts ELFOptions) (*Stub, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isa := file.Objects[0].ISA; callconv.UsualTarget(isa, false).ISA == 0 {
+	if isa := file.Objects[0].ISA; !hasProbeWrappers(isa) {
 		return nil, fmt.Errorf("the object holds %v code, for which there are no probe wrappers; give a bridge's conventions with --from and --to", isa)
 	}
 	request := link.Request{Func: opts.Func, ISA: opts.Target.ISA, Base: opts.Base, Symbols: rekey[string](opts.Symbols)}

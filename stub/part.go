@@ -25,7 +25,7 @@ var (
 		decode: func(s *Stub) decoder { return integer(&s.PatchOffset) },
 		write:  func(s *Stub, r *record) { r.PatchOffset = &s.PatchOffset },
 		validate: func(s *Stub) error {
-			if !slices.Contains(probedISAs(), s.Target.ISA) {
+			if !hasProbeWrappers(s.Target.ISA) {
 				return fmt.Errorf("there are no probe wrappers for %v", s.Target.ISA)
 			}
 			return nil
@@ -106,7 +106,9 @@ func (s *Stub) decodeJNI(m member) error {
 	return nil
 }
 
-// probedISAs returns the instruction sets that have probe wrappers.
+func hasProbeWrappers(isa cpu.ISA) bool { return slices.Contains(probedISAs(), isa) }
+
+// probedISAs is worked out once, since building the targets for each stub would add to every proof.
 var probedISAs = sync.OnceValue(func() (all []cpu.ISA) {
 	for _, t := range callconv.Targets() {
 		all = append(all, t.ISA)

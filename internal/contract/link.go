@@ -56,8 +56,8 @@ func (p *Path) Link(into *lift.Placement, code []byte, fixups []image.Fixup) boo
 // linkRelaxable completes the field of one of the instructions for an address that a linker may join. Its Value is still the whole.
 func (w *World) linkRelaxable(field *lift.Field, f *image.Fixup, in *image.Module) {
 	from := w.Word(0)
-	if upper := f.At + image.Address(f.Origin()); f.Relative {
-		from = w.CountFromInstruction(upper, image.Ref{Module: in, Address: upper})
+	if origin := f.At + image.Address(f.Origin()); f.Relative {
+		from = w.CountFromInstruction(origin, image.Ref{Module: in, Address: origin})
 	}
 	upper, whole := f.UpperOf(w.Arena, field.Value), w.Add(from, field.Value)
 	field.Relaxable = lift.Relaxable{Symbol: w.AddConst(whole, uint64(-f.Addend)), Withholds: !f.IsLowerHalf()}

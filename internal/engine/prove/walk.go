@@ -111,7 +111,8 @@ func (pv *Prover) link(n *node) bool {
 		return pv.path.Link(&pv.placement, l.code, l.fixups)
 	}
 	if pv.placed != n.module {
-		if pv.placed = n.module; n.module.Fragments != nil {
+		pv.placed = n.module
+		if n.module.Fragments != nil { // each fragment has a placement of its own
 			pv.placed = nil
 		}
 		return pv.path.Link(&pv.placement, nil, nil)

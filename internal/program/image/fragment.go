@@ -19,19 +19,19 @@ func (m *Module) Cut(shrinks []relocation.Shrink, instructionAlignment int) {
 	if len(shrinks) == 0 {
 		return
 	}
-	s := Fragment{Start: m.Start, Step: uint64(instructionAlignment)}
+	f := Fragment{Start: m.Start, Step: uint64(instructionAlignment)}
 	for _, shrink := range shrinks {
-		s.End = m.Start + Address(min(shrink.Offset, m.Size))
-		m.Fragments = append(m.Fragments, s)
-		s.Start = m.Start + Address(min(shrink.Offset+shrink.Size, m.Size))
-		s.Step, s.MostRemoved = max(shrink.Align, uint64(instructionAlignment)), s.MostRemoved+shrink.Removable
+		f.End = m.Start + Address(min(shrink.Offset, m.Size))
+		m.Fragments = append(m.Fragments, f)
+		f.Start = m.Start + Address(min(shrink.Offset+shrink.Size, m.Size))
+		f.Step, f.MostRemoved = max(shrink.Align, uint64(instructionAlignment)), f.MostRemoved+shrink.Removable
 	}
-	s.End = m.Start + Address(m.Size)
-	m.Fragments = append(m.Fragments, s)
+	f.End = m.Start + Address(m.Size)
+	m.Fragments = append(m.Fragments, f)
 }
 
 // Moves reports whether relaxing can change where it lies in its module. A nil one stands for a whole module.
-func (s *Fragment) Moves() bool { return s != nil && s.MostRemoved >= s.Step }
+func (f *Fragment) Moves() bool { return f != nil && f.MostRemoved >= f.Step }
 
 // Fragment returns the one with which a byte moves, or nil if its module has none. The first byte of a shrink moves with the fragment
 // before it, and the others with that after it. An empty shrink has no first byte.
